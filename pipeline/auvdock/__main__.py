@@ -1,0 +1,3 @@
+from auvdock.cli import main
+
+main()

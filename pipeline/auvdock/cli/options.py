@@ -1,0 +1,13 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+BundleFolder = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A bundle's folder.")]
+NewBundle = Annotated[Path, typer.Option("--out", metavar="BUNDLE", help="The folder to write.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
+PROJECT_HELP = "auv, auv3d, dc_motor, car_on_hill, or a TOML file."
+TARGET_NAMES = "host, aarch64, cortex-m4f or cortex-m7"
+RunOn = Annotated[str, typer.Option("--target", metavar="TARGET", help=f"Where to run: {TARGET_NAMES}.")]

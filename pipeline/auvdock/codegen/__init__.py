@@ -1,0 +1,1 @@
+"""A controller or a plant to C text. Python decides, templates print."""

@@ -1,0 +1,76 @@
+"""A formula as a list of statements: which values get a name, and which are written in place."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from auvdock.core.formula import Formula
+
+CONDITIONS = {"lt", "le", "eq", "ne", "and", "or", "not"}
+_OPERATORS = CONDITIONS | {"input", "const", "add", "sub", "mul", "div", "neg", "select"}
+_LONGEST_IN_PLACE = 9  # operands in one statement
+
+
+@dataclass(frozen=True)
+class Expression:
+    """`op` is an operation on the expressions `args`, or a leaf: ("input", vector, index), ("const", value) or
+    ("local", name).
+    """
+
+    op: str
+    args: tuple[Any, ...]
+    is_condition: bool = False
+    operands: int = 1
+
+
+@dataclass(frozen=True)
+class Statements:
+    """What `formula.c.j2` prints."""
+
+    locals: list[tuple[str, Expression]]
+    results: list[tuple[str, int, Expression]]  # vector, index, value
+    reads: list[str]  # the input vectors that matter
+    writes: list[str]
+    functions: set[str]  # the elementary functions called
+
+
+def statements(formula: Formula) -> Statements:
+    nodes = [node.split() for node in formula.nodes]
+    uses = Counter(at for root in formula.outputs.values() for at in root)
+    for position in reversed(range(len(nodes))):
+        if uses[position] and nodes[position][0] not in ("input", "const"):
+            uses.update(map(int, nodes[position][1:]))
+    live = sorted(+uses)
+    given = {at: name for name, at in formula.terms.items() if re.fullmatch("[a-z][a-z_]*", name)}
+    written: dict[int, Expression] = {}
+    named: list[tuple[str, Expression]] = []
+
+    def as_local(at: int) -> None:
+        name = given.get(at, f"t{len(named)}")
+        named.append((name, written[at]))
+        written[at] = Expression("local", (name,), written[at].is_condition)
+
+    for position in live:
+        op, *args = nodes[position]
+        if op in ("input", "const"):
+            written[position] = Expression(op, (args[0], int(args[1])) if op == "input" else (float(args[0]),))
+            continue
+        operands = list(map(int, args))
+        while sum(written[at].operands for at in operands) > _LONGEST_IN_PLACE:
+            as_local(max(operands, key=lambda at: written[at].operands))
+        parts = tuple(written[at] for at in operands)
+        written[position] = Expression(
+            op, parts, op in CONDITIONS, sum(part.operands for part in parts) + (len(parts) == 1)
+        )
+        if uses[position] > 1 or position in given:
+            as_local(position)
+
+    read = {nodes[at][1] for at in live if nodes[at][0] == "input"}
+    return Statements(
+        locals=named,
+        results=[(name, index, written[at]) for name, root in formula.outputs.items() for index, at in enumerate(root)],
+        reads=[name for name in formula.inputs if name in read],
+        writes=list(formula.outputs),
+        functions={nodes[at][0] for at in live} - _OPERATORS,
+    )

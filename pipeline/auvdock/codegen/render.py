@@ -1,0 +1,74 @@
+"""The Jinja environment, and the filters that keep numbers exact and users' text inert."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from auvdock.core.files import cache_folder, resource
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+def single(value: float) -> str:
+    """The shortest C literal of a float. C has none for infinity without math.h, so that becomes the largest."""
+    largest = float(np.finfo(np.float32).max)
+    return f"{np.float32(min(max(float(value), -largest), largest))!s}f"
+
+
+def double(value: float) -> str:
+    return repr(math.copysign(float(np.finfo(float).max), value) if math.isinf(value) else float(value))
+
+
+def comment(text: str) -> str:
+    """Text that cannot end a C comment, start another, or form a trigraph or a line splice."""
+    printable = re.sub(r"[^ -~]|\\", " ", _spelt_in_ascii(text))
+    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", printable)
+
+
+def identifiers(labels: Iterable[str]) -> list[str]:
+    """Distinct upper-case endings for C names, one a label."""
+    taken: dict[str, None] = {}
+    for index, label in enumerate(labels):
+        word = re.sub("[^A-Z0-9]+", "_", _spelt_in_ascii(label).upper()).strip("_")[:40] or str(index)
+        while word in taken:
+            word += f"_{index}"
+        taken[word] = None
+    return list(taken)
+
+
+def rows(items: Iterable[str], indent: int = 4) -> str:
+    """The entries of an initialiser, as many to a line as fit. The template indents the first line."""
+    words = list(items)
+    a_line = max(1, (116 - indent) // (max(map(len, words), default=0) + 2))
+    lines = (", ".join(words[at : at + a_line]) for at in range(0, len(words), a_line))
+    return (",\n" + " " * indent).join(lines)
+
+
+def _spelt_in_ascii(text: str) -> str:
+    return re.sub(r"[^\x00-\x7f]", lambda match: unicodedata.name(match[0], "x").split()[-1].lower(), text)
+
+
+def _prefixed(words: Iterable[str], prefix: str) -> list[str]:
+    return [prefix + word for word in words]
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(resource("templates")),
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(cache_folder("templates"))),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(single=single, double=double, comment=comment, rows=rows, prefixed=_prefixed)
+    return environment

@@ -1,0 +1,1 @@
+"""The few types that everything else speaks in. They import nothing above them."""

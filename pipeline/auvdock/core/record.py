@@ -1,0 +1,49 @@
+"""The base of everything that is stored as JSON or read from a user's file."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from auvdock.core.errors import BadInput, unknown
+
+Array = NDArray[Any]
+
+
+class Record(BaseModel):
+    """Checked, immutable data."""
+
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(str(unknown("key", str(key), cls.model_fields)))
+        return data
+
+    @classmethod
+    def parse(cls, data: Any) -> Self:
+        """Like `model_validate`, but a fault becomes one line that says where it is."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(map(str, fault["loc"]))
+            message = fault["msg"].removeprefix("Value error, ")
+            raise BadInput(f"{place}: {message}" if place else message) from None
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some fields changed, checked again."""
+        return self.parse({**dict(self), **changes})
+
+
+def round_to_single(value: float, towards: float) -> float:
+    """`value` in single precision, rounded in the direction of `towards`, so that a limit is never widened."""
+    with np.errstate(over="ignore"):
+        single = np.float32(value)
+    if float(single) != value and (float(single) < value) == (value < towards):
+        single = np.nextafter(single, np.float32(towards))
+    return float(single)

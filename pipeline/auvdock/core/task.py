@@ -1,0 +1,173 @@
+"""What the controller sees, what it must achieve, and under which conditions."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, Self
+
+import casadi as ca
+import numpy as np
+from pydantic import Field, FiniteFloat, model_validator
+
+from auvdock.core.errors import BadInput, require_known
+from auvdock.core.formula import Formula, Symbol, column
+from auvdock.core.plant import Named, Plant
+from auvdock.core.record import Record
+from auvdock.core.scenario import Scenario, Span
+from auvdock.core.signal import Actuator, Signal, by_name, names, ranges, require_distinct
+
+MOST_STEPS_A_RUN = 1_000_000
+
+
+class Goal(Record):
+    """A box of observations, or the ellipsoid inside it. The first one listed is the direction of approach."""
+
+    spans: dict[str, Span] = Field(min_length=1)
+    shape: Literal["box", "ball"] = "box"
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        if flat := [name for name, (low, high) in self.spans.items() if low == high]:
+            raise BadInput(f"the goal has no width in {flat[0]}")
+        return self
+
+    def offsets(self, obs: Named) -> list[Symbol]:
+        """How far each observation is from the goal's centre, in half-widths."""
+        return [(obs[name] - (low + high) / 2) * (2 / (high - low)) for name, (low, high) in self.spans.items()]
+
+    def squared_norm(self, offsets: Sequence[Symbol]) -> Symbol:
+        """At most 1 inside the goal."""
+        squares = column([0, *(offset**2 for offset in offsets)])
+        return ca.sum1(squares) if self.shape == "ball" else ca.mmax(squares)
+
+
+class Limit(Record):
+    """At first contact, the length of the vector of these observations may be `most` at most."""
+
+    name: str
+    observations: tuple[str, ...] = Field(min_length=1)
+    most: FiniteFloat = Field(gt=0)
+
+    def squared_share(self, obs: Named) -> Symbol:
+        return sum(obs[name] ** 2 for name in self.observations) * self.most**-2
+
+
+class Task(Record):
+    """A run docks when it enters `goal` before `timeout` with no observation of `bounds` outside its range.
+
+    The dock is soft if every limit of `soft` holds at that moment. All are judged on the true observation.
+    """
+
+    name: str
+    plant: Plant
+    period: FiniteFloat = Field(gt=0)
+    timeout: FiniteFloat = Field(gt=0)
+    observations: tuple[Signal, ...]
+    observe: Formula  # (x, param, t) to obs
+    goal: Goal
+    bounds: tuple[str, ...]
+    soft: tuple[Limit, ...] = ()
+    start: tuple[FiniteFloat, ...]  # the state, where a scenario does not draw it
+    handover: tuple[FiniteFloat, ...]  # the actuators when the controller takes over
+    safe: tuple[FiniteFloat, ...]  # the command when observations are lost
+    hold: Formula  # obs to cmd, after arrival
+    ride_through: FiniteFloat = Field(1.0, ge=0)  # seconds without an observation before the safe command
+    scenarios: dict[str, Scenario] = Field(min_length=1)  # from mildest to hardest; learners train on the last
+    required: dict[str, float]  # scenario to the share of soft docks that makes a controller ready
+    stresses: dict[str, tuple[str, ...]] = {}  # parameters whose offsets a robustness sweep scales together
+
+    @classmethod
+    def define(
+        cls,
+        name: str,
+        plant: Plant,
+        *,
+        scenarios: Mapping[str, Scenario],
+        observations: Sequence[Signal] | None = None,
+        observe: Callable[[Named, Named, Symbol], Sequence[Symbol]] = lambda x, p, t: list(x.values()),
+        hold: Callable[[Named], Sequence[Symbol]] | None = None,
+        **fields: Any,
+    ) -> Self:
+        """A task from functions of named CasADi symbols. `fields` must give `goal`, `period` and `timeout`.
+
+        By default the controller sees the state, fails outside its ranges, rests at the command nearest zero, and
+        is ready at 99% in the last scenario.
+        """
+        observations = observations or plant.states
+        require_distinct("observations", observations)
+        x, _, param = plant.symbols()
+        t, obs = ca.SX.sym("t"), ca.SX.sym("obs", len(observations))
+        rest = np.clip(0.0, *ranges(plant.inputs)).tolist()
+        seen = observe(by_name(plant.states, x), by_name(plant.parameters, param), t)
+        held = hold(by_name(observations, obs)) if hold else list(fields.get("safe", rest))
+        defaults = {
+            "bounds": names(observations),
+            "start": [0.0] * len(plant.states),
+            "handover": rest,
+            "safe": rest,
+            "required": dict.fromkeys(list(scenarios)[-1:], 0.99),
+        }
+        given = {
+            "name": name,
+            "plant": plant,
+            "scenarios": scenarios,
+            "observations": observations,
+            "observe": Formula.trace({"x": x, "param": param, "t": t}, {"obs": seen}),
+            "hold": Formula.trace({"obs": obs}, {"cmd": held}),
+        }
+        return cls.parse(defaults | given | fields)
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        for what, count, items in (
+            ("observe", len(self.observe.outputs["obs"]), self.observations),
+            ("hold", len(self.hold.outputs["cmd"]), self.commands),
+            ("start", len(self.start), self.plant.states),
+            ("handover", len(self.handover), self.commands),
+            ("safe", len(self.safe), self.commands),
+        ):
+            if count != len(items):
+                raise BadInput(f"{what} has {count} values but needs {len(items)}: {', '.join(names(items))}")
+        for signal in (*self.observations, *self.commands):
+            if math.isinf(signal.high - signal.low):
+                raise BadInput(f"{signal.name} needs a finite range, from which its scaling follows")
+        if not math.isclose(self.substeps * self.plant.step, self.period):
+            raise BadInput(
+                f"the period, {self.period:g} s, must be a multiple of the plant's step, {self.plant.step:g} s"
+            )
+        if self.timeout / self.plant.step > MOST_STEPS_A_RUN:
+            raise BadInput(f"a time-out of {self.timeout:g} s is more than {MOST_STEPS_A_RUN:,} integration steps")
+        return self
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        observed, parameters = names(self.observations), names(self.plant.parameters)
+        limited = [name for limit in self.soft for name in limit.observations]
+        require_known("observation", [*self.goal.spans, *self.bounds, *limited], observed)
+        require_known("scenario", self.required, self.scenarios)
+        require_known("parameter", [name for group in self.stresses.values() for name in group], parameters)
+        for name, scenario in self.scenarios.items():
+            require_known(f"state in scenario {name}:", scenario.start, names(self.plant.states))
+            require_known(f"parameter in scenario {name}:", [*scenario.scale, *scenario.offset], parameters)
+            require_known(f"observation in scenario {name}:", scenario.noise, observed)
+            require_known(f"actuator in scenario {name}:", scenario.lag, names(self.commands))
+        return self
+
+    @property
+    def commands(self) -> tuple[Actuator, ...]:
+        return self.plant.inputs
+
+    @property
+    def substeps(self) -> int:
+        return round(self.period / self.plant.step)
+
+    @property
+    def most_periods(self) -> int:
+        return math.ceil(self.timeout / self.period - 1e-9)
+
+    @property
+    def hardest(self) -> str:
+        return list(self.scenarios)[-1]
+
+    def scenario(self, name: str) -> Scenario:
+        require_known("scenario", [name], self.scenarios)
+        return self.scenarios[name]

@@ -1,0 +1,1 @@
+"""ONNX graphs, and their lowering to the few operations that the generator prints."""

@@ -1,0 +1,27 @@
+"""Our own trained networks, as ONNX."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from auvdock.core.record import Array
+
+
+def perceptron_model(layers: Sequence[tuple[Array, Array]], activation: str = "Relu") -> bytes:
+    """`layers` are (weight, bias), each weight outputs by inputs. `activation` follows all but the last."""
+    nodes, constants, value = [], [], "input"
+    for number, (weight, bias) in enumerate(layers, start=1):
+        names = f"weight{number}", f"bias{number}"
+        constants += map(numpy_helper.from_array, (weight.astype(np.float32), bias.astype(np.float32)), names)
+        result = "output" if number == len(layers) else f"sum{number}"
+        nodes.append(helper.make_node("Gemm", [value, *names], [result], f"layer{number}", transB=1))
+        if number < len(layers):
+            value = f"hidden{number}"
+            nodes.append(helper.make_node(activation, [result], [value], f"activation{number}"))
+    sizes = {"input": layers[0][0].shape[1], "output": len(layers[-1][1])}
+    source, target = (helper.make_tensor_value_info(n, TensorProto.FLOAT, [1, size]) for n, size in sizes.items())
+    graph = helper.make_graph(nodes, "perceptron", [source], [target], constants)
+    return bytes(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8).SerializeToString()
+    )

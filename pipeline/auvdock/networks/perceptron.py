@@ -1,0 +1,23 @@
+"""A chain of dense layers: the unit that the tuned kernel is written for."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from auvdock.core.formula import Formula
+from auvdock.core.record import Array
+
+
+@dataclass(frozen=True)
+class Layer:
+    """activation(weight @ input + bias). A formula as activation takes one number, `x`, to one number, `y`."""
+
+    weight: Array  # float32, outputs by inputs
+    bias: Array
+    activation: Literal["relu"] | Formula | None = None
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    source: str
+    target: str
+    layers: tuple[Layer, ...]

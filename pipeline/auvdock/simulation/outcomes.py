@@ -1,0 +1,38 @@
+"""How a run ends, as a number: judged on the true observation, at every integration step."""
+
+import casadi as ca
+
+from auvdock.core.formula import Symbol
+from auvdock.core.signal import by_name
+from auvdock.core.task import Task
+
+FLYING, SOFT = -1, 0
+
+
+def outcome_names(task: Task) -> list[str]:
+    """Soft, then the hard docks, then the ways of not docking."""
+    hard = [f"{limit.name} too high at contact" for limit in task.soft]
+    return ["soft", *hard, *(f"{name} out of bounds" for name in task.bounds), "diverged", "timed out"]
+
+
+def is_docked(task: Task, outcome: Symbol) -> Symbol:
+    return (outcome >= SOFT) * (outcome <= len(task.soft))
+
+
+def judge(task: Task, obs: Symbol, t: Symbol) -> Symbol:
+    """The position in `outcome_names` of what has happened, or FLYING."""
+    named = by_name(task.observations, obs)
+    signals = {signal.name: signal for signal in task.observations}
+    inside = task.goal.squared_norm(task.goal.offsets(named)) <= 1
+    conditions = [
+        *(ca.logic_and(inside, limit.squared_share(named) > 1) for limit in task.soft),
+        *(ca.logic_or(named[name] < signals[name].low, named[name] > signals[name].high) for name in task.bounds),
+        ca.logic_not(ca.sumsqr(obs) < 1e100),
+        t > task.timeout - task.plant.step / 2,
+    ]
+    outcome = FLYING
+    for position, condition in reversed(list(enumerate(conditions, start=1))):
+        outcome = ca.if_else(condition, position, outcome)
+        if position == len(task.soft) + 1:  # contact outranks a failure in the same step
+            outcome = ca.if_else(inside, SOFT, outcome)
+    return outcome

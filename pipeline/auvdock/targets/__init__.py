@@ -1,0 +1,1 @@
+"""Compile C and run it: on the host through cffi, or on an emulated processor."""

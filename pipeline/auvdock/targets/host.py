@@ -1,0 +1,47 @@
+"""A controller's C, compiled for this machine and loaded through cffi."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from auvdock.codegen.render import render
+from auvdock.core.controller import Controller
+from auvdock.core.errors import CheckFailed
+from auvdock.core.record import Array
+from auvdock.targets.toolchain import EXACT, load
+
+_DECLARATIONS = """
+extern const int64_t harness_sizes[3];
+void harness_reset(void *states, int64_t count, const void *cmd);
+void harness_step(void *states, int64_t count, const void *runs, const void *obs, void *cmd, void *status);
+int harness_selftest(void);
+"""
+
+
+class HostPilot:
+    """Knows the controller only through its C interface. `sources` are its header and source, by file name."""
+
+    def __init__(self, controller: Controller, sources: Mapping[str, str], flags: Sequence[str] = EXACT) -> None:
+        harness = render("host/harness.c.j2", name=controller.name)
+        ffi, self._library = load({**sources, "auvdock-harness.c": harness}, _DECLARATIONS, flags)
+        self._buffer = ffi.from_buffer
+        self.state_bytes, self._n_obs, self._n_cmd = self._library.harness_sizes
+        if (self._n_obs, self._n_cmd) != (len(controller.observations), len(controller.commands)):
+            raise CheckFailed(f"N_OBS and N_CMD in {controller.name}.h are not those of the saved controller")
+        self._states = np.empty((0, self.state_bytes), np.uint8)
+
+    def reset(self, cmd: Array) -> None:
+        cmd = np.ascontiguousarray(cmd, np.float32).reshape(len(cmd), self._n_cmd)
+        self._states = np.full((len(cmd), self.state_bytes), 0x7F, np.uint8)  # not zeros: a reset must set it all
+        self._library.harness_reset(self._buffer(self._states), len(cmd), self._buffer(cmd))
+
+    def step(self, obs: Array, runs: Array | None = None) -> tuple[Array, Array]:
+        every = np.arange(len(self._states), dtype=np.int64)
+        runs = every if runs is None else every[runs]
+        obs = np.ascontiguousarray(obs, np.float32).reshape(len(runs), self._n_obs)
+        cmd, status = np.full((len(runs), self._n_cmd), np.nan, np.float32), np.empty(len(runs), np.int32)
+        self._library.harness_step(self._buffer(self._states), len(runs), *map(self._buffer, (runs, obs, cmd, status)))
+        return cmd, status
+
+    def selftest(self) -> bool:
+        return bool(self._library.harness_selftest() == 0)

@@ -1,0 +1,77 @@
+"""How close the C must be to the reference, and the cases that its self-test replays."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from auvdock.codegen.controller import Probe, SelfTest
+from auvdock.core.controller import Controller
+from auvdock.core.errors import BadInput
+from auvdock.core.guard import Status
+from auvdock.core.record import Array
+from auvdock.core.signal import ranges
+from auvdock.targets.reference import ReferencePilot
+
+TOLERANCE = 1e-4
+_CANDIDATES, _PROBES = 256, 6
+
+
+def tolerance(controller: Controller, cmd: Array) -> Array:
+    """The error allowed on each of the reference's commands `cmd`: a share of half its range or, where it has no
+    range, of the largest command of that step, and at least of 1.
+    """
+    low, high = ranges(controller.commands)
+    size = np.maximum(1.0, np.abs(cmd).max(axis=-1, keepdims=True))
+    return TOLERANCE * np.where(np.isfinite(high - low), (high - low) / 2, size)
+
+
+def jitter(rng: np.random.Generator, share: float) -> Callable[[Array], Array]:
+    """A `disturb` for the reference: noise of `share` of each number. Whole numbers are indices, and stay."""
+    return lambda vector: vector * (1 + share * rng.uniform(-1, 1, vector.shape) * (vector != np.rint(vector)))
+
+
+def make_selftest(controller: Controller) -> SelfTest:
+    """A few short runs whose commands differ as much as possible, and none of which is near a tie."""
+    rng = np.random.default_rng(0)
+    steps = 2 if controller.task else 1
+    last = _typical(rng, *ranges(controller.commands), (_CANDIDATES,))
+    obs = _typical(rng, *ranges(controller.observations), (steps, _CANDIDATES))
+    pilot = ReferencePilot(controller)
+
+    def answers() -> tuple[Array, Array]:
+        pilot.reset(last)
+        cmd, status = zip(*(pilot.step(now) for now in obs), strict=True)
+        return np.array(cmd), np.array(status)
+
+    cmd, status = answers()
+    allowed = tolerance(controller, cmd)
+    steady = (status & Status.FAULT == 0).all(axis=0)
+    pilot.disturb = jitter(rng, 1e-5)
+    for _ in range(8):
+        shaken, shaken_status = answers()
+        steady &= ((np.abs(shaken - cmd) <= 10 * allowed).all(axis=2) & (shaken_status == status)).all(axis=0)
+    if not steady.any():
+        raise BadInput(f"{controller.name} gives no finite, repeatable command for ordinary observations")
+
+    candidates = np.flatnonzero(steady)
+    points = (cmd / allowed)[:, candidates].transpose(1, 0, 2).reshape(len(candidates), -1)
+    picked, distance = [], np.full(len(candidates), np.inf)
+    for _ in range(_PROBES):
+        picked.append(candidates[at := distance.argmax()])
+        distance = np.minimum(distance, np.abs(points - points[at]).sum(axis=1))
+    probes = [
+        Probe(last=last[at].tolist(), obs=obs[:, at].tolist(), cmd=cmd[:, at].tolist(), status=status[:, at].tolist())
+        for at in dict.fromkeys(picked)
+    ]
+    return SelfTest(probes=tuple(probes), tolerance=allowed[:, picked].max(axis=(0, 1)).tolist())
+
+
+def _typical(rng: np.random.Generator, low: Array, high: Array, shape: tuple[int, ...]) -> Array:
+    """Short decimals at every distance from the value nearest zero, since far from it most commands saturate."""
+    low, high = (
+        np.where(np.isfinite(low), low, np.minimum(high, 0) - 3),
+        np.where(np.isfinite(high), high, np.maximum(low, 0) + 3),
+    )
+    centre = np.clip(0, low, high)
+    anywhere = rng.uniform(low, high, (*shape, len(low)))
+    return np.asarray((centre + (anywhere - centre) * rng.uniform(0.05, 1, (*shape, 1))).round(3))

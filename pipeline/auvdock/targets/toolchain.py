@@ -1,0 +1,79 @@
+"""Running a C compiler, once for each distinct source."""
+
+import hashlib
+import logging
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cffi
+from numpy._core._multiarray_umath import __cpu_features__
+
+from auvdock.core.errors import BadInput, CheckFailed
+from auvdock.core.files import cache_folder
+
+EXACT = ("-O2", "-ffp-contract=off")  # how a controller is built wherever its numbers matter
+log = logging.getLogger(__name__)
+
+
+def host_compiler() -> tuple[str, ...]:
+    """The command in $CC, or else `cc`."""
+    command = tuple(shlex.split(os.environ.get("CC", ""))) or ("cc",)
+    if not shutil.which(command[0]):
+        raise BadInput(f"no C compiler: {command[0]!r} was not found; install gcc or clang, or set CC")
+    return command
+
+
+def build(sources: Mapping[str, str], flags: Sequence[str], compiler: Sequence[str] | None = None) -> Path:
+    """Compile the .c and .S files among `sources`, by name and text, and return the cached product.
+
+    Anything else that the compiler writes, such as a .su file, lies beside the product.
+    """
+    command = [*(compiler or host_compiler()), *(name for name in sources if name.endswith((".c", ".S"))), *flags]
+    key = repr((command, sorted(sources.items()), _identity(command[0])))
+    folder = cache_folder("builds") / hashlib.sha256(key.encode()).hexdigest()[:32]
+    if not (folder / "product").exists():
+        if sum(map(len, sources.values())) > 100_000:
+            log.info("compiling %s", next(iter(sources)))
+        with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
+            for name, text in sources.items():
+                Path(staging, name).write_text(text, encoding="utf-8")
+            result = subprocess.run([*command, "-o", "product"], cwd=staging, capture_output=True, text=True)
+            if result.returncode:
+                lines = result.stderr.splitlines() or [f"{command[0]} exited with status {result.returncode}"]
+                cause = next((line for line in lines if "error" in line or "undefined" in line), lines[0])
+                raise CheckFailed(f"the C does not compile: {cause}")
+            folder.mkdir(exist_ok=True)
+            for path in sorted(Path(staging).iterdir(), key=lambda path: path.name == "product"):
+                if path.name not in sources:  # the product goes last, since it marks the folder as whole
+                    path.replace(folder / path.name)
+    return folder / "product"
+
+
+def load(sources: Mapping[str, str], declarations: str, flags: Sequence[str] = EXACT) -> tuple[cffi.FFI, Any]:
+    """Build a shared library for this machine, and open it through cffi."""
+    return _open(build(sources, [*flags, "-shared", "-fPIC", "-lm"]), declarations)
+
+
+@cache
+def _open(library: Path, declarations: str) -> tuple[cffi.FFI, Any]:
+    ffi = cffi.FFI()
+    ffi.cdef(declarations)
+    try:
+        return ffi, ffi.dlopen(str(library))
+    except OSError as error:
+        raise CheckFailed(f"the C does not load: {error}") from None
+
+
+@cache
+def _identity(compiler: str) -> str:
+    """Changes with the compiler's version and, for -march=native in a shared home folder, with the processor."""
+    version = subprocess.run([compiler, "--version"], capture_output=True, text=True).stdout
+    return f"{version} {platform.machine()} {[name for name, present in __cpu_features__.items() if present]}"

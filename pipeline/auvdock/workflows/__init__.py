@@ -1,0 +1,1 @@
+"""The jobs that take several steps: train, import, run and reproduce."""

@@ -1,0 +1,31 @@
+"""What many tests need: the checked-in bundles, and the command line as a user runs it."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+GENERATED = ROOT / "generated"
+CHECKED_IN = sorted(f"{path.parts[-3]}/{path.parts[-2]}" for path in GENERATED.glob("*/*/bundle.json"))
+STRICT = "-std=c99 -Wall -Wextra -Wpedantic -Wconversion -Wdouble-promotion -Wshadow -Wundef -Wvla -Werror".split()  # noqa: SIM905
+
+
+def copy_of(bundle, folder):
+    """A checked-in bundle, such as "auv/ddpg", that a test may change."""
+    return Path(shutil.copytree(GENERATED / bundle, Path(folder) / bundle.replace("/", "_")))
+
+
+def auvdock(*arguments, **environment):
+    command = [sys.executable, "-m", "auvdock", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+
+
+def assert_refused(result, *words):
+    """Exit status 2, with one line that names the cause."""
+    errors = [line for line in result.stderr.splitlines() if line.startswith("error:")]
+    assert (result.returncode, len(errors)) == (2, 1), result.stderr
+    assert "Traceback" not in result.stderr
+    for word in words:
+        assert word in errors[0]
