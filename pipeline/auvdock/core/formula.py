@@ -95,9 +95,9 @@ class Formula(Record):
         if cases:
             buffer, call = self.function.map(cases).buffer()
             for position, array in enumerate(arguments):
-                buffer.set_arg(position, memoryview(array.reshape(-1)))
+                buffer.set_arg(position, array.reshape(-1).data)
             for position, array in enumerate(results.values()):
-                buffer.set_res(position, memoryview(array.reshape(-1)))
+                buffer.set_res(position, array.reshape(-1).data)
             call()
         return results
 

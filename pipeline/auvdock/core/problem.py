@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TypeVar
 
+from auvdock.core.formula import Formula
 from auvdock.core.scenario import Scenario
 from auvdock.core.task import Task
 
@@ -23,6 +24,17 @@ class Problem:
 
 @dataclass(frozen=True)
 class Practice:
-    """A hint for the learners: starts close to the goal, from which even a poor policy sees a reward."""
+    """A hint for the learners."""
+
+    scenario: Scenario  # starts close to the goal, from which even a poor policy sees a reward
+    changes: tuple[float, ...]  # by how much one action of DQN moves each command
+    published: "Published | None" = None
+
+
+@dataclass(frozen=True)
+class Published:
+    """How a paper trained on this task, for the learners' `paper` preset."""
 
     scenario: Scenario
+    ranges: tuple[tuple[float, float], ...]  # that normalise the observations
+    reward: Formula  # (x, obs, cmd, docked, failed) to reward

@@ -28,6 +28,6 @@ class Scenario(Record):
     scale: dict[str, Span] = {}  # factors on parameters
     offset: dict[str, Span] = {}  # added to parameters: a current, buoyancy, the dock's motion
     noise: dict[str, NonNegative] = {}  # standard deviation of white Gaussian noise on observations
-    dropout: float = Field(0.0, ge=0, lt=1)  # chance that an observation is lost
-    delay: int = Field(0, ge=0, le=50)  # periods before a command takes effect
+    dropout: float = Field(default=0.0, ge=0, lt=1)  # chance that an observation is lost
+    delay: int = Field(default=0, ge=0, le=50)  # periods before a command takes effect
     lag: dict[str, NonNegative] = {}  # time constants of actuators, in place of their own

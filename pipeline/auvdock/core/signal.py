@@ -32,8 +32,8 @@ class Signal(Record):
 class Actuator(Signal):
     """One index of a command. `slew` limits its change a second; `lag` is the time constant of its response."""
 
-    slew: float = Field(math.inf, gt=0)
-    lag: float = Field(0.0, ge=0, allow_inf_nan=False)
+    slew: float = Field(default=math.inf, gt=0)
+    lag: float = Field(default=0.0, ge=0, allow_inf_nan=False)
 
     @property
     def single_limits(self) -> tuple[float, float]:

@@ -70,7 +70,7 @@ class Task(Record):
     handover: tuple[FiniteFloat, ...]  # the actuators when the controller takes over
     safe: tuple[FiniteFloat, ...]  # the command when observations are lost
     hold: Formula  # obs to cmd, after arrival
-    ride_through: FiniteFloat = Field(1.0, ge=0)  # seconds without an observation before the safe command
+    ride_through: FiniteFloat = Field(default=1.0, ge=0)  # seconds without an observation before the safe command
     scenarios: dict[str, Scenario] = Field(min_length=1)  # from mildest to hardest; learners train on the last
     required: dict[str, float]  # scenario to the share of soft docks that makes a controller ready
     stresses: dict[str, tuple[str, ...]] = {}  # parameters whose offsets a robustness sweep scales together

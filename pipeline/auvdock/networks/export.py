@@ -10,7 +10,8 @@ from auvdock.core.record import Array
 
 def perceptron_model(layers: Sequence[tuple[Array, Array]], activation: str = "Relu") -> bytes:
     """`layers` are (weight, bias), each weight outputs by inputs. `activation` follows all but the last."""
-    nodes, constants, value = [], [], "input"
+    constants: list[TensorProto] = []
+    nodes, value = [], "input"
     for number, (weight, bias) in enumerate(layers, start=1):
         names = f"weight{number}", f"bias{number}"
         constants += map(numpy_helper.from_array, (weight.astype(np.float32), bias.astype(np.float32)), names)

@@ -49,6 +49,11 @@ def lags(task: Task, scenario: Scenario) -> Array:
     return np.array([scenario.lag.get(command.name, command.lag) for command in task.commands])
 
 
+def lag_closure(task: Task, scenario: Scenario, seconds: float) -> Array:
+    """The share of the gap to its command that each actuator closes in this time."""
+    return np.asarray(1 - np.exp(-seconds / np.maximum(lags(task, scenario), 1e-300)))
+
+
 def sensor_errors(task: Task, scenario: Scenario, seeds: Array, period: int) -> Array:
     """What is added to each observation in this period: noise, or NaN where the observation is lost."""
     from scipy.special import ndtri  # slow to import, and calm water does without

@@ -1,7 +1,7 @@
 """The one closed loop. It flies the reference, the compiled C and the emulated processors alike."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import casadi as ca
@@ -67,15 +67,14 @@ class Simulator:
         count, size = len(seeds), np.abs(ranges(task.commands)).max(axis=0)
         last = np.tile(task.handover, (count, 1))
         pending = deque([last.copy()] * scenario.delay)
-        lags = draws.lags(task, scenario)[:, None]
-        # Over one step a lagging actuator closes this share of its gap. The plant gets its value at mid-step.
-        half_closed = 1 - np.exp(-task.plant.step / 2 / np.maximum(lags, 1e-300))
+        lagging = draws.lags(task, scenario).any()
+        half_closed = draws.lag_closure(task, scenario, task.plant.step / 2)[:, None]  # the plant gets mid-step values
 
         # The fleet keeps one column for each of `runs`, and sheds those that have ended now and then.
         runs = np.arange(count)
         x, param = draws.starts(task, scenario, seeds)
         u, verdict = last.T.copy(), np.zeros((2 + len(task.observations), count))
-        verdict[:2] = [[FLYING], [-task.plant.step]]
+        verdict[0], verdict[1] = FLYING, -task.plant.step
         integrate, referee = self._integrator(x, u, param), self._referee.bind(x, param, verdict, verdict)
         referee()
         results, travel, frames = np.empty_like(verdict), np.zeros(count), []
@@ -103,7 +102,7 @@ class Simulator:
 
             pending.append(last.copy())
             wanted = pending.popleft()[runs].T
-            if lags.any():
+            if lagging:
                 for _ in range(task.substeps):
                     u += half_closed * (wanted - u)
                     integrate()
@@ -130,7 +129,7 @@ def _referee(task: Task) -> Formula:
     return Formula.trace({"x": x, "param": param, "verdict": verdict}, {"following": following})
 
 
-def _history(task: Task, frames: list[tuple[Array, ...]], count: int) -> History:
+def _history(task: Task, frames: Sequence[tuple[Array, ...]], count: int) -> History:
     shapes = [(len(task.plant.states),), (len(task.observations),), (len(task.commands),), ()]
     arrays = [np.full((len(frames), count, *shape), np.nan) for shape in shapes]
     for period, (live, *values) in enumerate(frames):

@@ -56,7 +56,7 @@ class ReferencePilot:
             Status.ARRIVED: self.evidence[runs] >= 1,
             Status.FAULT: fault,
         }
-        return self.last[runs], np.sum([raised * int(flag) for flag, raised in flags.items()], axis=0, dtype=np.int32)
+        return self.last[runs], np.array(list(flags), np.int32) @ np.array(list(flags.values()))
 
     def _decide(self, obs: Array, runs: Array) -> tuple[Array, Array]:
         """The command that the law or the arrival wants, and whether it is unusable."""

@@ -11,6 +11,7 @@ from auvdock.core.problem import Practice
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import Actuator, Signal, names
 from auvdock.core.task import Goal, Limit, Task
+from auvdock.problems.docking.published import published
 from auvdock.problems.docking.settings import Docking
 from auvdock.problems.docking.vehicle import IN_PLANE, holding_torque, kinematics, or_zero, vehicle
 
@@ -142,7 +143,10 @@ def practice(task: Task, settings: Docking) -> Practice:
         **dict.fromkeys(("y", "z"), (-0.8 * dock.radius, 0.8 * dock.radius)),
         **dict.fromkeys(("theta", "psi"), (-0.1, 0.1)),
     }
-    return Practice(Scenario(start={name: span for name, span in spans.items() if name in names(task.plant.states)}))
+    near = Scenario(start={name: span for name, span in spans.items() if name in names(task.plant.states)})
+    # The paper's 10 N m and 3 degrees every 0.2 s.
+    changes = [min(1, (0.5 if command is task.commands[0] else 1) * task.period) * command.high for command in task.commands]
+    return Practice(near, tuple(changes), published(task) if "y" not in near.start else None)
 
 
 def _observations(planar: bool, settings: Docking, propulsion: Propulsion) -> list[Signal]:
