@@ -1,0 +1,22 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    project: Annotated[
+        Path,
+        typer.Argument(metavar="[PROJECT]", help="The TOML file to write; auv or auv3d writes auv.toml or auv3d.toml."),
+    ] = Path("auv.toml"),
+    problem: Annotated[
+        str | None, typer.Option("--problem", metavar="NAME", help="auv (the default), or auv3d to steer as well.")
+    ] = None,
+) -> None:
+    """Write a commented project file for your own vehicle. It never overwrites."""
+    import shlex
+
+    from auvdock.project import init
+
+    written = init(project, problem)
+    print(f"wrote {written}; edit it, then: auvdock run {shlex.quote(str(written))}")

@@ -1,0 +1,24 @@
+from typing import Annotated
+
+import typer
+
+from auvdock.cli.options import PROJECT_HELP, NewBundle
+
+
+def command(
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="pid, parametric, dqn, ddpg or cells.")],
+    out: NewBundle,
+    project: Annotated[str, typer.Option("--project", metavar="PROJECT", help=PROJECT_HELP)] = "auv",
+    seed: Annotated[int | None, typer.Option("--seed", metavar="N", help="By default, the project's.")] = None,
+    preset: Annotated[str, typer.Option("--preset", metavar="NAME", help="default, quick or paper.")] = "default",
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as gains.x_d=4. May be repeated."),
+    ] = None,
+) -> None:
+    """Design one controller, and write its bundle with the C."""
+    from auvdock.project.tables import assignments
+    from auvdock.workflows.training import train
+
+    written = train(kind, out, project, seed, preset, assignments(changes or ()))
+    print(f"wrote {written.folder / written.controller.name}.c and .h")

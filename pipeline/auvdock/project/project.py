@@ -1,0 +1,23 @@
+"""What `run` and `train` work from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from auvdock.core.budget import Budget
+from auvdock.core.problem import Problem
+
+
+@dataclass(frozen=True)
+class Project:
+    title: str  # free text, shown in the report
+    problem: Problem
+    controllers: Mapping[str, Mapping[str, Any]]  # the kinds to make, in order, and the changes to their settings
+    seed: int = 0
+    targets: tuple[str, ...] = ()  # if empty, the host, and the Cortex-M4F when its toolchain is there
+    budget: Budget = field(default_factory=Budget)
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        """The problem's own controllers, with default settings."""
+        return cls(problem.task.name, problem, {kind: {} for kind in problem.kinds})

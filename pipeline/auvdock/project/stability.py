@@ -1,0 +1,61 @@
+"""Refuses an integration step that is too long for a plant, before anything is trained on its errors."""
+
+import casadi as ca
+import numpy as np
+
+from auvdock.core.errors import BadInput
+from auvdock.core.record import Array
+from auvdock.core.signal import names, ranges
+from auvdock.core.task import Task
+
+MOST_STEPS = 800  # of each trial run
+TOLERANCE = 0.02  # on one step's error, as a share of the largest value that the state has had
+
+
+def require_stable_step(task: Task) -> None:
+    """Fly open loop with the actuators at their limits, and compare each step with two of half its length.
+
+    A step is too long where they disagree and the plant has a mode that fast. Either sign alone is harmless: dry
+    friction disagrees at any step, and a square root near zero is a fast mode that does nothing.
+    """
+    plant, step = task.plant, task.plant.step
+    x, u, param = plant.symbols()
+    whole, halves = plant.rk4(x, u, param, step), plant.rk4(plant.rk4(x, u, param, step / 2), u, param, step / 2)
+    advance = ca.Function("advance", [x, u, param], [whole, whole - halves, x, task.observe.function(x, param, 0)])
+    fly = advance.mapaccum(max(1, min(MOST_STEPS, round(task.timeout / step))))
+    jacobian = ca.Function("jacobian", [x, u, param], [ca.jacobian(plant.rates.function(x, u, param), x)])
+    low, high = ranges(task.observations)
+    bounded = np.isin(names(task.observations), task.bounds)
+
+    for start, command in _trials(task):
+        _, error, state, obs = (np.array(result).T for result in fly(start, command, plant.nominal))
+        if not np.isfinite(np.array(plant.rates.function(start, command, plant.nominal))).all():
+            raise BadInput(f"the plant's rates are not finite at the start {start.round(6).tolist()}")
+        flying = np.logical_and.accumulate(((low <= obs) & (obs <= high))[:, bounded].all(axis=1))
+        wrong = ~(np.abs(error) <= TOLERANCE * np.maximum.accumulate(np.abs(state)) + 1e-6)
+        for at in np.flatnonzero(flying & wrong.any(axis=1))[:20]:
+            slopes = np.array(jacobian(state[at], command, plant.nominal))
+            if np.isfinite(slopes).all() and (fastest := np.abs(np.linalg.eigvals(slopes)).max()) * step > 2:
+                raise BadInput(
+                    f"a step of {step:g} s is too long for this plant, whose fastest mode takes {1 / fastest:.2g} s;"
+                    f" the integration would be wrong, so try step = {_shorter_step(task, fastest):g}"
+                )
+
+
+def _trials(task: Task) -> list[tuple[Array, Array]]:
+    """Two opposite starts of the hardest scenario, each with every command in turn at each of its limits."""
+    drawn = task.scenario(task.hardest).start
+    spans = [drawn.get(name, (value, value)) for name, value in zip(names(task.plant.states), task.start, strict=True)]
+    low, high = np.array(spans).T
+    starts = [0.6 * low + 0.4 * high, 0.2 * low + 0.8 * high]
+    return [
+        (start, np.where(moved, limit, task.handover))
+        for start, limit in zip(starts, ranges(task.commands), strict=True)
+        for moved in np.eye(len(task.commands), dtype=bool)
+    ]
+
+
+def _shorter_step(task: Task, fastest: float) -> float:
+    """A round share of the period that resolves the fastest mode."""
+    counts = (digit * 10.0**power for power in range(310) for digit in (1, 2, 4, 5))
+    return task.period / next(count for count in counts if count >= task.period * fastest)

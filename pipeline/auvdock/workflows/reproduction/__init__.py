@@ -1,0 +1,1 @@
+"""Both papers' results, drawn again from real runs."""

@@ -1,0 +1,25 @@
+"""From a project to the bundle of one controller."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from auvdock import bundle
+from auvdock.design import design
+from auvdock.project import ProjectLike, load_project
+from auvdock.project.tables import merged
+
+
+def train(
+    kind: str,
+    out: bundle.Folder,
+    project: ProjectLike = "auv",
+    seed: int | None = None,
+    preset: str = "default",
+    settings: Mapping[str, Any] | None = None,
+) -> bundle.Bundle:
+    """Design a controller and write its bundle. `settings` outrank the project's, which outrank the preset's."""
+    project = load_project(project)
+    bundle.claim(out)
+    changes = merged(project.controllers.get(kind, {}), settings or {})
+    controller = design(project.problem, kind, project.seed if seed is None else seed, preset, changes)
+    return bundle.save(controller, out)
