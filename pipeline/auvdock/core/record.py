@@ -37,7 +37,7 @@ class Record(BaseModel):
 
     def but(self, **changes: Any) -> Self:
         """A copy with some fields changed, checked again."""
-        return self.parse({**dict(self), **changes})
+        return self.parse({name: getattr(self, name) for name in type(self).model_fields} | changes)
 
 
 def round_to_single(value: float, towards: float) -> float:
