@@ -1,6 +1,7 @@
 """Docking a torpedo-shaped vehicle: `auv` in the vertical plane, `auv3d` in space."""
 
 from auvdock.core.problem import Problem
+from auvdock.problems.docking.guidance import line_of_sight
 from auvdock.problems.docking.settings import Docking
 from auvdock.problems.docking.task import docking_task, practice
 
@@ -9,4 +10,11 @@ def docking_problem(name: str, settings: Docking | None = None) -> Problem:
     settings, planar = settings or Docking(), name == "auv"
     task = docking_task(name, planar, settings)
     kinds = ("pid", "parametric", "dqn", "ddpg", "cells") if planar else ("pid", "ddpg", "cells")
-    return Problem(task, kinds, (practice(task, settings),))
+    return Problem(
+        task,
+        kinds,
+        (
+            practice(task, settings),
+            line_of_sight(planar, settings),
+        ),
+    )

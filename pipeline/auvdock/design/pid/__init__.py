@@ -1,0 +1,45 @@
+"""PID loops, whose structure comes from the problem and whose gains come from a short search."""
+
+from pydantic import Field, FiniteFloat
+
+from auvdock.core.controller import Controller, Stage
+from auvdock.core.errors import BadInput, require_known
+from auvdock.core.formula import Formula
+from auvdock.core.loops import PidLoops
+from auvdock.core.problem import Problem
+from auvdock.core.record import Record
+from auvdock.design.pid.law import lower
+from auvdock.design.pid.search import search
+
+
+class Settings(Record):
+    gains: dict[str, FiniteFloat] = {}  # these are kept as given, and the search finds the others
+    printed: bool = False  # start from the paper's gains, not from the problem's first guess
+    rounds: int = Field(20, ge=0, le=1000)  # of the search; 0 keeps every gain as it is
+    candidates: int = Field(48, ge=8, le=1000)  # sets of gains flown in each round
+    runs: int = Field(24, ge=4, le=1000)  # of each candidate in each round
+
+
+PRESETS = {"quick": {"rounds": 10, "candidates": 32, "runs": 12}, "paper": {"printed": True, "rounds": 0}}
+
+
+def check(problem: Problem, settings: Settings) -> PidLoops:
+    hints = problem.hints_of(PidLoops)
+    if not hints:
+        raise BadInput(
+            f"{problem.task.name} has no PID loops; add a PidLoops hint to its Problem, or use ddpg or cells"
+        )
+    require_known("gain", settings.gains, hints[0].gains)
+    if settings.printed and hints[0].printed is None:
+        raise BadInput(f"no paper prints PID gains for {problem.task.name}; use the default preset")
+    return hints[0]
+
+
+def design(problem: Problem, settings: Settings, seed: int) -> Controller:
+    task, hint = problem.task, check(problem, settings)
+    gains = {**hint.gains, **(hint.printed if settings.printed and hint.printed else {}), **settings.gains}
+    if settings.rounds and (free := [name for name, value in gains.items() if value and name not in settings.gains]):
+        gains |= search(task, hint, gains, free, settings.rounds, settings.candidates, settings.runs, seed)
+    law = lower(task, hint, gains)
+    stages: dict[str, Stage] = {"loops": Formula.trace(law.inputs, law.outputs, law.terms)}
+    return Controller.for_task(task, "pid", stages, memory=law.memory, seed=law.seed, origin={"gains": gains})

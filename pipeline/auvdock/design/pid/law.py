@@ -1,0 +1,76 @@
+"""PID loops as a formula with memory."""
+
+import math
+from dataclasses import dataclass
+
+import casadi as ca
+
+from auvdock.core.errors import BadInput
+from auvdock.core.formula import Formula, Symbol, clip, column
+from auvdock.core.loops import PidLoops
+from auvdock.core.plant import Named
+from auvdock.core.signal import Actuator, by_name, names
+from auvdock.core.task import Task
+
+FADE = 0.7  # what is left of the hand-over's offset after each period
+
+
+@dataclass(frozen=True)
+class Law:
+    """Each loop keeps two numbers: its integral, and how far from the task's trim its actuator was at hand-over.
+
+    That offset fades. Left in the integral, a passing deflection would bias a slow loop all the way to the dock.
+    """
+
+    inputs: dict[str, Symbol]  # obs, last and memory
+    outputs: dict[str, Symbol]  # cmd and next
+    terms: dict[str, Symbol]
+    memory: tuple[str, ...]
+    seed: Formula
+
+
+def lower(task: Task, hint: PidLoops, gains: Named) -> Law:
+    """`gains` are numbers in a controller, and symbols in the search."""
+    count = len(task.commands)
+    obs, last = ca.SX.sym("obs", len(task.observations)), ca.SX.sym("last", count)
+    memory = ca.SX.sym("memory", 2 * count)
+    loops = hint.loops(by_name(task.observations, obs), {name: ca.SX(gain) for name, gain in gains.items()})
+    if len(loops) != count:
+        raise BadInput(f"there are {len(loops)} PID loops, but each of {', '.join(names(task.commands))} needs one")
+
+    commands, following, seeds, terms = [], [], [], {}
+    for at, (loop, actuator) in enumerate(zip(loops, task.commands, strict=True)):
+        kp, ki, kd = (loop.sign * gains.get(f"{gain}_{loop.name}", 0.0) for gain in ("kp", "ki", "kd"))
+        integral, offset = memory[2 * at], memory[2 * at + 1]
+        proportional, derivative, growth = kp * loop.error, kd * loop.rate, ki * task.period * loop.error
+        command = loop.trim + offset + proportional + integral + derivative
+
+        low, high = _reach(actuator, last[at], task.period)
+        winding_up = ca.if_else(growth > 0, command > high, command < low)
+        span = actuator.high - actuator.low
+        commands.append(command)
+        following += [ca.if_else(winding_up, integral, clip(integral + growth, -span, span)), _faded(offset, span)]
+        seeds += [0, last[at] - task.handover[at]]
+        steps = {"error": loop.error, "rate": loop.rate, "trim": loop.trim, "proportional": proportional}
+        steps |= {"derivative": derivative, "command": command, "growth": growth, "winding_up": winding_up}
+        terms |= {**loop.terms, **{f"{loop.name}_{step}": value for step, value in steps.items()}}
+
+    return Law(
+        inputs={"obs": obs, "last": last, "memory": memory},
+        outputs={"cmd": column(commands), "next": column(following)},
+        terms=terms,
+        memory=tuple(f"{loop.name} {kept}" for loop in loops for kept in ("integral", "hand-over")),
+        seed=Formula.trace({"last": last}, {"memory": seeds}),
+    )
+
+
+def _reach(actuator: Actuator, last: Symbol, period: float) -> tuple[Symbol, Symbol]:
+    """The commands that will pass the limits unchanged."""
+    if math.isinf(actuator.slew):
+        return actuator.low, actuator.high
+    return ca.fmax(actuator.low, last - actuator.slew * period), ca.fmin(actuator.high, last + actuator.slew * period)
+
+
+def _faded(offset: Symbol, span: float) -> Symbol:
+    """Ends at zero, not among the subnormal numbers, on which some processors are slow."""
+    return ca.if_else(ca.fabs(offset) > 1e-9 * span, FADE * offset, 0)

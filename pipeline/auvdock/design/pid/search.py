@@ -1,0 +1,101 @@
+"""Finds gains by flying candidates side by side in the compiled simulator: the cross-entropy method, on logarithms."""
+
+import logging
+import time
+from collections.abc import Mapping, Sequence
+
+import casadi as ca
+import numpy as np
+
+from auvdock.core.formula import Formula
+from auvdock.core.loops import PidLoops
+from auvdock.core.record import Array
+from auvdock.core.signal import by_name, ranges
+from auvdock.core.task import Task
+from auvdock.design.pid.law import lower
+from auvdock.simulation.batched import Batched
+from auvdock.simulation.draws import TRAINING_SEEDS
+from auvdock.simulation.loop import Flights, Simulator
+
+FIRST_SPREAD = 0.5  # standard deviation of a gain's logarithm
+WIDEST = np.log(30)  # how far a gain may move from its first guess
+COMFORTABLE = 0.7  # share of a soft limit, or of the goal's radius across the approach, that costs nothing
+log = logging.getLogger(__name__)
+
+
+def search(
+    task: Task,
+    hint: PidLoops,
+    gains: Mapping[str, float],
+    free: Sequence[str],
+    rounds: int,
+    candidates: int,
+    runs: int,
+    seed: int,
+) -> dict[str, float]:
+    """The gains named in `free`, to three figures. Each round has new runs, and all its candidates fly the same."""
+    random, simulator, fleet = np.random.default_rng(seed), Simulator(task), _Fleet(task, hint, list(gains))
+    first, moved = np.array(list(gains.values())), np.isin(list(gains), free)
+    mean, covariance = np.zeros(len(free)), FIRST_SPREAD**2 * np.eye(len(free))
+    weights = np.log(candidates // 4 + 1) - np.log(1 + np.arange(candidates // 4))
+    weights /= weights.sum()
+    scenarios, reported = list(dict.fromkeys([*task.required, task.hardest])), time.monotonic()
+
+    for done in range(1, rounds + 1):
+        tried = random.multivariate_normal(mean, covariance, candidates, method="cholesky").clip(-WIDEST, WIDEST)
+        values = np.tile(first, (candidates, 1))
+        values[:, moved] *= np.exp(tried)
+        cost, each = np.zeros(candidates), runs // len(scenarios) or 1
+        for scenario in scenarios:
+            fleet.gains = np.repeat(values, each, axis=0).T
+            seeds = TRAINING_SEEDS + random.integers(1 << 40, size=each)
+            flights = simulator.fly(fleet, scenario, np.tile(seeds, candidates))
+            weight = 1 if scenario in task.required else 0.3  # what is required comes first
+            cost += weight * _cost(task, flights, fleet.nearest).reshape(candidates, each).mean(axis=1)
+
+        steps = tried[np.argsort(cost)[: len(weights)]] - mean
+        mean = mean + weights @ steps
+        covariance = 0.7 * covariance + 0.3 * (steps.T * weights) @ steps
+        if time.monotonic() - reported > 1.5:
+            log.info("pid: round %d of %d, %.0f%% soft on %s", done, rounds, 100 * flights.soft.mean(), scenario)
+            reported = time.monotonic()
+    found = zip(np.array(list(gains))[moved], first[moved] * np.exp(mean), strict=True)
+    return {str(name): float(f"{value:.3g}") for name, value in found}
+
+
+def _cost(task: Task, flights: Flights, nearest: Array) -> Array:
+    """In time-outs. A dock costs its time and its chatter, and more as it nears a limit; a miss, more if it is wide."""
+    final = dict(zip((signal.name for signal in task.observations), flights.final.T, strict=True))
+    shares = [np.sqrt(limit.squared_share(final)) for limit in task.soft]
+    if task.goal.shape == "ball":
+        shares.append(np.sqrt(sum(offset**2 for offset in task.goal.offsets(final)[1:])))
+    close_calls = sum(np.tanh(np.maximum(share - COMFORTABLE, 0)) for share in shares)
+    chatter = flights.travel / task.most_periods
+    docked = flights.time / task.timeout + 0.2 * chatter + close_calls + 0.5 * ~flights.soft
+    return np.where(flights.docked, docked, 2 + 0.2 * np.log1p(nearest))
+
+
+class _Fleet:
+    """A pilot whose every run has its own column of `gains`. It notes how near each run comes to the goal."""
+
+    def __init__(self, task: Task, hint: PidLoops, gain_names: Sequence[str]) -> None:
+        gains = ca.SX.sym("gains", len(gain_names))
+        law = lower(task, hint, dict(zip(gain_names, ca.vertsplit(gains), strict=True)))
+        distance = task.goal.squared_norm(task.goal.offsets(by_name(task.observations, law.inputs["obs"])))
+        self._law = Batched(Formula.trace(law.inputs | {"gains": gains}, law.outputs | {"distance": distance}))
+        self._seed, self._limits = law.seed, [limit[:, None] for limit in ranges(task.commands)]
+        self._most_change = np.array([[command.slew * task.period] for command in task.commands])
+        self.gains = np.empty((len(gain_names), 0))
+
+    def reset(self, cmd: Array) -> None:
+        self._last, self._memory = cmd.T.copy(), self._seed.evaluate({"last": cmd})["memory"].T.copy()
+        self.nearest = np.full(len(cmd), 1e12)
+
+    def step(self, obs: Array, runs: Array | None = None) -> tuple[Array, Array]:
+        runs = np.arange(len(obs)) if runs is None else runs
+        heard = np.isfinite(obs[:, 0])  # the others hold their command
+        now, last = runs[heard], self._last[:, runs[heard]]
+        cmd, self._memory[:, now], distance = self._law(obs[heard].T, last, self._memory[:, now], self.gains[:, now])
+        self._last[:, now] = cmd.clip(last - self._most_change, last + self._most_change).clip(*self._limits)
+        self.nearest[now] = np.fmin(self.nearest[now], distance[0])
+        return self._last[:, runs].T, np.zeros(len(runs), np.int32)
