@@ -11,3 +11,6 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.
 PROJECT_HELP = "auv, auv3d, dc_motor, car_on_hill, or a TOML file."
 TARGET_NAMES = "host, aarch64, cortex-m4f or cortex-m7"
 RunOn = Annotated[str, typer.Option("--target", metavar="TARGET", help=f"Where to run: {TARGET_NAMES}.")]
+ScenarioName = Annotated[str | None, typer.Option("--scenario", metavar="NAME", help="By default, the hardest.")]
+Runs = Annotated[int | None, typer.Option("--runs", metavar="N", help="By default, 10,000.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on the Dask cluster at this address.")]

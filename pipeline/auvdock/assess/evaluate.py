@@ -1,0 +1,148 @@
+"""How well a bundle's compiled C does its task, as a Monte Carlo campaign."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from auvdock.assess.campaign import by_chance, campaign, simulator
+from auvdock.assess.statistics import Share, Spread
+from auvdock.assess.sweeps import Sweep, sweeps
+from auvdock.assess.workers import cluster
+from auvdock.bundle import Bundle, Folder, load
+from auvdock.codegen.render import identifiers
+from auvdock.core.errors import BadInput, CheckFailed
+from auvdock.core.record import Record
+from auvdock.core.task import Task
+from auvdock.simulation.draws import VALIDATION_SEEDS
+from auvdock.simulation.outcomes import outcome_names
+
+RUNS, RUNS_A_LEVEL, RUNS_LOGGED = 10_000, 2_000, 100
+log = logging.getLogger(__name__)
+
+
+class Failure(Record):
+    cause: str
+    count: int
+    seeds: tuple[int, ...]  # the first few
+
+
+class Contact(Record):
+    """One of the task's soft limits, and the quantity that it bounds at first contact."""
+
+    name: str
+    unit: str
+    limit: float
+    spread: Spread
+
+
+class Evaluation(Record):
+    """`time`, `travel` and `contact` are those of the runs that docked, softly or not."""
+
+    controller: str
+    fingerprint: str
+    open_loop: bool
+    scenario: str
+    first_seed: int
+    runs: int
+    docked: Share
+    soft: Share
+    required: float | None  # the share of soft docks that the task asks for in this scenario
+    time: Spread | None  # s
+    travel: Spread | None
+    contact: tuple[Contact, ...]
+    minimum_time: float | None  # of a soft dock, where the scenario leaves nothing to chance
+    above_minimum: float | None  # as a share of it, if the dock was soft
+    failures: tuple[Failure, ...]  # commonest first
+    sweeps: tuple[Sweep, ...]
+    logs: tuple[str, ...]  # the files written
+
+    @property
+    def meets_requirement(self) -> bool:
+        return self.soft.value >= (self.required or 0)
+
+
+def evaluate(
+    bundle: Folder | Bundle,
+    scenario: str | None = None,
+    runs: int | None = None,
+    *,
+    seed: int = 0,
+    sweep: bool = False,
+    logs: Folder | None = None,
+    scheduler: str | None = None,
+    yardstick: bool = True,
+) -> Evaluation:
+    """Compile the bundle's C and fly it in `scenario`, by default the hardest, once for each seed from `seed` on.
+
+    `sweep` adds the robustness sweeps. `logs` is a folder for the first runs and the listed failures, as CSV.
+    `scheduler` is the address of a Dask cluster. Without `yardstick`, the minimum time is not solved for.
+    """
+    bundle = load(bundle)
+    task = bundle.task
+    name = task.hardest if scenario is None else scenario
+    conditions = task.scenario(name)
+    if runs is not None and not 1 <= runs <= 10**12:
+        raise BadInput(f"the number of runs must be from 1 to 10^12, not {runs}")
+    if not 0 <= seed < VALIDATION_SEEDS // 2:
+        raise BadInput(f"the seed must be from 0 to 2^60 - 1, not {seed}; higher ones are kept for training")
+    if logs is not None:
+        Path(logs).mkdir(parents=True, exist_ok=True)
+
+    with cluster(scheduler):
+        tally = campaign(bundle.controller, bundle.sources(), task, conditions, range(seed, seed + (runs or RUNS)))
+        swept = tuple(sweeps(bundle, conditions, range(seed, seed + (runs or RUNS_A_LEVEL)))) if sweep else ()
+
+    causes, soft = outcome_names(task), tally.soft
+    failures = [Failure(cause=causes[at], count=tally.outcomes[at], seeds=seeds) for at, seeds in tally.seeds.items()]
+    units = {signal.name: signal.unit for signal in task.observations}
+    time = Spread.of(tally.time) if tally.time else None
+    best = _minimum_time(task, name) if yardstick and not by_chance(conditions) else None
+    logged = {*range(seed, seed + min(soft.runs, RUNS_LOGGED)), *(at for failure in failures for at in failure.seeds)}
+    return Evaluation(
+        controller=bundle.controller.name,
+        fingerprint=bundle.fingerprint,
+        open_loop=bool(bundle.controller.origin.get("open_loop")),
+        scenario=name,
+        first_seed=seed,
+        runs=soft.runs,
+        docked=tally.docked,
+        soft=soft,
+        required=task.required.get(name),
+        time=time,
+        travel=Spread.of(tally.travel) if time else None,
+        contact=tuple(
+            Contact(name=limit.name, unit=units[limit.observations[0]], limit=limit.most, spread=Spread.of(values))
+            for limit in task.soft
+            if (values := tally.contact[limit.name])
+        ),
+        minimum_time=best,
+        above_minimum=time.median / best - 1 if time and best and soft.count else None,
+        failures=tuple(sorted(failures, key=lambda failure: (-failure.count, failure.cause))),
+        sweeps=swept,
+        logs=() if logs is None else _write_logs(bundle, name, sorted(logged), Path(logs)),
+    )
+
+
+def _minimum_time(task: Task, scenario: str) -> float | None:
+    from auvdock.design.minimum_time import minimum_time
+
+    try:
+        return float(minimum_time(task, scenario).time)
+    except CheckFailed as error:  # the flight's own figures stand without it
+        log.info("no minimum time to compare with: %s", error)
+        return None
+
+
+def _write_logs(bundle: Bundle, scenario: str, seeds: list[int], folder: Path) -> tuple[str, ...]:
+    from auvdock.assess.logs import write_log
+
+    history = simulator(bundle.task).fly(bundle.pilot(), scenario, np.array(seeds), record=True).history
+    assert history is not None
+    stem = f"{bundle.controller.name}-{identifiers([scenario])[0].lower()}"
+    paths = [folder / f"{stem}-{seed}.csv" for seed in seeds]
+    for run, path in enumerate(paths):
+        periods = np.flatnonzero(np.isfinite(history.status[:, run]))
+        obs, cmd, status = (array[periods, run] for array in (history.obs, history.cmd, history.status))
+        write_log(path, bundle.controller, periods * bundle.task.period, obs, cmd, status.astype(int))
+    return tuple(map(str, paths))

@@ -1,0 +1,116 @@
+"""How much of one disturbance a controller stands, while the rest of a scenario stays as it is."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from auvdock.assess.campaign import campaign
+from auvdock.assess.statistics import Share
+from auvdock.bundle import Bundle
+from auvdock.core.record import Record
+from auvdock.core.scenario import Scenario
+from auvdock.core.task import Task
+
+THRESHOLD = 0.99
+_FACTORS = (0, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16)
+_DELAYS = (0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 16)
+_NOISE_OF_RANGE = 0.001  # the unit of noise, for a task whose scenarios have none
+log = logging.getLogger(__name__)
+
+
+class Level(Record):
+    level: float
+    amount: str  # the level in physical units
+    soft: Share
+
+
+class Sweep(Record):
+    """The levels rise until the share of soft docks falls below 99%, or the ladder ends."""
+
+    stress: str
+    unit: str
+    levels: tuple[Level, ...]
+    stands: Level | None  # the last level before the fall; absent if the share is low even with none of this stress
+
+    def __str__(self) -> str:
+        if self.stands is None:
+            return "below 99% even without it"
+        if not self.stands.level:
+            return "none"
+        return ("at least " if self.stands == self.levels[-1] else "") + self.stands.amount
+
+
+@dataclass(frozen=True)
+class _Stress:
+    name: str
+    unit: str
+    ladder: tuple[float, ...]
+    apply: Callable[[Scenario, float], Scenario]
+    describe: Callable[[float], str]
+
+
+def sweeps(bundle: Bundle, scenario: Scenario, seeds: range) -> Iterator[Sweep]:
+    """One sweep for each of the task's stresses, then noise and delay. Every level flies the same seeds."""
+    task, sources = bundle.task, bundle.sources()
+    offsets = (_offsets(task, name, parameters) for name, parameters in task.stresses.items())
+    for stress in (*filter(None, offsets), _noise(task), _delay(task)):
+        levels: list[Level] = []
+        for level in stress.ladder:
+            soft = campaign(bundle.controller, sources, task, stress.apply(scenario, level), seeds).soft
+            levels.append(Level(level=level, amount=stress.describe(level), soft=soft))
+            if soft.value < THRESHOLD:
+                break
+        stands = next((level for level in reversed(levels) if level.soft.value >= THRESHOLD), None)
+        sweep = Sweep(stress=stress.name, unit=stress.unit, levels=tuple(levels), stands=stands)
+        log.info("%s: swept %s", bundle.controller.name, stress.name)
+        yield sweep
+
+
+def _offsets(task: Task, name: str, parameters: tuple[str, ...]) -> _Stress | None:
+    """Multiples of the offsets in the hardest scenario that has any."""
+    units = {parameter.name: parameter.unit for parameter in task.plant.parameters}
+    source = _hardest_with(task, lambda scenario: any(any(scenario.offset.get(key, ())) for key in parameters))
+    if source is None:
+        return None
+    spans = {key: span for key, span in task.scenarios[source].offset.items() if key in parameters}
+
+    def scaled(factor: float) -> dict[str, tuple[float, float]]:
+        return {key: (factor * low + 0.0, factor * high + 0.0) for key, (low, high) in spans.items()}
+
+    def describe(factor: float) -> str:
+        return ", ".join(f"{key} {_span(*span)} {units[key]}".strip() for key, span in scaled(factor).items())
+
+    return _Stress(
+        name, f"times that of {source}", _FACTORS, lambda base, at: base.but(offset=base.offset | scaled(at)), describe
+    )
+
+
+def _noise(task: Task) -> _Stress:
+    source = _hardest_with(task, lambda scenario: any(scenario.noise.values()))
+    of_range = {signal.name: _NOISE_OF_RANGE * (signal.high - signal.low) for signal in task.observations}
+    sigmas = task.scenarios[source].noise if source else of_range
+    units = {signal.name: signal.unit for signal in task.observations}
+
+    def scaled(factor: float) -> dict[str, float]:
+        return {name: factor * sigma for name, sigma in sigmas.items()}
+
+    def describe(factor: float) -> str:
+        sizes = (f"{sigma:.3g} {units[name]}".strip() for name, sigma in scaled(factor).items())
+        return "sigma " + ", ".join(dict.fromkeys(sizes))
+
+    unit = f"times that of {source}" if source else f"times {_NOISE_OF_RANGE:.1%} of each range"
+    return _Stress("noise", unit, _FACTORS, lambda base, factor: base.but(noise=scaled(factor)), describe)
+
+
+def _delay(task: Task) -> _Stress:
+    return _Stress(
+        "delay", "periods", _DELAYS, lambda base, at: base.but(delay=at), lambda at: f"{at * task.period:g} s"
+    )
+
+
+def _hardest_with(task: Task, has: Callable[[Scenario], bool]) -> str | None:
+    return next((name for name, scenario in reversed(task.scenarios.items()) if has(scenario)), None)
+
+
+def _span(low: float, high: float) -> str:
+    return f"{low:.3g}" if low == high else f"{low:.3g} to {high:.3g}"
