@@ -1,0 +1,123 @@
+"""A network stage as what `network.c.j2` prints: loops, and calls of the dense kernel."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from auvdock.codegen.expressions import Statements, statements
+from auvdock.codegen.perceptron import perceptron_view
+from auvdock.core.controller import Network
+from auvdock.core.formula import Formula
+from auvdock.networks.lowering import lower
+from auvdock.networks.perceptron import Perceptron
+from auvdock.networks.vectors import Dense, Join, Loop, View
+
+
+@dataclass(frozen=True)
+class Access:
+    """vector[offset + per_entry * i + per_term * k] or, where no such rule fits, that entry of the table `lookup`."""
+
+    vector: str
+    offset: int
+    per_entry: int
+    per_term: int = 0
+    is_constant: bool = False
+    lookup: str | None = None
+
+
+@dataclass(frozen=True)
+class LoopView:
+    entries: int
+    terms: int
+    start: float | None  # of the running result, `total`, in a reduction
+    body: Statements
+    places: dict[str, Access]  # of the formula's inputs, and of `y`
+
+
+@dataclass(frozen=True)
+class CallView:
+    name: str
+    entries: int  # rows, each one call
+    source: Access
+    target: Access
+    perceptron: Any
+
+
+@dataclass
+class NetworkView:
+    vectors: dict[str, int] = field(default_factory=dict)  # on the stack
+    constants: dict[str, list[float]] = field(default_factory=dict)
+    lookups: dict[str, list[int]] = field(default_factory=dict)
+    calls: list[CallView] = field(default_factory=list)
+    steps: list[tuple[str, LoopView | CallView]] = field(default_factory=list)  # each with its ONNX operators
+    functions: set[str] = field(default_factory=set)
+
+    @property
+    def is_perceptron(self) -> bool:
+        """Whether one call of the dense kernel is all there is."""
+        return len(self.steps) == len(self.calls) == 1 and (self.calls[0].entries, self.calls[0].source.offset) == (
+            1,
+            0,
+        )
+
+
+def network_view(stage: Network, target: str) -> NetworkView:
+    source, *vectors = lower(stage.data)
+    view, names = NetworkView(), {source: "in", vectors[-1]: "out"}
+
+    def access(read: View) -> Access:
+        name, positions = names[read.vector], read.positions
+        offset = int(positions[0, 0])
+        per_entry, per_term = (int(axis[:2][-1]) - offset for axis in (positions[:, 0], positions[0]))
+        i, k = np.arange(len(positions))[:, None], np.arange(positions.shape[1])
+        if (positions == offset + per_entry * i + per_term * k).all():
+            return Access(name, offset, per_entry, per_term, name in view.constants)
+        view.lookups[lookup := f"positions{len(view.lookups) + 1}"] = positions.ravel().tolist()
+        return Access(name, 0, positions.shape[1], 1, name in view.constants, lookup)
+
+    def loop_view(loop: Loop, result: Access) -> LoopView:
+        body = statements(_accumulating(loop))
+        view.functions |= body.functions
+        places = dict(zip(loop.formula.inputs, map(access, loop.reads), strict=True)) | {"y": result}
+        return LoopView(*loop.shape, loop.fold.start if loop.fold else None, body, places)
+
+    def call_view(dense: Dense, name: str) -> CallView:
+        (rows,) = dense.reads
+        body = perceptron_view(Perceptron(names[rows.vector], name, dense.layers), target)
+        view.functions |= body.functions
+        result = Access(name, 0, len(dense.layers[-1].bias))
+        source = access(rows.arranged(lambda positions: positions[:, :1]))
+        view.calls.append(CallView(f"dense{len(view.calls) + 1}", rows.shape[0], source, result, body))
+        return view.calls[-1]
+
+    copies = {vector: _copies(vector.step) for vector in vectors if isinstance(vector.step, Join)}
+    read = {read.vector for vector in vectors for step in copies.get(vector, [vector]) for read in step.reads}
+    for vector in vectors:
+        if isinstance(vector.step, np.ndarray):
+            if vector in read:
+                names[vector] = f"constants{len(view.constants) + 1}"
+                view.constants[names[vector]] = vector.step.tolist()
+            continue
+        if (name := names.setdefault(vector, f"v{len(view.vectors) + 1}")) != "out":
+            view.vectors[name] = vector.size
+        label, offset = ", ".join(dict.fromkeys(vector.operators)) or "Copy", 0
+        if isinstance(vector.step, Dense):
+            view.steps.append((label, call_view(vector.step, name)))
+        for loop in [vector.step] if isinstance(vector.step, Loop) else copies.get(vector, []):
+            view.steps.append((label, loop_view(loop, Access(name, offset, 1))))
+            offset += loop.shape[0]
+    return view
+
+
+def _copies(join: Join) -> list[Loop]:
+    return [Loop.trace(lambda x: x, [part], (part.positions.size, 1)) for part in join.reads]
+
+
+def _accumulating(loop: Loop) -> Formula:
+    """The body of a loop: in a reduction, it takes `total` to its next value."""
+    if not loop.fold:
+        return loop.formula
+    inputs, total = {name: ca.SX.sym(name) for name in loop.formula.inputs}, ca.SX.sym("total")
+    return Formula.trace(inputs | {"total": total}, {"total": loop.fold.combine(total, loop.of(*inputs.values()))})
