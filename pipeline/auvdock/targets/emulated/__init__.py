@@ -1,4 +1,4 @@
-"""A controller's C on Arm processors: QEMU flies the firmware of `firmware_sim`, and Unicorn counts its instructions."""
+"""A controller's C on Arm processors: QEMU flies the firmware of `firmware_sim`; Unicorn counts its instructions."""
 
 from auvdock.targets.emulated.pilot import EmulatedPilot
 from auvdock.targets.emulated.processors import missing_tools

@@ -1,0 +1,63 @@
+"""Rough timing models. They leave out wait states, caches and interrupts, which depend on the board."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from auvdock.assess.cost.flow import branch_of
+from auvdock.targets.emulated.image import Instruction
+
+
+@dataclass(frozen=True)
+class Timing:
+    clock: float  # Hz, of a common part
+    cycles: Callable[[Instruction], int]
+    method: str
+
+
+def _words_listed(instruction: Instruction) -> int:
+    """How many 32-bit registers an operand such as {r4, r5, lr} or {d8-d15} names."""
+    words = 0
+    for entry in re.findall(r"[\w-]+", "".join(re.findall(r"{(.*)}", instruction.operands))):
+        numbers = [int(number) for number in re.findall(r"\d+", entry)] or [0]
+        words += (numbers[-1] - numbers[0] + 1) * (2 if entry[0] == "d" else 1)
+    return words
+
+
+def _by_mnemonic(cycles: dict[str, int], instruction: Instruction) -> int:
+    return next((count for pattern, count in cycles.items() if re.match(pattern, instruction.mnemonic)), 1)
+
+
+def _cortex_m4(instruction: Instruction) -> int:
+    slow = {"vdiv|vsqrt": 14, "[su]div": 12, "vn?ml[as]|vfn?m[as]|ldrd|strd": 3, "v?ldr|v?str|ml[as]": 2}
+    refill = 2 if branch_of(instruction) else 0
+    return _by_mnemonic(slow, instruction) + _words_listed(instruction) + refill
+
+
+def _cortex_m7(instruction: Instruction) -> int:
+    return _by_mnemonic({"vdiv|vsqrt": 18, "[su]div": 12}, instruction) + _words_listed(instruction) // 2
+
+
+def _in_order_aarch64(instruction: Instruction) -> int:
+    return _by_mnemonic({"fdiv|fsqrt": 18, "[su]div": 12, "f": 2}, instruction)
+
+
+TIMINGS = {
+    "cortex-m4f": Timing(
+        168e6,
+        _cortex_m4,
+        "1 cycle an instruction; 2 a load or store, 1 + N for N registers, 3 a branch, 14 a division or root; "
+        "no wait states",
+    ),
+    "cortex-m7": Timing(
+        400e6,
+        _cortex_m7,
+        "1 cycle an instruction; 1 + N/2 to load or store N registers, 18 a division or root; "
+        "no dual issue, stalls or wait states",
+    ),
+    "aarch64": Timing(
+        1.2e9,
+        _in_order_aarch64,
+        "1 cycle an instruction; 2 in floating point, 18 a division or root; a small in-order core with warm caches",
+    ),
+}

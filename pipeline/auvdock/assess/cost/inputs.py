@@ -1,0 +1,53 @@
+"""The observations that a controller is measured on. A run is an array with one row a step."""
+
+import numpy as np
+
+from auvdock.bundle import Bundle
+from auvdock.core.controller import Controller
+from auvdock.core.record import Array
+from auvdock.core.signal import names, ranges
+from auvdock.core.task import Task
+from auvdock.simulation.loop import Simulator
+
+_RUNS, _RANDOM_STEPS = 32, 64
+
+
+def handover(controller: Controller) -> Array:
+    return np.array(controller.task.handover if controller.task else [0] * len(controller.commands), np.float32)
+
+
+def ordinary_runs(bundle: Bundle) -> tuple[list[Array], str]:
+    """Runs flown by the bundle's C, or random ones where it has no task. Also says which."""
+    task = bundle.controller.task
+    if task:
+        history = Simulator(task).fly(bundle.pilot(), task.hardest, range(_RUNS), record=True).history
+        assert history
+        flown = [history.obs[~np.isnan(history.status[:, run]), run] for run in range(_RUNS)]
+        if flown := [run for run in flown if len(run)]:  # a run may start in the goal
+            return flown, f"flown in scenario {task.hardest}"
+    rng = np.random.default_rng(0)
+    return [_random(bundle.controller, rng, _RANDOM_STEPS) for _ in range(_RUNS)], "on random observations"
+
+
+def rare_runs(controller: Controller) -> list[Array]:
+    """Short runs that reach what a flight seldom does: the whole range and beyond, a lost signal, the arrival."""
+    rng = np.random.default_rng(1)
+    anywhere = _random(controller, rng, 4)
+    lost = np.full_like(anywhere[:1], np.nan)
+    runs = [np.vstack([anywhere[:2], lost, anywhere[2:3] * 1e3, anywhere[3:] * 1e30])]
+    if task := controller.task:
+        dropout = np.repeat(lost, min(round(task.ride_through / task.period), task.most_periods) + 2, axis=0)
+        runs += [np.vstack([anywhere[:1], dropout]), np.tile(_in_goal(task), (8, 1))]
+    return runs
+
+
+def _random(controller: Controller, rng: np.random.Generator, steps: int) -> Array:
+    """Uniform over an observation's range, or standard normal where it has none."""
+    low, high = ranges(controller.observations)
+    bounded, shape = np.isfinite(high - low), (steps, len(low))
+    uniform = rng.uniform(np.where(bounded, low, 0), np.where(bounded, high, 1), shape)
+    return np.where(bounded, uniform, rng.normal(size=shape))
+
+
+def _in_goal(task: Task) -> Array:
+    return np.array([np.mean(task.goal.spans.get(name, 0.0)) for name in names(task.observations)])
