@@ -1,0 +1,48 @@
+"""Writes logs, with enough digits to give back every float exactly."""
+
+import csv
+import io
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from auvdock.assess.logs.columns import column_names
+from auvdock.core.controller import Controller
+from auvdock.core.errors import BadInput
+from auvdock.core.files import write_together
+from auvdock.core.record import Array
+
+_NUMBERS_AT_ONCE = 200_000
+
+
+def write_log(
+    path: str | PathLike[str], controller: Controller, times: Array, obs: Array, cmd: Array, status: Array
+) -> None:
+    """One run, with a row a period, in the form that `replay` reads."""
+    seen, commanded = column_names(controller)
+    _write(Path(path), ["time", *seen, *commanded, "status"], times, np.hstack([obs, cmd]), status)
+
+
+def write_commands(path: Path, controller: Controller, times: Array | None, cmd: Array, status: Array) -> None:
+    """A replay's result. It replaces an earlier one, and no other file."""
+    header = ["row" if times is None else "time", *column_names(controller)[1], "replayed_status"]
+    if path.is_file():
+        with path.open(encoding="utf-8", errors="replace") as earlier:
+            if not earlier.readline(1_000_000).rstrip().endswith(header[-1]):
+                raise BadInput(f"{path} is not the result of a replay, and would be overwritten; choose another --out")
+    _write(path, header, np.arange(1, len(cmd) + 1) if times is None else times, cmd, status)
+
+
+def _write(path: Path, header: list[str], first: Array, values: Array, status: Array) -> None:
+    text = io.StringIO()
+    # A spreadsheet would run a name that starts like a formula.
+    csv.writer(text, lineterminator="\n").writerow(
+        "'" * name.lstrip().startswith(tuple("=+-@")) + name for name in header
+    )
+    row, rows_at_once = "%.15g," + "%.9g," * values.shape[1] + "%d\n", _NUMBERS_AT_ONCE // len(header) + 1
+    for at in range(0, len(values), rows_at_once):
+        part = slice(at, at + rows_at_once)
+        table = np.column_stack([np.asarray(first[part], float), values[part].astype(np.float32), status[part]])
+        text.write(row * len(table) % tuple(table.ravel().tolist()))
+    write_together(path.parent, {path.name: text.getvalue()})

@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from auvdock.cli.options import AsJson, BundleFolder
+from auvdock.cli.output import print_table
+from auvdock.core.errors import CheckFailed
+
+
+def command(
+    bundle: BundleFolder,
+    log: Annotated[Path, typer.Argument(metavar="LOG", help="A CSV file with a column for each observation.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Where to write the commands. By default, beside the log.")
+    ] = None,
+    handover: Annotated[
+        list[float] | None, typer.Option(metavar="VALUE", help="An actuator at the start; repeat it for each.")
+    ] = None,
+    tolerance: Annotated[
+        float, typer.Option(metavar="SHARE", help="Of half its range, within which a logged command agrees.")
+    ] = 1e-4,
+    as_json: AsJson = False,
+) -> None:
+    """Feed a recorded mission through a bundle's C, and compare with the logged commands."""
+    from auvdock.assess.replay import replay
+
+    result = replay(bundle, log, out, handover or None, tolerance)
+    if as_json:
+        print(result.model_dump_json(indent=1))
+    else:
+        timing = f"{result.logged_period:.4g} s apart" if result.logged_period else "with no times to check"
+        print(f"replayed {result.rows:,} rows, {timing}; wrote {result.out}")
+        print("statuses:", ", ".join(f"{name} in {count:,}" for name, count in result.statuses.items()) or "all 0")
+        rows = [[d.name, d.compared, d.differing, f"{d.largest:.3g} {d.unit}"] for d in result.differences]
+        if rows:
+            print_table(["command", "rows logged", "differing", "largest difference"], rows)
+        else:
+            print("the log has no commands to compare with")
+    if not result.passed:
+        raise CheckFailed("; ".join(result.findings))
