@@ -8,8 +8,8 @@ from auvdock.core.record import Record
 class Budget(Record):
     """A limit that is not given is not checked."""
 
-    flash: int | None = Field(None, gt=0)  # bytes of code and constants
-    ram: int | None = Field(None, gt=0)  # bytes, the stack included
-    stack: int | None = Field(None, gt=0)  # bytes
-    deadline: float | None = Field(None, gt=0, allow_inf_nan=False)  # seconds for the longest step
-    clock: float | None = Field(None, ge=1, allow_inf_nan=False)  # Hz, which turns a target's cycles into seconds
+    flash: int | None = Field(default=None, gt=0)  # bytes of code and constants
+    ram: int | None = Field(default=None, gt=0)  # bytes, the stack included
+    stack: int | None = Field(default=None, gt=0)  # bytes
+    deadline: float | None = Field(default=None, gt=0, allow_inf_nan=False)  # seconds for the longest step
+    clock: float | None = Field(default=None, ge=1, allow_inf_nan=False)  # Hz, of an emulated target

@@ -21,6 +21,9 @@ from auvdock.targets.emulated.tracer import Tracer
 
 log = logging.getLogger(__name__)
 _GUARDS = "guards"
+# The elementary functions loop a fixed number of times, but only for some arguments. Which loops of a copying routine
+# run is settled by the sizes in each call.
+IDLE_TURNS = {"math_fmod": 32, "math_reduce": 3, "math_sqrt": 3, "memcpy": 0, "memmove": 0, "memset": 0}
 _BLOCKS_TO_TRACE, _FEWEST_STEPS = 500_000, 4  # tracing takes a few microseconds a block
 
 
@@ -46,6 +49,7 @@ def count_on_target(bundle: Bundle, target: str, clock: float | None) -> Cost:
     seen = np.array([*ordinary, *visits(rare_runs(controller))])
     if _make_every_unit_fire(tracer):
         list(visits([run[:2] for run in rare_runs(controller)[:1]]))
+    notes = _bound_idle_loops(image, flows[0], paths)
 
     names, instructions, cycles = _costs_by_part(image, flows[0], target)
     typical, clock = ordinary.mean(axis=0), clock or timing.clock
@@ -81,10 +85,7 @@ def count_on_target(bundle: Bundle, target: str, clock: float | None) -> Cost:
         ),
         longest_step=longest_step,
         share_of_period=longest_step / controller.task.period if controller.task else None,
-        notes=(
-            *([] if pilot.selftest() else ["the C fails its self-test on this target"]),
-            *_loops_never_run(image, flows[0], paths),
-        ),
+        notes=(*notes, *([] if pilot.selftest() else ["the C fails its self-test on this target"])),
     )
 
 
@@ -100,7 +101,7 @@ def _affordable(visits: Iterator[Array]) -> Array:
 
 
 def _make_every_unit_fire(tracer: Tracer) -> bool:
-    """A layer skips the inputs that a ReLU has made zero. With these numbers in the emulator's memory there are none."""
+    """A layer skips the inputs that a ReLU has made zero. With these weights in the emulator there are none."""
     arrays = {name: span for name, span in tracer.image.symbols.items() if re.search(r"_layer\d+_(weight|bias)", name)}
     for name, span in arrays.items():
         tracer.write(span.start, np.full(len(span) // 4, 1.0 if "_bias" in name else 1e-30))
@@ -140,10 +141,13 @@ def _constants_by_part(image: Image, names: list[str]) -> list[int]:
     return list(owned.values())
 
 
-def _loops_never_run(image: Image, flow: Flow, paths: Paths) -> list[str]:
-    """The copying routines are left out: which of their loops run depends on sizes that each call fixes."""
-    heads = (flow.blocks[min(loop.heads)].instructions[0] for loop in paths.loops if not loop.most_turns)
-    functions = sorted({image.functions[head.address][-1] for head in heads} - {"memcpy", "memmove", "memset"})
-    return [
-        f"a loop in {function} never ran, so the worst case counts it once and may be too low" for function in functions
-    ]
+def _bound_idle_loops(image: Image, flow: Flow, paths: Paths) -> list[str]:
+    """Give their turns to the loops that no input reached. Returns a warning for each whose turns are unknown."""
+    unknown = set()
+    for loop in paths.loops:
+        if not loop.most_turns:
+            functions = image.functions[flow.blocks[min(loop.heads)].instructions[0].address]
+            known = [IDLE_TURNS[function] for function in functions if function in IDLE_TURNS]
+            loop.most_turns = max(known, default=0) + 1  # the test that ends a loop may count as a turn
+            unknown |= set() if known else {functions[-1]}
+    return [f"a loop in {function} never ran, so the worst case may be too low" for function in sorted(unknown)]

@@ -16,7 +16,7 @@ from auvdock.core.record import Array
 
 @dataclass(eq=False)
 class Loop:
-    """Blocks that can all reach each other. A turn starts at one of `heads`, the blocks that are entered from outside."""
+    """Blocks that can all reach each other. A turn starts at one of `heads`, which are entered from outside."""
 
     blocks: set[int]
     heads: set[int]

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -51,7 +52,7 @@ def command(
         raise CheckFailed("; ".join(result.broken))
 
 
-def _amount(option: str, text: str, units: dict[str, float]) -> float:
+def _amount(option: str, text: str, units: Mapping[str, float]) -> float:
     factors = {unit.casefold(): factor for unit, factor in units.items()}
     match = re.fullmatch(r"\s*((?:\d{1,18}\.?\d*|\.\d+)(?:e[-+]?\d\d?)?)\s*(\w*)\s*", text.casefold())
     if not match or match[2] not in factors:
@@ -90,9 +91,8 @@ def _show(result: "Cost") -> None:
     print_table(["memory", "code", "constants", "flash", "stack", "RAM"], [["bytes", *(f"{size:,}" for size in sizes)]])
     print()
     if result.share_of_period is not None:
-        print(
-            f"The longest step takes {'an estimated ' * bool(result.estimate)}{_percent(result.share_of_period)} of the period."
-        )
+        estimated = "an estimated " if result.estimate else ""
+        print(f"The longest step takes {estimated}{_percent(result.share_of_period)} of the period.")
     if result.estimate:
         print(f"The estimates assume {result.estimate.method}.")
     for note in result.notes:

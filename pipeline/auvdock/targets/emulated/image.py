@@ -9,6 +9,7 @@ from io import BytesIO
 from elftools.dwarf.callframe import FDE
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
 
 from auvdock.targets.emulated.firmware import Firmware
 
@@ -42,7 +43,9 @@ class Image:
     def symbols(self) -> dict[str, range]:
         """The addresses that each function and array takes up."""
         found = {}
-        for symbol in self._elf.get_section_by_name(".symtab").iter_symbols():
+        table = self._elf.get_section_by_name(".symtab")
+        assert isinstance(table, SymbolTableSection)
+        for symbol in table.iter_symbols():
             start = symbol["st_value"] & ~(symbol["st_info"]["type"] == "STT_FUNC")  # bit 0 marks Thumb code
             found[symbol.name] = range(start, start + symbol["st_size"])
         return found

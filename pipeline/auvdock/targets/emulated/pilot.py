@@ -40,7 +40,7 @@ class EmulatedPilot:
         self._frames = np.empty(0, frame_type(n_obs, n_cmd, size))
 
     def reset(self, cmd: Array) -> None:
-        frames = np.zeros(len(cmd), self._frames.dtype)
+        frames: Array = np.zeros(len(cmd), self._frames.dtype)
         frames["request"], frames["cmd"] = HAND_OVER, cmd
         frames["memory"] = 0x7F  # not zeros: a reset must set it all
         self._frames = self._exchange(frames)
