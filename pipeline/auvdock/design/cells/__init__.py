@@ -1,0 +1,74 @@
+"""Tables by cell mapping: CACM-RL and CACM-RL* of Arribas, Sánchez and Gómez (2015)."""
+
+import logging
+import math
+
+import numpy as np
+
+from auvdock.core.controller import Controller, Stage, Table
+from auvdock.core.errors import BadInput, CheckFailed
+from auvdock.core.grid import TablePlan, Tables
+from auvdock.core.problem import Problem
+from auvdock.design.cells.exploration import Rig, SimulatedRig, explore
+from auvdock.design.cells.layout import cell_counts, edges_of
+from auvdock.design.cells.observed import observed_grid
+from auvdock.design.cells.settings import PRESETS, Settings
+from auvdock.design.cells.solve import solve, with_hope_everywhere
+from auvdock.design.cells.transitions import map_cells, require_room
+from auvdock.simulation.draws import VALIDATION_SEEDS
+from auvdock.simulation.loop import Simulator
+from auvdock.targets.reference import ReferencePilot
+
+__all__ = ["PRESETS", "Rig", "Settings", "design", "tabulate"]
+
+_TRIAL_RUNS = 400
+log = logging.getLogger(__name__)
+
+
+def design(problem: Problem, settings: Settings, seed: int) -> Controller:
+    """Make the tables, and fly them: their own values can be far too hopeful."""
+    task = problem.task
+    controller = tabulate(problem, settings, seed, SimulatedRig(task, seed) if settings.explore else None)
+    scenario, required = next(iter(task.required.items()), (task.hardest, 0.0))
+    log.info("flying the tables from %d starts of %s", _TRIAL_RUNS, scenario)
+    seeds = range(VALIDATION_SEEDS, VALIDATION_SEEDS + _TRIAL_RUNS)
+    flights = Simulator(task).fly(ReferencePilot(controller), scenario, seeds)
+    if not (flights.docked & (flights.time > 0)).any():
+        raise CheckFailed(
+            f"the goal was not reached from any of {_TRIAL_RUNS} starts of {scenario}: "
+            "it is out of the plant's reach, or the grid is too coarse"
+        )
+    if (soft := flights.soft.mean()) < required - 2 * math.sqrt(required * (1 - required) / _TRIAL_RUNS):
+        log.warning("the tables met the task in %.0f%% of %s; it requires %g%%", 100 * soft, scenario, 100 * required)
+    return controller
+
+
+def tabulate(problem: Problem, settings: Settings, seed: int = 0, rig: Rig | None = None) -> Controller:
+    """The tables, not yet flown. Given a `rig`, they are learned on it, and the plant's equations are not used."""
+    task, plans = problem.task, problem.hints_of(TablePlan)
+    if rig and plans:
+        raise BadInput(f"exploring learns one table over all observations, and {task.name} has too many for that")
+    if rig and settings.explore < task.period:
+        raise BadInput("set explore to the seconds that the plant may be driven for")
+    tables = plans[0].tables() if plans else Tables((observed_grid(task, settings.levels),))
+    shapes = cell_counts(tables.grids, settings)
+    for grid, shape in zip(tables.grids, shapes, strict=True):
+        require_room(shape, len(grid.actions), settings.samples)
+
+    stages: dict[str, Stage | None] = {"estimate": tables.before}
+    for grid, shape in zip(tables.grids, shapes, strict=True):
+        edges = edges_of(grid, shape, settings)
+        log.info("%s: %s cells", grid.name, " x ".join(str(len(axis) - 1) for axis in edges))
+        if rig:
+            transitions = explore(rig, task, grid, edges, settings.explore, seed)
+        else:
+            transitions = map_cells(grid, edges, task.period, settings)
+        stages[grid.name] = Table(
+            source=grid.source,
+            target=grid.target,
+            edges=tuple(tuple(float(str(edge)) for edge in axis[1:-1].astype(np.float32)) for axis in edges),
+            rows=grid.actions,
+            data=with_hope_everywhere(solve(transitions, grid.failure), grid.failure).tobytes(),
+        )
+    present = {name: stage for name, stage in (stages | {"command": tables.after}).items() if stage}
+    return Controller.for_task(task, "cells", present, memory=tables.memory, seed=tables.seed)
