@@ -37,9 +37,8 @@ def command(
 def _show(result: "Evaluation") -> None:
     last = result.first_seed + result.runs - 1
     flown = f"{result.runs:,} runs, seeds {result.first_seed} to {last}" if result.runs > 1 else f"seed {last}"
-    print(
-        f"{result.controller} on {result.scenario}: {flown if result.soft.interval else 'one run, with no chance in it'}"
-    )
+    flown = flown if result.soft.interval else "one run, since nothing is left to chance"
+    print(f"{result.controller} on {result.scenario}: {flown}")
     if result.open_loop:
         print("This controller is open-loop: it plays back a plan, and cannot correct for another start or a current.")
     for label, share in (("docked", result.docked), ("soft", result.soft)):

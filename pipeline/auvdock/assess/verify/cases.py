@@ -1,0 +1,146 @@
+"""The inputs that the C and the reference both get. They are seeded, so a verdict repeats."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from auvdock.core.controller import Controller, Network
+from auvdock.core.guard import Guard
+from auvdock.core.record import Array
+from auvdock.core.signal import Signal, names, ranges
+from auvdock.core.task import Task
+from auvdock.simulation.loop import History
+
+FLOWN = "flown runs"
+_RUNS = 8192
+_NOT_FINITE = (np.nan, -np.nan, np.inf, -np.inf)
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Runs of equal length: a reset with each row of `handover`, then a step for each entry of `obs`."""
+
+    name: str
+    handover: Array
+    obs: Array  # by step, run and entry
+    comparable: bool = True  # if not, the arithmetic may overflow, and only a finite, limited command is asked for
+
+    def part(self, steps: int, runs: Array | slice) -> "Cases":
+        return Cases(self.name, self.handover[runs], self.obs[:steps, runs], self.comparable)
+
+
+class Sampler:
+    """Draws observations and hand-overs. A signal with no range is taken to be within 3 of zero, as if normalised."""
+
+    def __init__(self, controller: Controller) -> None:
+        self.rng = np.random.default_rng(1)
+        self.low, self.high = _finite_ranges(controller.observations)
+        self._commands = _finite_ranges(controller.commands)
+        self.steps = 3 if controller.task else 1
+        weight_bytes = sum(len(stage.data) for stage in controller.stages.values() if isinstance(stage, Network))
+        width = len(controller.observations) + len(controller.commands)
+        self.runs = max(64, min(_RUNS, 1_000_000 // width, 10**10 // (1 + weight_bytes)))
+
+    def cases(self, name: str, obs: Array, comparable: bool = True) -> Cases:
+        return Cases(name, self.handovers(obs.shape[1]), obs.astype(np.float32), comparable)
+
+    def handovers(self, runs: int) -> Array:
+        return self.rng.uniform(*self._commands, (runs, len(self._commands[0]))).astype(np.float32)
+
+    def anywhere(self, *shape: int) -> Array:
+        return self.rng.uniform(self.low, self.high, (*shape, len(self.low)))
+
+    def central(self, *shape: int) -> Array:
+        """Nearer to zero, where a controller works and its commands do not saturate."""
+        centre = np.clip(0, self.low, self.high)
+        return np.asarray(centre + (self.anywhere(*shape) - centre) * self.rng.uniform(0, 1, (*shape, 1)) ** 2)
+
+    def corners(self, runs: int) -> Array:
+        """Which entries are at their upper limit: every corner in turn, or random ones if there are too many."""
+        size = len(self.low)
+        if 2**size > runs:
+            return self.rng.random((runs, size)) < 0.5
+        return np.asarray(np.arange(runs)[:, None] >> np.arange(size) & 1 == 1)
+
+    def some_replaced(self, values: Array, others: Array) -> Array:
+        """One entry of each row, and each of the rest by a chance of one in four, are taken from `others`."""
+        chance = self.rng.random(values.shape)
+        alone = self.rng.random((*values.shape[:-1], 1)) < 0.5
+        return np.where((chance == chance.min(axis=-1, keepdims=True)) | ((chance < 0.25) & ~alone), others, values)
+
+
+def made_cases(controller: Controller) -> Iterator[Cases]:
+    draw = Sampler(controller)
+    rng, steps, runs, low, high = draw.rng, draw.steps, draw.runs, draw.low, draw.high
+    few = (steps, runs // 4)
+    every_entry = (*few, len(low))
+    yield draw.cases("the whole range", np.hstack([draw.anywhere(steps, runs), draw.central(steps, runs)]))
+
+    inset = rng.uniform(0, 0.2, (runs, len(low))) * (high - low) * (np.arange(runs) >= runs // 4)[:, None]
+    corners = np.where(draw.corners(runs), high - inset, low + inset)
+    yield draw.cases("corners", np.stack([corners] * steps))
+
+    marks = np.array([low, high, np.clip(0, low, high), np.clip(-0.0, low, high), np.clip(1e-40, low, high)], "f4")
+    marks = np.vstack([marks, np.nextafter(marks[:2], np.inf), np.nextafter(marks[:2], -np.inf)])
+    edges = marks[rng.integers(len(marks), size=every_entry), np.arange(len(low))]
+    yield draw.cases("edges and zeros", draw.some_replaced(draw.central(*few), edges))
+
+    excess = (high - low) * 10 ** rng.uniform(-4, 1, every_entry)
+    beyond = np.where(rng.random(every_entry) < 0.5, low - excess, high + excess)
+    yield draw.cases("beyond the range", draw.some_replaced(draw.central(*few), beyond))
+
+    huge = rng.choice([-1, 1], every_entry) * np.minimum(10 ** rng.uniform(3, 42, every_entry), _LARGEST)
+    clamped = bool(np.isfinite(ranges(controller.observations)).all())
+    yield draw.cases("huge values", draw.some_replaced(draw.central(*few), huge), comparable=clamped)
+
+    obs = draw.central(2 * steps, runs // 4)
+    broken = draw.some_replaced(obs, rng.choice(_NOT_FINITE, obs.shape))
+    yield draw.cases("not finite", np.where(rng.random((*obs.shape[:2], 1)) < 0.5, broken, obs))
+    if controller.task:
+        yield from _cases_with_memory(draw, controller.task, Guard.of(controller).ride_through)
+
+
+def flown_cases(task: Task, histories: list[History]) -> Cases:
+    """Whole runs, with the observations that the C itself brought about. After its end, a run's last one repeats."""
+    steps, columns = max(len(history.obs) for history in histories), []
+    for history in histories:
+        last = np.maximum(np.isfinite(history.status).sum(axis=0) - 1, 0)
+        columns.append(history.obs[np.minimum(np.arange(steps)[:, None], last), np.arange(len(last))])
+    obs = np.hstack(columns).astype(np.float32)
+    return Cases(FLOWN, np.tile(np.float32(task.handover), (obs.shape[1], 1)), obs)
+
+
+def _cases_with_memory(draw: Sampler, task: Task, ride_through: int) -> Iterator[Cases]:
+    rng, runs = draw.rng, draw.runs // 8
+
+    lengths = np.resize([1, 2, max(1, ride_through - 1), ride_through, ride_through + 1, ride_through + 40], 48)
+    obs = draw.central(lengths.max() + 8, len(lengths))
+    since = np.arange(len(obs))[:, None] - rng.integers(0, 4, len(lengths))
+    obs[(since >= 0) & (since < lengths)] = np.nan
+    yield draw.cases("dropouts, short and long", obs)
+
+    yield draw.cases("one observation, held", np.stack([draw.central(64)] * 100))
+
+    goal = [names(task.observations).index(name) for name in task.goal.spans]
+    low, high = np.array(list(task.goal.spans.values())).T
+    obs = draw.central(12, runs)
+    offsets = rng.uniform(-1, 1, (runs, len(goal))) + rng.normal(0, 0.15, (8, runs, len(goal)))
+    obs[:8, :, goal] = (low + high) / 2 + (high - low) / 2 * offsets
+    obs[rng.random(obs.shape[:2]) < 0.05] = np.nan
+    yield draw.cases("arrival and after", obs)
+
+    usual = draw.handovers(runs)
+    cmd_low, cmd_high = ranges(task.commands)
+    odd = np.array([cmd_low, cmd_high, 2 * cmd_low - cmd_high, 2 * cmd_high - cmd_low])
+    odd = np.vstack([odd, np.outer([*_NOT_FINITE, _LARGEST, -_LARGEST], np.ones(len(cmd_low)))])
+    handover = draw.some_replaced(usual, odd[rng.integers(len(odd), size=usual.shape), np.arange(len(cmd_low))])
+    obs = draw.central(3, runs)
+    obs[0, ::2] = np.nan  # the first command is then the hand-over itself
+    yield Cases("odd hand-overs", handover.astype(np.float32), obs.astype(np.float32))
+
+
+def _finite_ranges(signals: tuple[Signal, ...]) -> tuple[Array, Array]:
+    low, high = ranges(signals)
+    return np.where(low > -1e30, low, np.minimum(high, 0) - 3), np.where(high < 1e30, high, np.maximum(low, 0) + 3)

@@ -1,0 +1,142 @@
+"""The C against the reference, on identical inputs."""
+
+from itertools import count
+
+import numpy as np
+
+from auvdock.assess.verify.cases import Cases
+from auvdock.assess.verify.rounding import shaken_reference
+from auvdock.core.controller import Controller
+from auvdock.core.record import Array, Record
+from auvdock.core.signal import ranges
+from auvdock.targets.pilot import Pilot
+from auvdock.targets.probes import tolerance
+from auvdock.targets.reference import ReferencePilot
+
+_TRIES = 40  # ways of rounding that must all miss the C's answer before it is called wrong
+_AT_ONCE = 2048  # differences that one try looks at
+
+
+class Deviation(Record):
+    """The largest error of one command, in its own unit, and the tolerance that applied there."""
+
+    command: str
+    unit: str
+    error: float
+    tolerance: float
+
+    def share(self) -> float:
+        return self.error / self.tolerance
+
+    def __str__(self) -> str:
+        return f"{self.error:.2g} {self.unit}".strip() + f" in {self.command}"
+
+
+class Comparison(Record):
+    """`flips` are steps that differ, but at a near-tie. Their errors are left out of `deviations`."""
+
+    inputs: str
+    steps: int
+    deviations: tuple[Deviation, ...]  # one a command, nearest to its tolerance first; eight at most
+    flips: int
+    wrong: int  # steps with another command or status that is no near-tie, or with a command beyond its limits
+    first_wrong: str | None
+
+
+def answers(pilot: Pilot, cases: Cases) -> tuple[Array, Array]:
+    """Commands and statuses, by step and run."""
+    pilot.reset(cases.handover)
+    cmd, status = zip(*(pilot.step(obs) for obs in cases.obs), strict=True)
+    return np.array(cmd), np.array(status)
+
+
+def compare(reference: ReferencePilot, cases: Cases, cmd: Array, status: Array) -> Comparison:
+    """Judge `cmd` and `status`, the C's answers to `cases`."""
+    controller, cmd = reference.controller, cmd.astype(float)
+    low, high = ranges(controller.commands)
+    unsafe = ~(np.isfinite(cmd) & (low <= cmd) & (cmd <= high)).all(axis=2)
+    expected, expected_status = _following(reference, cases, cmd) if cases.comparable else (cmd, status)
+    with np.errstate(invalid="ignore"):
+        error, allowed = np.abs(cmd - expected), tolerance(controller, expected)
+    differs = ((error > allowed).any(axis=2) | (status != expected_status)) & ~unsafe
+    flips = _near_ties(controller, cases, cmd, status, expected, differs)
+    wrong = unsafe | (differs & ~flips)
+
+    first_wrong = None
+    if wrong.any():
+        step, run = at = tuple(np.argwhere(wrong)[0])
+        beyond = ", beyond its limits," if unsafe[at] else ""
+        first_wrong = f"the C gives {_shown(cmd[at])}{beyond} with status {status[at]}"
+        if cases.comparable:
+            first_wrong += f" and the reference {_shown(expected[at])} with status {expected_status[at]}"
+        first_wrong += f", for obs {_shown(cases.obs[at])}"
+        if controller.task:
+            first_wrong += f" in step {step + 1} after a reset with {_shown(cases.handover[run])}"
+    error = np.where(flips[..., None] | ~np.isfinite(error), 0, error)
+    return Comparison(
+        inputs=cases.name,
+        steps=status.size,
+        deviations=_largest(controller, error, allowed) if cases.comparable else (),
+        flips=flips.sum(),
+        wrong=wrong.sum(),
+        first_wrong=first_wrong,
+    )
+
+
+def _following(reference: ReferencePilot, cases: Cases, cmd: Array) -> tuple[Array, Array]:
+    """The reference's answers, if after each step it takes the C's command for its own. One flip then stays one."""
+    reference.reset(cases.handover)
+    results = []
+    for obs, given in zip(cases.obs, cmd, strict=False):
+        results.append(reference.step(obs))
+        limited = np.clip(given, reference.guard.cmd_low, reference.guard.cmd_high)
+        reference.last = np.where(np.isfinite(given), limited, reference.last)
+    expected, status = zip(*results, strict=True)
+    return np.array(expected), np.array(status)
+
+
+def _near_ties(
+    controller: Controller, cases: Cases, cmd: Array, status: Array, expected: Array, differs: Array
+) -> Array:
+    """Which of the steps that differ have an answer that the reference gives too, when it rounds otherwise."""
+    steps, runs = np.nonzero(differs)  # earliest first
+    given, allowed = cmd[differs], tolerance(controller, expected[differs])
+    least, most, nearest = expected[differs], expected[differs], np.full_like(given, np.inf)
+    explained, fruitless = np.zeros(len(steps), bool), 0
+    for number in count():
+        open_ = np.flatnonzero(~explained)[:_AT_ONCE]
+        if not len(open_) or fruitless == _TRIES:
+            break
+        chosen, place = np.unique(runs[open_], return_inverse=True)
+        part = cases.part(steps[open_].max() + 1, chosen)
+        shaken = _following(shaken_reference(controller, number), part, cmd[:, chosen])
+        answer, answer_status = (array[steps[open_], place] for array in shaken)
+        least[open_], most[open_] = np.minimum(least[open_], answer), np.maximum(most[open_], answer)
+        same_status = (answer_status == status[steps[open_], runs[open_]])[:, None]
+        nearest[open_] = np.minimum(nearest[open_], np.where(same_status, np.abs(answer - given[open_]), np.inf))
+        # Where rounding is magnified into a spread of answers, none is exactly the C's, but one comes close.
+        explained = (nearest <= allowed + (most - least) / 16).all(axis=1)
+        fruitless = 0 if explained[open_[0]] else fruitless + 1
+    ties = np.zeros_like(differs)
+    ties[steps, runs] = explained
+    return ties
+
+
+def _largest(controller: Controller, error: Array, allowed: Array) -> tuple[Deviation, ...]:
+    error, allowed = error.reshape(-1, error.shape[2]), allowed.reshape(-1, error.shape[2])
+    worst = (error / allowed).argmax(axis=0), np.arange(error.shape[1])
+    error, allowed = error[worst], allowed[worst]
+    return tuple(
+        Deviation(
+            command=controller.commands[at].name,
+            unit=controller.commands[at].unit,
+            error=error[at],
+            tolerance=allowed[at],
+        )
+        for at in np.argsort(-error / allowed, kind="stable")[:8]
+    )
+
+
+def _shown(vector: Array) -> str:
+    words = [f"{value:.7g}" for value in vector[:16].tolist()]
+    return f"[{', '.join(words)}{', ...' if len(vector) > 16 else ''}]"
