@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -49,8 +51,13 @@ class Bundle:
         return HostPilot(self.controller, self.sources())
 
 
-def save(controller: Controller, folder: Folder, target: str = "host") -> Bundle:
-    """Write a complete bundle. An earlier bundle in `folder` is replaced; files of the user's beside it stay."""
+def save(
+    controller: Controller, folder: Folder, target: str = "host", check: Callable[[Bundle], None] | None = None
+) -> Bundle:
+    """Write a complete bundle. An earlier bundle in `folder` is replaced; files of the user's beside it stay.
+
+    `check` is first given a scratch copy. If it raises, `folder` is left as it was.
+    """
     folder = Path(folder)
     earlier = claim(folder)
     stored = controller.model_dump_json()
@@ -66,6 +73,10 @@ def save(controller: Controller, folder: Folder, target: str = "host") -> Bundle
     files = {MANIFEST: _as_json(manifest), **arrays, **controller_files(controller, fingerprint, selftest, target)}
     if foreign := [name for name in files if name not in earlier and (folder / name).exists()]:
         raise BadInput(f"{folder / foreign[0]} is not part of the bundle there, and would be overwritten")
+    if check:
+        with tempfile.TemporaryDirectory() as scratch:
+            write_together(Path(scratch), files)
+            check(Bundle(Path(scratch), controller, fingerprint, selftest, target))
     write_together(folder, files, stale=earlier)
     return Bundle(folder, controller, fingerprint, selftest, target)
 
