@@ -16,6 +16,7 @@ from auvdock.networks.operators import OPERATORS
 from auvdock.networks.operators.elementwise import cast
 from auvdock.networks.operators.node import Node
 from auvdock.networks.ports import input_ports
+from auvdock.networks.reading import MOST_WEIGHTS
 from auvdock.networks.vectors import (
     MOST_VALUES,
     Tensor,
@@ -27,7 +28,6 @@ from auvdock.networks.vectors import (
     require_small,
 )
 
-MOST_WEIGHTS = 10_000_000
 _RANDOM = ("Random", "Multinomial", "Bernoulli")
 _RECURRENT = ("LSTM", "GRU", "RNN")
 _TAKE_INFINITY = {"Clip", "Max", "Min", "Where", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Pad"}
@@ -46,6 +46,10 @@ def lower(data: bytes) -> list[Vector]:
     """The vectors of a model with one output, in order. The first is the input, and the last the output."""
     model = onnx.load_model_from_string(data)
     name = model.graph.output[0].name
+    if model.functions:
+        from onnx.inliner import inline_local_functions
+
+        model = inline_local_functions(model)
     result = _Walk(model).values[name]
     if isinstance(result, Refused):
         raise BadInput(f"the output {name!r} needs " + "; and ".join(result.causes[:3]))
@@ -66,7 +70,10 @@ class _Walk:
         self.types: dict[str, onnx.TypeProto] = {}
         self.folded = 0  # numbers
         for tensor in model.graph.initializer:
-            self._keep(tensor.name, numpy_helper.to_array(tensor))
+            try:
+                self._keep(tensor.name, numpy_helper.to_array(tensor))
+            except (ValueError, TypeError, KeyError) as error:
+                raise BadInput(f"the weights {tensor.name!r} are damaged: {error}") from None
         self._read_inputs(model.graph)
         for number, node in enumerate(model.graph.node):
             try:
@@ -104,9 +111,13 @@ class _Walk:
         self.values |= dict.fromkeys(node.output, Refused(causes))
 
     def _visit(self, node: onnx.NodeProto) -> None:
+        if unwritten := [name for name in node.input if name and name not in self.values]:
+            raise Unsupported(f"no earlier node writes its input {unwritten[0]!r}; export the model again")
         op, given = node.op_type, {name: self.values[name] for name in node.input if name}
         if node.domain not in ("", "ai.onnx"):
             raise Unsupported(f"it is from the domain {node.domain!r}; export the model with standard operators")
+        if not onnx.defs.has(op, self.opset):
+            raise Unsupported(f"opset {self.opset} has no such operator; export the model with standard operators")
         schema = onnx.defs.get_schema(op, self.opset)
         shapes = self._infer(node, schema, given)
         constants = {name: value for name, value in given.items() if isinstance(value, np.ndarray)}

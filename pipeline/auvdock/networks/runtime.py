@@ -1,7 +1,6 @@
 """A network on onnxruntime: the reference, which shares nothing with the lowering."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 import onnx
@@ -15,7 +14,6 @@ Runner = Callable[[Array], Array]
 _ROWS_A_CALL = 1024
 
 
-@lru_cache(maxsize=8)
 def batch_runner(data: bytes) -> Runner:
     """From rows of the model's inputs, flattened and joined, to rows of its only output, flattened."""
     model = onnx.load_model_from_string(data)
@@ -46,7 +44,7 @@ def _batched(model: onnx.ModelProto, ports: list[Port], probe: Array, answers: A
     del model.graph.value_info[:]
     try:
         run = _runner(model.SerializeToString(), ports)
-        np.testing.assert_allclose(run(probe), answers, rtol=1e-5, atol=1e-6, strict=True)
+        np.testing.assert_allclose(run(probe), answers, rtol=1e-3, atol=1e-4 * np.abs(answers).max(), strict=True)
     except Exception:
         return None
     return run

@@ -1,0 +1,83 @@
+"""An imported network as a controller: alone, or between a problem's observations and its commands."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import casadi as ca
+import numpy as np
+import onnx
+
+from auvdock.core.controller import Controller, Network, Stage, Table
+from auvdock.core.errors import BadInput, require_known
+from auvdock.core.formula import Formula
+from auvdock.core.record import Array
+from auvdock.core.signal import Actuator, Signal, names, ranges
+from auvdock.core.task import Task
+from auvdock.networks.lowering import lower
+from auvdock.networks.ports import input_ports
+
+Actions = Literal["physical", "scaled", "discrete"] | Sequence[Sequence[float]] | Array
+_MOST_CHOICES = 256
+
+
+def imported_controller(
+    model: onnx.ModelProto, name: str, task: Task | None, actions: Actions, source: str
+) -> Controller:
+    """`model` has one output. Unless `actions` is "physical" or "scaled", it is the rows to choose from."""
+    data, output, ports = model.SerializeToString(), model.graph.output[0].name, input_ports(model.graph)
+    size = lower(data)[-1].size
+    origin = {"source": source, "exporter": f"{model.producer_name} {model.producer_version}".strip(), "output": output}
+    network = Network(source="obs", target="cmd", size=size, data=data)
+    if isinstance(actions, str):
+        require_known("kind of actions", [actions], ["physical", "scaled", "discrete"])
+    is_physical = isinstance(actions, str) and actions == "physical"
+    if task is None:
+        if not is_physical:
+            raise BadInput("actions that are scaled or discrete need a problem's commands; add --project")
+        observations = [Signal(name=label) for port in ports for label in _labels(port.name, port.size)]
+        commands = [Actuator(name=label) for label in _labels(output, size)]
+        interface = {"observations": observations, "commands": commands, "stages": {"policy": network}}
+        return Controller.parse({"name": name, "kind": "imported", "origin": origin} | interface)
+
+    if sum(port.size for port in ports) != len(task.observations):
+        taken = " and ".join(f"{port.size} in {port.name!r}" for port in ports)
+        seen = ", ".join(names(task.observations))
+        raise BadInput(f"the network's inputs are {taken}, but {task.name} has {len(task.observations)}: {seen}")
+    if isinstance(actions, str) and size != len(task.commands):
+        raise BadInput(
+            f"the output {output!r} has a size of {size}, but {task.name} commands {', '.join(names(task.commands))}; "
+            "if it is a choice among commands, add --actions discrete"
+        )
+    stages: dict[str, Stage] = {"policy": network}
+    if not is_physical:
+        stages["policy"] = Network(source="obs", target="action", size=size, data=data)
+        stages |= _scaling(task) if isinstance(actions, str) else _choosing(task, size, actions)
+    return Controller.for_task(task, "imported", stages, name=name, origin=origin)
+
+
+def _labels(tensor: str, size: int) -> list[str]:
+    return [tensor] if size == 1 else [f"{tensor}[{index}]" for index in range(size)]
+
+
+def _scaling(task: Task) -> dict[str, Stage]:
+    (low, high), action = ranges(task.commands), ca.SX.sym("action", len(task.commands))
+    return {"scale": Formula.trace({"action": action}, {"cmd": (low + high) / 2 + action * ((high - low) / 2)})}
+
+
+def _choosing(task: Task, size: int, rows: Sequence[Sequence[float]] | Array) -> dict[str, Stage]:
+    """The network gives the index of a row, or a score for each, of which the first best wins."""
+    if not 2 <= len(rows) <= _MOST_CHOICES or any(np.shape(row) != (len(task.commands),) for row in rows):
+        raise BadInput(f"the actions must be 2 to {_MOST_CHOICES} rows of {', '.join(names(task.commands))}")
+    if size not in (1, len(rows)):
+        raise BadInput(
+            f"the output has a size of {size}, so it is neither an index nor a score for {len(rows)} actions"
+        )
+    table = {"target": "cmd", "edges": [(np.arange(1, len(rows)) - 0.5).tolist()], "data": bytes(range(len(rows)))}
+    look_up = Table.parse(table | {"source": "action" if size == 1 else "choice", "rows": np.array(rows).tolist()})
+    if size == 1:
+        return {"commands": look_up}
+    scores, choice = ca.SX.sym("action", size), ca.SX(0)
+    best = scores[0]
+    for index in range(1, size):
+        choice, best = ca.if_else(scores[index] > best, index, choice), ca.fmax(best, scores[index])
+    return {"best": Formula.trace({"action": scores}, {"choice": choice}), "commands": look_up}
