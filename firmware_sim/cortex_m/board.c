@@ -5,6 +5,12 @@
 
 #define COPROCESSOR_ACCESS (*(volatile uint32_t *)0xE000ED88u)
 #define FPU_FULL_ACCESS (0xFu << 20)
+#define MPU_CONTROL (*(volatile uint32_t *)0xE000ED94u)
+#define MPU_REGION_BASE (*(volatile uint32_t *)0xE000ED9Cu)
+#define MPU_REGION_ATTRIBUTES (*(volatile uint32_t *)0xE000EDA0u)
+#define MPU_ON_WITH_DEFAULT_MAP 5u
+#define NO_ACCESS_TO_256_MB ((27u << 1) | 1u)
+#define BELOW_THE_STACK 0x10000000u
 
 enum { SYS_OPEN = 0x01, SYS_WRITE = 0x05, SYS_READ = 0x06, SYS_EXIT_EXTENDED = 0x20 };
 enum { OPEN_TO_READ = 0, OPEN_TO_WRITE = 4, APPLICATION_EXIT = 0x20026, FAULTED = 70 };
@@ -33,7 +39,7 @@ long board_send(void *bytes, long size)
     return size - semihost(SYS_WRITE, output, (long)bytes, size);
 }
 
-static void stop(int status)
+__attribute__((noinline)) static void stop(int status)
 {
     for (;;) {
         semihost(SYS_EXIT_EXTENDED, APPLICATION_EXIT, status, 0);
@@ -42,6 +48,7 @@ static void stop(int status)
 
 static void on_fault(void)
 {
+    __asm__ volatile("msr msp, %0" : : "r"(stack_top)); /* the fault may be that the stack ran out */
     stop(FAULTED);
 }
 
@@ -49,6 +56,10 @@ void board_start(void)
 {
     /* The FPU is off at reset, and its first instruction would fault. */
     COPROCESSOR_ACCESS |= FPU_FULL_ACCESS;
+    /* The board ignores a write below its RAM, so a stack overflow would go unnoticed. */
+    MPU_REGION_BASE = BELOW_THE_STACK;
+    MPU_REGION_ATTRIBUTES = NO_ACCESS_TO_256_MB;
+    MPU_CONTROL = MPU_ON_WITH_DEFAULT_MAP;
     __asm__ volatile("dsb\n\tisb" ::: "memory");
 
     /* Volatile, or the compiler would link library routines that the controller may not need. */

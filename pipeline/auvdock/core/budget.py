@@ -12,4 +12,4 @@ class Budget(Record):
     ram: int | None = Field(default=None, gt=0)  # bytes, the stack included
     stack: int | None = Field(default=None, gt=0)  # bytes
     deadline: float | None = Field(default=None, gt=0, allow_inf_nan=False)  # seconds for the longest step
-    clock: float | None = Field(default=None, ge=1, allow_inf_nan=False)  # Hz, of an emulated target
+    clock: float | None = Field(default=None, ge=10_000, allow_inf_nan=False)  # Hz, of an emulated target

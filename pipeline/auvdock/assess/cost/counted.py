@@ -24,7 +24,7 @@ _GUARDS = "guards"
 # The elementary functions loop a fixed number of times, but only for some arguments. Which loops of a copying routine
 # run is settled by the sizes in each call.
 IDLE_TURNS = {"math_fmod": 32, "math_reduce": 3, "math_sqrt": 3, "memcpy": 0, "memmove": 0, "memset": 0}
-_BLOCKS_TO_TRACE, _FEWEST_STEPS = 500_000, 4  # tracing takes a few microseconds a block
+_BLOCKS_TO_TRACE, _FEWEST_STEPS = 250_000, 4  # tracing takes a few microseconds a block
 
 
 def count_on_target(bundle: Bundle, target: str, clock: float | None) -> Cost:
