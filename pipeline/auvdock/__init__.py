@@ -19,6 +19,7 @@ _HOMES = {
     "workflows.training": ["train"],
     "workflows.importing": ["import_onnx", "import_sb3", "import_torch"],
     "workflows.running": ["run"],
+    "workflows.seeds": ["train_seeds"],
     "workflows.reproduction": ["reproduce"],
     "project": ["Project", "init", "load_project"],
 }

@@ -29,6 +29,18 @@ _compiling = threading.Lock()  # CasADi must not build expressions in two thread
 log = logging.getLogger(__name__)
 
 
+class Progress:
+    """Logs a line only after a silence."""
+
+    def __init__(self) -> None:
+        self._spoke = time.monotonic()
+
+    def say(self, line: str) -> None:
+        if time.monotonic() - self._spoke > 1.5:
+            log.info("%s", line)
+            self._spoke = time.monotonic()
+
+
 @dataclass
 class Tally:
     """Outcomes are positions in `outcome_names`. The histograms are of the runs that docked."""
@@ -61,13 +73,11 @@ class Tally:
 
 def campaign(controller: Controller, sources: Mapping[str, str], task: Task, scenario: Scenario, seeds: range) -> Tally:
     """One run a seed, or one in all if the scenario leaves nothing to chance."""
-    tally, spoke = Tally(by_chance(scenario)), time.monotonic()
+    tally, progress = Tally(by_chance(scenario)), Progress()
     seeds = seeds if tally.by_chance else seeds[:1]
     for flights in _batches(controller, sources, task, scenario, seeds):
         tally.add(task, flights)
-        if time.monotonic() - spoke > 2 and (flown := tally.outcomes.total()) < len(seeds):
-            log.info("%s: %s of %s runs, %s soft", controller.name, f"{flown:,}", f"{len(seeds):,}", tally.soft)
-            spoke = time.monotonic()
+        progress.say(f"{controller.name}: {tally.outcomes.total():,} of {len(seeds):,} runs, {tally.soft} soft")
     return tally
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from auvdock.assess.campaign import by_chance, campaign, simulator
+from auvdock.assess.campaign import campaign, simulator
+from auvdock.assess.logs import write_log
 from auvdock.assess.statistics import Share, Spread
 from auvdock.assess.sweeps import Sweep, sweeps
 from auvdock.assess.workers import cluster
@@ -14,10 +15,11 @@ from auvdock.codegen.render import identifiers
 from auvdock.core.errors import BadInput, CheckFailed
 from auvdock.core.record import Record
 from auvdock.core.task import Task
+from auvdock.design.minimum_time import minimum_time
 from auvdock.simulation.draws import VALIDATION_SEEDS
 from auvdock.simulation.outcomes import outcome_names
 
-RUNS, RUNS_A_LEVEL, RUNS_LOGGED = 10_000, 2_000, 100
+RUNS, RUNS_A_LEVEL, RUNS_LOGGED, MOST_RUNS = 10_000, 2_000, 100, 10**10
 log = logging.getLogger(__name__)
 
 
@@ -71,19 +73,17 @@ def evaluate(
     sweep: bool = False,
     logs: Folder | None = None,
     scheduler: str | None = None,
-    yardstick: bool = True,
 ) -> Evaluation:
     """Compile the bundle's C and fly it in `scenario`, by default the hardest, once for each seed from `seed` on.
 
     `sweep` adds the robustness sweeps. `logs` is a folder for the first runs and the listed failures, as CSV.
-    `scheduler` is the address of a Dask cluster. Without `yardstick`, the minimum time is not solved for.
+    `scheduler` is the address of a Dask cluster.
     """
     bundle = load(bundle)
     task = bundle.task
     name = task.hardest if scenario is None else scenario
     conditions = task.scenario(name)
-    if runs is not None and not 1 <= runs <= 10**12:
-        raise BadInput(f"the number of runs must be from 1 to 10^12, not {runs}")
+    require_runs(runs)
     if not 0 <= seed < VALIDATION_SEEDS // 2:
         raise BadInput(f"the seed must be from 0 to 2^60 - 1, not {seed}; higher ones are kept for training")
     if logs is not None:
@@ -97,7 +97,7 @@ def evaluate(
     failures = [Failure(cause=causes[at], count=tally.outcomes[at], seeds=seeds) for at, seeds in tally.seeds.items()]
     units = {signal.name: signal.unit for signal in task.observations}
     time = Spread.of(tally.time) if tally.time else None
-    best = _minimum_time(task, name) if yardstick and not by_chance(conditions) else None
+    best = None if tally.by_chance else _minimum_time(task, name)
     logged = {*range(seed, seed + min(soft.runs, RUNS_LOGGED)), *(at for failure in failures for at in failure.seeds)}
     return Evaluation(
         controller=bundle.controller.name,
@@ -124,9 +124,12 @@ def evaluate(
     )
 
 
-def _minimum_time(task: Task, scenario: str) -> float | None:
-    from auvdock.design.minimum_time import minimum_time
+def require_runs(runs: int | None) -> None:
+    if runs is not None and not 1 <= runs <= MOST_RUNS:
+        raise BadInput(f"the number of runs must be from 1 to {MOST_RUNS:,}, not {runs}")
 
+
+def _minimum_time(task: Task, scenario: str) -> float | None:
     try:
         return float(minimum_time(task, scenario).time)
     except CheckFailed as error:  # the flight's own figures stand without it
@@ -135,8 +138,6 @@ def _minimum_time(task: Task, scenario: str) -> float | None:
 
 
 def _write_logs(bundle: Bundle, scenario: str, seeds: list[int], folder: Path) -> tuple[str, ...]:
-    from auvdock.assess.logs import write_log
-
     history = simulator(bundle.task).fly(bundle.pilot(), scenario, np.array(seeds), record=True).history
     assert history is not None
     stem = f"{bundle.controller.name}-{identifiers([scenario])[0].lower()}"

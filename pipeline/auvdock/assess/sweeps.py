@@ -1,10 +1,9 @@
 """How much of one disturbance a controller stands, while the rest of a scenario stays as it is."""
 
-import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from auvdock.assess.campaign import campaign
+from auvdock.assess.campaign import Progress, campaign
 from auvdock.assess.statistics import Share
 from auvdock.bundle import Bundle
 from auvdock.core.record import Record
@@ -15,7 +14,6 @@ THRESHOLD = 0.99
 _FACTORS = (0, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16)
 _DELAYS = (0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 16)
 _NOISE_OF_RANGE = 0.001  # the unit of noise, for a task whose scenarios have none
-log = logging.getLogger(__name__)
 
 
 class Level(Record):
@@ -25,16 +23,17 @@ class Level(Record):
 
 
 class Sweep(Record):
-    """The levels rise until the share of soft docks falls below 99%, or the ladder ends."""
+    """The levels rise until the share of soft docks falls below `threshold`, or the ladder ends."""
 
     stress: str
     unit: str
+    threshold: float  # 99%, or what the task requires if that is less
     levels: tuple[Level, ...]
     stands: Level | None  # the last level before the fall; absent if the share is low even with none of this stress
 
     def __str__(self) -> str:
         if self.stands is None:
-            return "below 99% even without it"
+            return f"below {self.threshold:.0%} even without it"
         if not self.stands.level:
             return "none"
         return ("at least " if self.stands == self.levels[-1] else "") + self.stands.amount
@@ -51,19 +50,19 @@ class _Stress:
 
 def sweeps(bundle: Bundle, scenario: Scenario, seeds: range) -> Iterator[Sweep]:
     """One sweep for each of the task's stresses, then noise and delay. Every level flies the same seeds."""
-    task, sources = bundle.task, bundle.sources()
+    task, sources, progress = bundle.task, bundle.sources(), Progress()
+    threshold = min([THRESHOLD, *task.required.values()])
     offsets = (_offsets(task, name, parameters) for name, parameters in task.stresses.items())
     for stress in (*filter(None, offsets), _noise(task), _delay(task)):
         levels: list[Level] = []
         for level in stress.ladder:
             soft = campaign(bundle.controller, sources, task, stress.apply(scenario, level), seeds).soft
             levels.append(Level(level=level, amount=stress.describe(level), soft=soft))
-            if soft.value < THRESHOLD:
+            progress.say(f"{bundle.controller.name}: {soft} soft with {stress.name} at {level:g} {stress.unit}")
+            if soft.value < threshold:
                 break
-        stands = next((level for level in reversed(levels) if level.soft.value >= THRESHOLD), None)
-        sweep = Sweep(stress=stress.name, unit=stress.unit, levels=tuple(levels), stands=stands)
-        log.info("%s: swept %s", bundle.controller.name, stress.name)
-        yield sweep
+        stands = next((level for level in reversed(levels) if level.soft.value >= threshold), None)
+        yield Sweep(stress=stress.name, unit=stress.unit, threshold=threshold, levels=tuple(levels), stands=stands)
 
 
 def _offsets(task: Task, name: str, parameters: tuple[str, ...]) -> _Stress | None:

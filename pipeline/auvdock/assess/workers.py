@@ -3,12 +3,13 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
 from joblib import Parallel, delayed, parallel_config
 
-from auvdock.core.errors import BadInput
+from auvdock.core.errors import BadInput, CheckFailed
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -24,7 +25,10 @@ def share_out(
     """`work` of each job. Only a few jobs and results wait at any time, so memory does not grow with their number."""
     chatty = logging.getLogger("auvdock").isEnabledFor(logging.INFO)
     parallel = Parallel(most_at_once, prefer=prefer, return_as="generator", batch_size=1, max_nbytes=None)
-    yield from parallel(delayed(_do)(work, job, chatty, os.getpid()) for job in jobs)
+    try:
+        yield from parallel(delayed(_do)(work, job, chatty, os.getpid()) for job in jobs)
+    except BrokenExecutor:
+        raise CheckFailed("a worker process died: memory ran out, or compiled C crashed") from None
 
 
 @contextmanager

@@ -73,11 +73,20 @@ def _show(result: "Evaluation") -> None:
     if result.sweeps:
         print()
         print_table(
-            ["stress", "level", "soft", "next level", "soft", "stands at 99% soft"],
+            [
+                "stress",
+                "unit",
+                "level",
+                "soft",
+                "next level",
+                "soft",
+                f"stands, at {result.sweeps[0].threshold:.0%} soft",
+            ],
             (
                 [
                     at.stress,
-                    *((f"{at.stands.level:g} {at.unit}", at.stands.soft) if at.stands else ("", "")),
+                    at.unit,
+                    *((f"{at.stands.level:g}", at.stands.soft) if at.stands else ("", "")),
                     *((f"{at.levels[-1].level:g}", at.levels[-1].soft) if at.stands != at.levels[-1] else ("", "")),
                     at,
                 ]

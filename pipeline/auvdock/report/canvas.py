@@ -1,0 +1,71 @@
+"""One small chart as SVG. A page of small ones flows to any width, and its own text gives the titles and the key."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+# Okabe and Ito's colours, which people with colour blindness can tell apart.
+COLOURS = {"pid": "#e69f00", "parametric": "#cc79a7", "dqn": "#56b4e9", "ddpg": "#0072b2", "cells": "#009e73"}
+INK, FAINT, FAILURE = "#22303c", "#8795a1", "#c62828"
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "auvdock",  # the same picture is the same bytes
+    "text.parse_math": False,  # a name with a $ in it is only text
+    "text.usetex": False,
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "axes.edgecolor": FAINT,
+    "axes.labelcolor": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e7ebef",
+    "xtick.color": FAINT,
+    "ytick.color": FAINT,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "lines.linewidth": 1.4,
+    "path.simplify_threshold": 0.3,
+}
+
+
+@dataclass
+class Picture:
+    caption: str
+    kind: str | None = None  # the controller that it shows, if it shows one
+    source: str = ""  # a data URL
+
+
+@contextmanager
+def canvas(picture: Picture, across: str, up: str, height: float = 2.5) -> Iterator[Axes]:
+    """Axes with these labels. What is drawn on them becomes `picture.source`."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the browser sets the text, in a font that has it
+        figure = Figure(figsize=(3.9, height))
+        axes = figure.add_axes((0.17, 0.45 / height, 0.79, 1 - 0.62 / height))
+        axes.set_xlabel(across)
+        axes.set_ylabel(up)
+        for axis, where in ((axes.xaxis, (0.5, -0.28 / (height - 0.62))), (axes.yaxis, (-0.16, 0.5))):
+            axis.set_label_coords(*where)  # placing them by measurement is the slowest part of drawing
+            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.set_title("", y=1)
+        yield axes
+        drawing = io.BytesIO()
+        figure.savefig(
+            drawing, format="svg", transparent=True, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+    picture.source = "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()
+
+
+def label(name: str, unit: str) -> str:
+    return f"{name}, {unit}" if unit else name

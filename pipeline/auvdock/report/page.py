@@ -1,0 +1,60 @@
+"""report.html, from its templates. Everything that they print is escaped."""
+
+from collections.abc import Mapping
+
+import jinja2
+import numpy as np
+
+from auvdock.assess.cost.figures import duration
+from auvdock.bundle import Bundle
+from auvdock.core.files import resource
+from auvdock.core.guard import Status
+from auvdock.core.task import Task
+from auvdock.report.canvas import COLOURS
+from auvdock.report.pictures import pictures
+from auvdock.report.results import Report
+from auvdock.report.samples import HELD
+from auvdock.report.summary import size, summary
+
+
+def page(report: Report, task: Task, bundles: Mapping[str, Bundle]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(resource("templates") / "report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        duration=duration,
+        size=size,
+        count="{:,.0f}".format,
+        figure=_figure,
+        setting=_setting,
+    )
+    flown = [controller for controller in report.controllers if controller.evaluations]
+    return environment.get_template("page.html.j2").render(
+        report=report,
+        task=task,
+        bundles=bundles,
+        flown=flown,
+        summary=summary(report),
+        pictures=pictures(task, flown, bundles),
+        held=HELD,
+        colours=COLOURS,
+        statuses=list(Status),
+    )
+
+
+def _figure(value: float, digits: int = 4) -> str:
+    return np.format_float_positional(value, digits, fractional=False, trim="-")
+
+
+def _setting(value: object) -> str:
+    match value:
+        case dict():
+            return "{" + ", ".join(f"{key} {_setting(item)}" for key, item in value.items()) + "}"
+        case list() | tuple():
+            return "[" + ", ".join(map(_setting, value)) + "]"
+        case _:
+            return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,160 @@
+"""The report's pictures, for any task: what to draw against what follows from its goal, limits and signals."""
+
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Ellipse, Rectangle
+from matplotlib.ticker import EngFormatter
+
+from auvdock.assess.campaign import at_contact
+from auvdock.bundle import Bundle
+from auvdock.core.signal import Signal, names
+from auvdock.core.task import Task
+from auvdock.report.canvas import COLOURS, FAILURE, FAINT, INK, Picture, canvas, label
+from auvdock.report.results import Assessment
+from auvdock.report.samples import Sample, most_telling, plane, sample, settled_commands
+from auvdock.simulation.loop import Flights
+from auvdock.targets.pilot import Pilot
+
+_MOST_HISTORIES, _MOST_SURFACES = 24, 4
+_LIMIT = {"color": INK, "linestyle": "--", "linewidth": 0.9}
+Samples = Mapping[str, Sample]
+
+
+def pictures(task: Task, flown: list[Assessment], bundles: Mapping[str, Bundle]) -> dict[str, list[Picture]]:
+    """By section."""
+    samples = {at.kind: sample(bundles[at.kind], at.hardest) for at in flown}
+    closed_loop = {at.kind: bundles[at.kind].pilot() for at in flown if not at.hardest.open_loop}
+    sections = {
+        "paths": _paths(task, samples),
+        "histories": _histories(task, samples),
+        "arrivals": _arrivals(task, samples),
+        "sweeps": _sweeps(flown),
+        "learning": _learning(flown),
+        "surfaces": _surfaces(task, closed_loop, samples),
+    }
+    return {name: list(drawn) if flown else [] for name, drawn in sections.items()}
+
+
+def _paths(task: Task, samples: Samples) -> Iterator[Picture]:
+    """The direction of approach against each of the goal's other axes in the same unit, or else against one more."""
+    signals = {signal.name: signal for signal in task.observations}
+    across, *others = (signals[name] for name in dict.fromkeys([*task.goal.spans, *signals]))
+    alike = [signal for signal in others if signal.name in task.goal.spans and signal.unit == across.unit]
+    for up in alike[:2] or others[:1]:
+        columns = [names(task.observations).index(signal.name) for signal in (across, up)]
+        starts = [track.obs[0, columns[0]] for sampled in samples.values() for track in sampled.tracks]
+        for kind, sampled in samples.items():
+            picture = Picture(f"{up.name} against {across.name}", kind)
+            with canvas(picture, _label(across), _label(up)) as axes:
+                for soft, colour in ((True, COLOURS[kind]), (False, FAILURE)):
+                    gap = np.full((1, 2), np.nan)
+                    parts = [np.vstack([at.obs[:, columns], gap]) for at in sampled.tracks if at.soft == soft]
+                    axes.plot(*np.vstack([gap, *parts]).T, color=colour, linewidth=0.8, alpha=0.8)
+                _draw_goal(axes, task, across, up)
+                axes.set_ylim(max(up.low, axes.get_ylim()[0]), min(up.high, axes.get_ylim()[1]))
+                axes.set_xlim(max(across.low, axes.get_xlim()[0]), min(across.high, axes.get_xlim()[1]))
+                if min(starts) > task.goal.spans[across.name][1]:  # so that the approach runs from left to right
+                    axes.invert_xaxis()
+            yield picture
+
+
+def _draw_goal(axes: Axes, task: Task, across: Signal, up: Signal) -> None:
+    (left, right), (bottom, top) = task.goal.spans[across.name], task.goal.spans.get(up.name, (up.low, up.high))
+    look = {"edgecolor": INK, "facecolor": (1, 1, 1, 0.6), "linewidth": 1.3, "zorder": 3}
+    if task.goal.shape == "ball" and up.name in task.goal.spans:
+        axes.add_patch(Ellipse(((left + right) / 2, (bottom + top) / 2), right - left, top - bottom, **look))
+    else:
+        axes.add_patch(Rectangle((left, bottom), right - left, top - bottom, **look))
+    axes.autoscale_view()
+
+
+def _histories(task: Task, samples: Samples) -> Iterator[Picture]:
+    signals = [("obs", *at) for at in enumerate(task.observations)][:_MOST_HISTORIES]
+    for vector, column, signal in [*signals, *(("cmd", *at) for at in enumerate(task.commands))]:
+        picture = Picture(signal.name + (": " + signal.meaning.partition(";")[0] if signal.meaning else ""))
+        with canvas(picture, "time, s", _label(signal), height=1.9) as axes:
+            for kind, sampled in samples.items():
+                values, style = (
+                    getattr(sampled.first, vector)[:, column],
+                    "steps-post" if vector == "cmd" else "default",
+                )
+                axes.plot(sampled.first.times, values, color=COLOURS[kind], drawstyle=style, linewidth=1.1)
+            axes.set_xlim(left=0)
+        yield picture
+
+
+def _arrivals(task: Task, samples: Samples) -> Iterator[Picture]:
+    """The first two soft limits against each other. Time and travel make up for any that the task lacks."""
+    units = {signal.name: signal.unit for signal in task.observations}
+    titles = [*(label(f"{at.name} at contact", units[at.observations[0]]) for at in task.soft), "time, s", "travel"]
+
+    def points(flights: Flights) -> np.ndarray:
+        return np.column_stack([*(at_contact(task, at, flights) for at in task.soft), flights.time, flights.travel])
+
+    for kind, sampled in samples.items():
+        flights = sampled.arrivals
+        picture = Picture(f"{flights.docked.sum()} of {len(flights.seeds)} runs docked", kind)
+        with canvas(picture, *titles[:2]) as axes:
+            for chosen, colour in ((flights.soft, COLOURS[kind]), (flights.docked & ~flights.soft, FAILURE)):
+                axes.plot(*points(flights)[chosen, :2].T, ".", color=colour, markersize=4, markeredgewidth=0, alpha=0.7)
+            for limit, line, axis in zip(task.soft, (axes.axvline, axes.axhline), "xy", strict=False):
+                line(limit.most, **_LIMIT)
+                axes.set(**{f"{axis}lim": (0, max(1.15 * limit.most, getattr(axes, f"get_{axis}lim")()[1]))})
+        yield picture
+
+
+def _sweeps(flown: list[Assessment]) -> Iterator[Picture]:
+    for same_stress in zip(*(at.swept.sweeps for at in flown), strict=True):
+        first = same_stress[0]
+        picture = Picture(first.stress)
+        with canvas(picture, label(first.stress, first.unit), "soft, %", height=2.2) as axes:
+            for controller, sweep in zip(flown, same_stress, strict=True):
+                levels, shares = zip(*((at.level, 100 * at.soft.value) for at in sweep.levels), strict=True)
+                axes.plot(levels, shares, "o-", color=COLOURS[controller.kind], markersize=3.5)
+            axes.axhline(100 * first.threshold, **_LIMIT)
+            axes.set_ylim(max(axes.get_ylim()[0], 100 * first.threshold - 19), min(axes.get_ylim()[1], 101))
+        yield picture
+
+
+def _learning(flown: list[Assessment]) -> Iterator[Picture]:
+    for controller in flown:
+        if curve := controller.origin.get("curve"):
+            picture = Picture("soft (solid) and docked (dotted)", controller.kind)
+            with canvas(picture, "vehicle periods", "share of validation runs, %") as axes:
+                steps, colour = [point["steps"] for point in curve], COLOURS[controller.kind]
+                axes.plot(steps, [100 * point["soft"] for point in curve], ".-", color=colour, markersize=4)
+                axes.plot(steps, [100 * point["docked"] for point in curve], ":", color=colour)
+                start = 0
+                for stage, points in groupby(curve, lambda point: point["stage"]):
+                    axes.axvline(start, color=FAINT, linewidth=0.8)
+                    axes.text(start, 2, f" {stage}", color=INK)
+                    start = list(points)[-1]["steps"]
+                axes.set(xlim=(0, None), ylim=(-2, 103))
+                axes.xaxis.set_major_formatter(EngFormatter(sep=" "))
+            yield picture
+
+
+def _surfaces(task: Task, pilots: Mapping[str, Pilot], samples: Samples) -> Iterator[Picture]:
+    if not pilots or len(task.observations) < 2:
+        return
+    seen = np.vstack([track.obs for kind in pilots for track in samples[kind].tracks])
+    seen = seen[np.isfinite(seen).all(axis=1)]
+    for column, entries in enumerate(most_telling(task, list(pilots.values()), seen)[:_MOST_SURFACES]):
+        command, (grid, extent) = task.commands[column], plane(seen, entries)
+        for kind, pilot in pilots.items():
+            cmd = settled_commands(task, pilot, grid.reshape(-1, grid.shape[2]))[:, column].reshape(grid.shape[:2])
+            picture = Picture(
+                f"{command.name}, from {command.low:.3g} (blue) to {command.high:.3g} {command.unit} (red)", kind
+            )
+            with canvas(picture, *(_label(task.observations[at]) for at in entries)) as axes:
+                look = {"cmap": "RdBu_r", "origin": "lower", "aspect": "auto", "interpolation": "none"}
+                axes.imshow(cmd, extent=extent, vmin=command.low, vmax=command.high, **look)
+                axes.grid(False)
+            yield picture
+
+
+def _label(signal: Signal) -> str:
+    return label(signal.name, signal.unit)

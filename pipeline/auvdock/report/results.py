@@ -1,0 +1,114 @@
+"""What a run found, and the verdicts that follow from it. This is report.json."""
+
+from typing import Any, Self
+
+from auvdock.assess.cost import Cost
+from auvdock.assess.evaluate import Evaluation
+from auvdock.assess.verify import Verification
+from auvdock.bundle import Bundle
+from auvdock.core.budget import Budget
+from auvdock.core.record import Record
+
+
+class Assessment(Record):
+    """One controller. What could not be done is absent, and `objections` say why."""
+
+    kind: str
+    ready: bool  # verified, within budget, and as soft as the task requires
+    objections: tuple[str, ...]
+    folder: str | None  # of its bundle, from the report's
+    fingerprint: str | None
+    origin: dict[str, Any]  # seed, settings and learning curve
+    verification: Verification | None
+    evaluations: dict[str, Evaluation]  # by scenario, from mildest to hardest
+    costs: dict[str, Cost]  # by target
+
+    @classmethod
+    def of(
+        cls,
+        kind: str,
+        bundle: Bundle | None,
+        verification: Verification | None,
+        evaluations: dict[str, Evaluation],
+        costs: dict[str, Cost],
+        error: str | None,
+    ) -> Self:
+        objections = [
+            *([error] if error else []),
+            *(f"fails verification; {failure}" for failure in (verification.failures[:1] if verification else [])),
+            *(line for cost in costs.values() for line in cost.broken),
+            *(
+                f"{at.soft if at.soft.interval else 'not'} soft on {name}, and the task asks for {100 * at.required:g}%"
+                for name, at in evaluations.items()
+                if at.required and not at.meets_requirement
+            ),
+        ]
+        return cls(
+            kind=kind,
+            ready=not objections,
+            objections=tuple(objections),
+            folder=f"{bundle.task.name}/{kind}" if bundle else None,
+            fingerprint=bundle.fingerprint if bundle else None,
+            origin=bundle.controller.origin if bundle else {},
+            verification=verification,
+            evaluations=evaluations,
+            costs=costs,
+        )
+
+    @property
+    def verified(self) -> bool:
+        return bool(self.verification and self.verification.passed)
+
+    @property
+    def broken(self) -> list[str]:
+        return [line for cost in self.costs.values() for line in cost.broken]
+
+    @property
+    def swept(self) -> Evaluation:
+        return next(evaluation for evaluation in self.evaluations.values() if evaluation.sweeps)
+
+    @property
+    def hardest(self) -> Evaluation:
+        return list(self.evaluations.values())[-1]
+
+
+class Report(Record):
+    auvdock_report: int = 1  # the format
+    title: str
+    problem: str
+    passed: bool
+    failures: tuple[str, ...]  # why it has not passed
+    recommended: str | None  # the kind to fly
+    target: str  # the one that the summary shows
+    notes: tuple[str, ...]
+    controllers: tuple[Assessment, ...]
+    command: str | None  # that repeats the run; absent if the project was made in Python
+    preset: str
+    seed: int
+    budget: Budget
+    versions: dict[str, str]
+
+    @property
+    def best(self) -> Assessment | None:
+        return next((at for at in self.controllers if at.kind == self.recommended), None)
+
+
+def recommendation(controllers: list[Assessment]) -> str | None:
+    """The ready controller that docks softly most often in the hardest scenario. Where the runs cannot tell some
+    apart, because their intervals reach the best share, the quickest of those.
+    """
+    ready = [controller for controller in controllers if controller.ready]
+    if not ready:
+        return None
+    best = max(at.hardest.soft.value for at in ready)
+    level = [at for at in ready if max(at.hardest.soft.interval or [at.hardest.soft.value]) >= best]
+    return min(level, key=lambda at: at.hardest.time.median if at.hardest.time else float("inf")).kind
+
+
+def failures(controllers: list[Assessment]) -> list[str]:
+    """Why `run` exits with status 1. A controller that misses the task, or cannot be designed, is no such reason."""
+    return [
+        *(f"{at.kind} {at.objections[0]}" for at in controllers if at.folder and not at.verified),
+        *(line for at in controllers for line in at.broken),
+        *([] if any(at.ready for at in controllers) else ["no controller is ready to fly"]),
+    ]

@@ -1,0 +1,88 @@
+"""A few runs of each controller's C, flown again for the pictures, and its commands over a plane of observations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auvdock.assess.campaign import simulator
+from auvdock.assess.evaluate import Evaluation
+from auvdock.bundle import Bundle
+from auvdock.core.record import Array
+from auvdock.core.task import Task
+from auvdock.simulation import draws
+from auvdock.simulation.loop import Flights
+from auvdock.targets.pilot import Pilot
+
+PATHS, FAILED_PATHS, ARRIVALS = 20, 6, 400
+HELD = 10  # periods for which a control surface's observation is held, so that filters and running commands settle
+_MOST_POINTS, _PIXELS = 400, 64
+
+
+@dataclass(frozen=True)
+class Track:
+    """One run, up to the moment when it ended. The observations are the true ones."""
+
+    times: Array
+    obs: Array
+    cmd: Array
+    soft: bool
+
+
+@dataclass(frozen=True)
+class Sample:
+    first: Track  # seed 0 of the mildest scenario
+    tracks: list[Track]  # of the hardest: the first few seeds, then some that failed
+    arrivals: Flights  # of the hardest
+
+
+def sample(bundle: Bundle, hardest: Evaluation) -> Sample:
+    task, pilot = bundle.task, bundle.pilot()
+    failed = [seed for failure in hardest.failures for seed in failure.seeds[:2]][:FAILED_PATHS]
+    seeds = list(dict.fromkeys([*range(min(PATHS, hardest.runs)), *failed]))
+    return Sample(
+        first=_tracks(task, pilot, next(iter(task.scenarios)), [0])[0],
+        tracks=_tracks(task, pilot, task.hardest, seeds),
+        arrivals=simulator(task).fly(pilot, task.hardest, np.unique([*range(min(ARRIVALS, hardest.runs)), *seeds])),
+    )
+
+
+def settled_commands(task: Task, pilot: Pilot, obs: Array) -> Array:
+    pilot.reset(np.tile(task.handover, (len(obs), 1)))
+    return [pilot.step(obs)[0] for _ in range(HELD)][-1]
+
+
+def most_telling(task: Task, pilots: list[Pilot], seen: Array) -> Array:
+    """For each command, the two observations whose shuffling among `seen` changes it most."""
+    rng = np.random.default_rng(0)
+    obs, others = seen[rng.integers(len(seen), size=(2, 256))]
+    shuffled = np.vstack([obs, *(np.where(entry, others, obs) for entry in np.eye(seen.shape[1], dtype=bool))])
+    cmd = np.array([settled_commands(task, pilot, shuffled) for pilot in pilots])
+    cmd = cmd.reshape(len(pilots), -1, len(obs), len(task.commands))
+    change = np.abs(cmd[:, 1:] - cmd[:, :1]).mean(axis=(0, 2))
+    return np.sort(np.argsort(-change, axis=0)[:2].T)
+
+
+def plane(seen: Array, entries: Array) -> tuple[Array, list[float]]:
+    """A grid over what was `seen` of two observations, with the rest at their medians, and its extent."""
+    low, high = np.percentile(seen[:, entries], [0.5, 99.5], axis=0)
+    high = np.where(high > low, high, low + 1)
+    grid = np.tile(np.median(seen, axis=0), (_PIXELS, _PIXELS, 1))
+    centres = low + (high - low) * (np.arange(_PIXELS)[:, None] + 0.5) / _PIXELS
+    grid[..., entries] = np.stack(np.meshgrid(*centres.T), axis=-1)
+    return grid, [low[0], high[0], low[1], high[1]]
+
+
+def _tracks(task: Task, pilot: Pilot, scenario: str, seeds: list[int]) -> list[Track]:
+    flights = simulator(task).fly(pilot, scenario, np.array(seeds), record=True)
+    history, (_, parameters) = flights.history, draws.starts(task, task.scenario(scenario), flights.seeds)
+    assert history is not None
+    tracks = []
+    for run, param in enumerate(parameters.T):
+        periods = np.flatnonzero(np.isfinite(history.status[:, run]))
+        periods = periods[:: 1 + len(periods) // _MOST_POINTS]
+        times = periods * task.period
+        at = {"x": history.state[periods, run], "param": np.tile(param, (len(times), 1)), "t": times[:, None]}
+        cmd = np.vstack([task.handover, history.cmd[periods, run]])
+        obs = np.vstack([task.observe.evaluate(at)["obs"], flights.final[run]])
+        tracks.append(Track(np.append(times, flights.time[run]), obs, np.vstack([cmd[1:], cmd[-1]]), flights.soft[run]))
+    return tracks
