@@ -13,6 +13,7 @@ from auvdock.networks.vectors import Dense, Loop, Vector, View, needed_for
 
 _ARITHMETIC = {"input", "const", "add", "sub", "mul", "div", "neg"}
 _RELU = ("input x 0", "const 0.0", "fmax 0 1")
+_FAR = 2.0**60  # a slope taken from here loses nothing to the shift
 _MOST_IN_A_LOOP = 64  # operators, so that the C stays readable
 
 Layers = tuple[Layer, ...]
@@ -56,7 +57,7 @@ def _scaled(layers: Layers, vector: Vector) -> Layers | None:
 
     with np.errstate(all="ignore"):
         shift = at(0.0)
-        scale = at(1.0) - shift
+        scale = (at(_FAR) - shift) / _FAR
         weight, bias = np.float32(last.weight * scale[0][:, None]), np.float32(last.bias * scale[0] + shift[0])
     if (shift == shift[0]).all() and (scale == scale[0]).all() and np.isfinite(weight).all() & np.isfinite(bias).all():
         return (*layers[:-1], Layer(np.asarray(weight), np.asarray(bias)))
