@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.special
-from support import STRICT
 
 from auvdock.codegen.expressions import _OPERATORS
 from auvdock.codegen.render import _environment
 from auvdock.core.formula import ARITY
 from auvdock.targets.toolchain import EXACT, build
+from support import STRICT
 
 FUNCTIONS = [op for op in ARITY if op not in _OPERATORS]
 SMALLEST, LARGEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
@@ -143,7 +143,7 @@ def test_nothing_is_linked_on_a_cortex_m4f(level):
 
 
 def test_activations_vectorise_at_plain_o2():
-    functions = ["tanh", "exp", "expm1", "erf", "log", "log1p"]
+    functions = ["tanh", "exp", "expm1", "erf", "log", "log1p", "fmin", "fmax"]
     Path("loops.c").write_text(source(functions))
     command = ["gcc", *EXACT, "-fopt-info-vec-optimized", "-c", "loops.c"]
     assert subprocess.run(command, capture_output=True, text=True).stderr.count("loop vectorized") == len(functions)

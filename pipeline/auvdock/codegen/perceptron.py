@@ -1,26 +1,73 @@
-"""A perceptron as the tuned kernel prints it.
+"""A perceptron as the tuned kernel prints it: the form of each layer, its arrays, and where its result goes.
 
-Layer k, counted from 1, is the C function `<c_name>_layer<k>`. A layer skips the inputs that a ReLU has made zero, so
-its cost depends on the data. For the worst case, generate and count `networks.perceptron.all_firing(perceptron)`: it
-has the same shapes, so its C differs only in the numbers of its arrays, and every unit fires on any real input.
+Layer k, counted from 1, is the C function `<c_name>_layer<k>`, with the arrays `<c_name>_layer<k>_weight` and `_bias`.
+A layer skips the inputs that a ReLU has made zero, so its cost depends on the data. No weight or bias is folded into
+the machine code: to count the worst case, overwrite the arrays in the image, with 1 for a bias and 1e-30 for a weight.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
 
 from auvdock.codegen.expressions import Statements, statements
 from auvdock.core.formula import Formula
+from auvdock.core.record import Array
 from auvdock.networks.perceptron import Layer, Perceptron
+
+_WIDEST_REGISTER = 8  # floats
+_NARROW_UNITS, _NARROW_INPUTS = 4, 16  # at most, and at least. They fix the order of summation, so no target moves them
+
+
+@dataclass(frozen=True)
+class LayerView:
+    inputs: int
+    units: int
+    is_narrow: bool
+    weight: Array  # one row a unit if it is narrow, or else one padded row an input
+    bias: Array  # padded like a row
+    skips: bool  # it takes only its positive inputs, which does the ReLU of the layer before
+    activation: Literal["relu"] | Statements | None
+    result: str  # the C array that it writes
 
 
 @dataclass(frozen=True)
 class PerceptronView:
-    layers: list[tuple[Layer, Statements | None]]
-    functions: set[str]
+    layers: list[LayerView]
+    buffers: dict[str, int]
+    functions: set[str]  # what it calls in elementary.c.j2 and dense.c.j2
 
 
 def perceptron_view(perceptron: Perceptron, target: str) -> PerceptronView:
-    layers = [
-        (layer, statements(layer.activation) if isinstance(layer.activation, Formula) else None)
-        for layer in perceptron.layers
-    ]
-    return PerceptronView(layers, set().union(*(formula.functions for _, formula in layers if formula)))
+    has_vectors, layers = not target.startswith("cortex-m"), perceptron.layers
+    skips = [False, *(a.activation == "relu" and not (_is_narrow(a) or _is_narrow(b)) for a, b in pairwise(layers))]
+    view = PerceptronView([], {}, {"dense_vectors"} if has_vectors else set())
+    for at, layer in enumerate(layers):
+        (units, inputs), is_narrow, is_last = layer.weight.shape, _is_narrow(layer), at == len(layers) - 1
+        padding = -units % _WIDEST_REGISTER if has_vectors and not is_narrow else 0
+        result = "out" if is_last and not padding else ("odd", "even")[at % 2]
+        if result != "out":
+            view.buffers[result] = max(view.buffers.get(result, 0), units + padding)
+        activation = statements(layer.activation) if isinstance(layer.activation, Formula) else layer.activation
+        view.functions.add("dense_narrow" if is_narrow else "dense_wide")
+        view.functions.update(["dense_firing"] if skips[at] else [])
+        view.functions.update(activation.functions if isinstance(activation, Statements) else [])
+        view.layers.append(
+            LayerView(
+                inputs=inputs,
+                units=units,
+                is_narrow=is_narrow,
+                weight=layer.weight if is_narrow else np.pad(layer.weight.T, [(0, 0), (0, padding)]),
+                bias=np.pad(layer.bias, (0, padding)),
+                skips=skips[at],
+                activation=activation if is_last or not skips[at + 1] else None,
+                result=result,
+            )
+        )
+    return view
+
+
+def _is_narrow(layer: Layer) -> bool:
+    units, inputs = layer.weight.shape
+    return bool(units <= _NARROW_UNITS and inputs >= _NARROW_INPUTS)

@@ -23,6 +23,11 @@ def single(value: float) -> str:
     return f"{np.float32(min(max(float(value), -largest), largest))!s}f"
 
 
+def singles(values: np.ndarray) -> list[str]:
+    """The same for an array of finite floats, several times faster."""
+    return [f"{value!s}f" for value in values.astype(np.float32)]
+
+
 def double(value: float) -> str:
     return repr(math.copysign(float(np.finfo(float).max), value) if math.isinf(value) else float(value))
 
@@ -70,5 +75,6 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(single=single, double=double, comment=comment, rows=rows, prefixed=_prefixed)
+    environment.filters.update(single=single, singles=singles, double=double)
+    environment.filters.update(comment=comment, rows=rows, prefixed=_prefixed)
     return environment

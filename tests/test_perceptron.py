@@ -1,0 +1,194 @@
+"""The dense kernel against NumPy, and against itself under every tuning, compiler and processor."""
+
+import subprocess
+from functools import cache
+from itertools import pairwise
+from types import SimpleNamespace
+
+import casadi as ca
+import numpy as np
+import pytest
+
+from auvdock.codegen.perceptron import perceptron_view
+from auvdock.codegen.render import _environment
+from auvdock.core.formula import Formula
+from auvdock.networks.perceptron import Layer, Perceptron
+from auvdock.targets.emulated import EmulatedPilot, count_instructions
+from auvdock.targets.toolchain import EXACT, build
+from support import STRICT
+
+N_OBS = 140
+ACTIVATIONS = {
+    "relu": lambda x: np.maximum(x, 0),
+    "tanh": np.tanh,
+    "elu": lambda x: np.fmax(x, 0) + np.expm1(np.fmin(x, 0)),
+    None: lambda x: x,
+}
+# Many perceptrons in one file, behind the controller interface: each reads the start of obs and adds to cmd.
+HEADER = """#define NETS_N_OBS {{ n_obs }}
+#define NETS_N_CMD {{ views | map(attribute="layers") | map("last") | sum("units") }}
+typedef struct { int unused; } nets_state;
+void nets_reset(nets_state *state, const float *cmd);
+int nets_step(nets_state *state, const float *obs, float *cmd);
+int nets_selftest(void);
+"""
+SOURCE = """#include <stdint.h>
+#include "nets.h"
+{% import "elementary.c.j2" as elementary %}
+{% import "dense.c.j2" as dense %}
+{% import "perceptron.c.j2" as perceptron %}
+{{ elementary.define(functions) }}{{ dense.define(functions) }}
+{% for view in views %}{{ perceptron.define("net%d" % loop.index, view) }}{% endfor %}
+void nets_reset(nets_state *state, const float *cmd) { (void)state; (void)cmd; }
+int nets_selftest(void) { return 0; }
+int nets_step(nets_state *state, const float *obs, float *cmd)
+{
+{% for view in views %}
+    {   /* exact sizes, for the sanitizer */
+        float in[{{ view.layers[0].inputs }}], out[{{ view.layers[-1].units }}];
+        for (int i = 0; i < {{ view.layers[0].inputs }}; i++) { in[i] = obs[i]; }
+        net{{ loop.index }}(in, out);
+        for (int i = 0; i < {{ view.layers[-1].units }}; i++) { *cmd++ = out[i]; }
+    }
+{% endfor %}
+    return state == 0;
+}
+"""
+MAIN = """#include <stdio.h>
+#include "nets.h"
+int main(void)
+{
+    float obs[NETS_N_OBS], cmd[NETS_N_CMD];
+    while (fread(obs, sizeof obs, 1, stdin) == 1) {
+        nets_step(0, obs, cmd);
+        fwrite(cmd, sizeof cmd, 1, stdout);
+    }
+    return 0;
+}
+"""
+
+
+def random_layers(rng, sizes, activations):
+    return [
+        (rng.normal(0, inputs**-0.5, (units, inputs)).astype("f"), rng.normal(0, 0.3, units).astype("f"), activation)
+        for (inputs, units), activation in zip(pairwise(sizes), activations, strict=True)
+    ]
+
+
+@cache
+def networks():
+    """Sizes on both sides of a register, a tile, a word of firing bits and the narrow form; then some at random."""
+    rng = np.random.default_rng(5)
+    chosen = [
+        ((1, 1), [None]),
+        ((7, 64, 65, 2), ["relu", "relu", "tanh"]),
+        ((23, 4, 129, 33, 5), ["relu", "relu", "relu", "relu"]),
+        ((3, 15, 1, 113, 16, 1), ["relu", "elu", "relu", "relu", None]),
+    ]
+    for depth in rng.integers(1, 4, 4):
+        sizes = np.exp(rng.uniform(0.5, np.log(N_OBS), depth + 1)).astype(int)
+        chosen.append((sizes, rng.choice(["relu", *ACTIVATIONS], depth)))
+    return [random_layers(rng, *shape) for shape in chosen]
+
+
+def sources(nets, tuning):
+    x = ca.SX.sym("x")
+    formulas = {"tanh": ca.tanh(x), "elu": ca.fmax(x, 0) + ca.expm1(ca.fmin(x, 0))}
+    formulas = {name: Formula.trace({"x": x}, {"y": y}) for name, y in formulas.items()}
+    layers = [tuple(Layer(w, b, formulas.get(name, name)) for w, b, name in net) for net in nets]
+    views = [perceptron_view(Perceptron("in", "out", each), tuning) for each in layers]
+    context = {"views": views, "n_obs": N_OBS, "functions": set().union(*(view.functions for view in views))}
+    texts = {"nets.c": SOURCE, "nets.h": HEADER}
+    return {name: _environment().from_string(text).render(context) for name, text in texts.items()}
+
+
+def observations():
+    """Ordinary rows; then zeros of both signs; then rows that overflow inside, or are not finite."""
+    rng = np.random.default_rng(6)
+    extreme = rng.choice([0.0, -0.0, 1, 3e38, -3e38, 1e-40, np.inf, -np.inf, np.nan], (40, N_OBS))
+    overflowing = rng.choice([3e38, -3e38], (10, N_OBS))
+    return np.vstack([rng.normal(0, 2, (50, N_OBS)), np.outer([0.0, -0.0], np.ones(N_OBS)), extreme, overflowing])
+
+
+def expected(obs):
+    results = []
+    for net in networks():
+        value = obs[:, : net[0][0].shape[1]]
+        for weight, bias, activation in net:
+            value = ACTIVATIONS[activation](value @ weight.T + bias)
+        results.append(value)
+    return np.hstack(results)
+
+
+@cache
+def on_host(tuning, compiler, *flags):
+    program = build(sources(networks(), tuning) | {"main.c": MAIN}, [*STRICT, *flags], [compiler])
+    obs = observations().astype(np.float32)
+    output = subprocess.run([program], input=obs.tobytes(), capture_output=True, check=True).stdout
+    return np.frombuffer(output, np.float32).reshape(len(obs), -1)
+
+
+def assert_same_bits(actual):
+    """Processors differ in which NaN they make."""
+    bits = [
+        np.where(np.isnan(v), np.float32(np.nan), v).view(np.uint32) for v in (actual, on_host("host", "gcc", *EXACT))
+    ]
+    np.testing.assert_array_equal(*bits)
+
+
+@pytest.mark.parametrize("command", ["gcc -O2 -ffp-contract=off", "clang -O3 -march=native -ffast-math"])
+def test_results_are_numpy_s(command):
+    actual = on_host("host", *command.split())[:52]
+    np.testing.assert_allclose(actual, expected(observations()[:52]), rtol=1e-5, atol=1e-5)
+
+
+def test_a_nan_passes_through_relu_layers_to_the_output():
+    has_nan = np.isnan(observations()[:, :7]).any(axis=1)
+    assert has_nan.any()
+    assert np.isnan(on_host("host", "gcc", *EXACT)[has_nan, 1:3]).all()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "host gcc -O0",
+        "host gcc -O3 -march=native",
+        "host clang -Os",
+        "host gcc -O1 -march=native -fsanitize=address,undefined -fno-sanitize-recover=all",
+        "host clang -O0 -U__clang__",
+        "cortex-m4f gcc -O0 -fsanitize=address,undefined -fno-sanitize-recover=all",
+        "cortex-m7 clang -O2",
+    ],
+    ids=["O0", "native", "small", "sanitized", "no extensions", "unpadded and sanitized", "unpadded"],
+)
+def test_every_tuning_and_build_gives_the_same_bits(command):
+    assert_same_bits(on_host(*command.split(), "-ffp-contract=off"))
+
+
+@pytest.mark.parametrize(
+    ("tuning", "processor"), [("host", "cortex-m4f"), ("cortex-m7", "cortex-m7"), ("aarch64", "aarch64")]
+)
+def test_arm_processors_give_the_same_bits(tuning, processor):
+    obs, n_cmd = observations(), expected(observations()[:1]).size
+    interface = SimpleNamespace(name="nets", observations=range(N_OBS), commands=range(n_cmd))
+    pilot = EmulatedPilot(interface, sources(networks(), tuning), processor)
+    pilot.reset(np.zeros((len(obs), n_cmd)))
+    assert_same_bits(pilot.step(obs)[0])
+
+
+@pytest.mark.parametrize("compiler", ["arm-none-eabi-gcc -O0", "clang --target=thumbv7em-none-eabi -ffreestanding -Os"])
+def test_cortex_m_builds_are_clean_and_link_nothing(compiler):
+    flags = [*STRICT, "-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard", "-c"]
+    product = build(sources(networks()[:2], "host"), flags, compiler.split())
+    outside = subprocess.run(["arm-none-eabi-nm", "-uj", product], capture_output=True, text=True, check=True).stdout
+    assert all("mem" in symbol or "unwind" in symbol for symbol in outside.split())
+
+
+def test_quiet_units_cost_less_and_the_worst_case_fits_the_budget():
+    """The shape of the docking DQN, tuned for the host and built for a Cortex-M4F as it is."""
+    rng = np.random.default_rng(7)
+    net, obs = random_layers(rng, (24, 64, 64, 9), ["relu", "relu", None]), rng.normal(size=(5, N_OBS))
+    firing = [(weight * np.float32(1e-3), abs(bias) + 1, activation) for weight, bias, activation in net]
+    usual, worst = (count_instructions("nets", sources([n], "host"), "cortex-m4f", obs) for n in (net, firing))
+    assert usual.max() < 0.75 * worst.min()
+    assert worst.max() < 20_000
