@@ -100,7 +100,7 @@ def test_worst_case_covers_an_input_that_wakes_every_unit(target, sizes):
     bundle = network(layers, "net", target)
     result = cost(bundle, target).instructions
     [awake] = count_instructions("net", bundle.sources(), target, np.array([[1e9, -1e9, *[1] * (sizes[0] - 2)]]))
-    assert awake <= result.worst_case <= 1.2 * awake + 100
+    assert awake <= result.worst_case <= 1.02 * awake + 20
 
 
 @every_target

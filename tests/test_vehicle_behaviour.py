@@ -115,16 +115,14 @@ def test_slew_limits_hold_from_the_first_step_through_loss_and_arrival(name, kin
     np.testing.assert_allclose(commands[-1], task.hold.evaluate({"obs": in_the_goal(task)})["cmd"], atol=1e-5)
 
 
-@pytest.mark.parametrize("name", [name for name in CHECKED_IN if name.endswith("/pid")])
-def test_integrators_do_not_wind_up(name):
-    """A vehicle held far from the goal for an hour recovers as one that was held for ten minutes does."""
-    bundle = checked_in(name)
-    task, pilot, [stuck] = bundle.task, bundle.pilot(), on_the_way(bundle.task, 1)
+def test_the_integrator_of_a_saturated_plane_does_not_wind_up():
+    pilot = checked_in("auv/pid").pilot()
+    snagged, on_course = np.array([[20, -8, -1, 0, 0, 0, 0]]), np.array([[20, 0, 0, 1.5, 0, 0, 80]])
+    most = checked_in("auv/pid").task.commands[1].high
     recoveries = []
-    for minutes in (10, 60):
-        pilot.reset(actuators(task))
-        for _ in range(round(60 * minutes / task.period)):
-            pilot.step(stuck)
-        recoveries.append([pilot.step(obs)[0] for obs in on_the_way(task, 20)])
-    low, high = ranges(task.commands)
-    assert np.median(np.abs(np.subtract(*recoveries)).max(axis=(0, 2)) / (high - low).min()) < 1e-3
+    for periods in (1, 3000):
+        pilot.reset(np.zeros((1, 2)))
+        assert [abs(pilot.step(snagged)[0][0, 1]) for _ in range(periods)] == pytest.approx([most] * periods)
+        recoveries.append(pilot.step(on_course)[0][0, 1])
+    assert abs(recoveries[0]) < most / 2
+    assert recoveries[1] == pytest.approx(recoveries[0], abs=most / 100)

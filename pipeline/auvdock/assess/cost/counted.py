@@ -14,6 +14,7 @@ from auvdock.assess.cost.flow import Flow, deepest_stack, flows_of
 from auvdock.assess.cost.inputs import handover, ordinary_runs, rare_runs
 from auvdock.assess.cost.paths import Paths
 from auvdock.bundle import Bundle
+from auvdock.core.controller import Controller
 from auvdock.core.record import Array
 from auvdock.targets.emulated import EmulatedPilot
 from auvdock.targets.emulated.image import Image
@@ -46,10 +47,11 @@ def count_on_target(bundle: Bundle, target: str, clock: float | None) -> Cost:
 
     runs, origin = ordinary_runs(bundle)
     ordinary = _affordable(visits(runs))
-    seen = np.array([*ordinary, *visits(rare_runs(controller))])
+    rare = rare_runs(controller)
+    seen = np.array([*ordinary, *visits(rare)])
     if _make_every_unit_fire(tracer):
-        list(visits([run[:2] for run in rare_runs(controller)[:1]]))
-    notes = _bound_idle_loops(image, flows[0], paths)
+        list(visits([runs[0][:2], rare[0][:2]]))  # `paths` learns from them, though no real input gave these counts
+    notes = _bound_loops(image, flows[0], paths, controller)
 
     names, instructions, cycles = _costs_by_part(image, flows[0], target)
     typical, clock = ordinary.mean(axis=0), clock or timing.clock
@@ -141,13 +143,15 @@ def _constants_by_part(image: Image, names: list[str]) -> list[int]:
     return list(owned.values())
 
 
-def _bound_idle_loops(image: Image, flow: Flow, paths: Paths) -> list[str]:
-    """Give their turns to the loops that no input reached. Returns a warning for each whose turns are unknown."""
-    unknown = set()
+def _bound_loops(image: Image, flow: Flow, paths: Paths, controller: Controller) -> list[str]:
+    """Add what is known of the generated loops. Returns a warning for each that never ran and is not known."""
+    idle_turns, unknown = IDLE_TURNS | {"copy_floats": max(len(controller.commands), len(controller.memory))}, set()
     for loop in paths.loops:
-        if not loop.most_turns:
-            functions = image.functions[flow.blocks[min(loop.heads)].instructions[0].address]
-            known = [IDLE_TURNS[function] for function in functions if function in IDLE_TURNS]
+        functions = image.functions[flow.blocks[min(loop.heads)].instructions[0].address]
+        if loop.most_turns:
+            loop.seen_at_its_worst = any(function.startswith("dense_") for function in functions)
+        else:
+            known = [idle_turns[function] for function in functions if function in idle_turns]
             loop.most_turns = max(known, default=0) + 1  # the test that ends a loop may count as a turn
             unknown |= set() if known else {functions[-1]}
     return [f"a loop in {function} never ran, so the worst case may be too low" for function in sorted(unknown)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
@@ -22,6 +23,8 @@ class Loop:
     heads: set[int]
     body: list[int | Loop] = field(default_factory=list)  # in an order that every turn keeps
     most_turns: int = 0  # seen between one entry and the next exit
+    most_repeats: int = 0  # turns after the first, seen in all the entries of one call
+    seen_at_its_worst: bool = False  # then `most_repeats` is a bound too, and closer if the entries differ
 
 
 class Paths:
@@ -34,33 +37,46 @@ class Paths:
 
     def follow(self, addresses: Iterable[int]) -> Array:
         """Learn the loops' turns from the addresses that one call went through. Returns the visits to each block."""
-        visits, turns, block = [0] * len(self._successors), dict[Loop, int](), EXIT
+        visits, turns, block = [0] * len(self._successors), Counter[Loop](), EXIT
+        repeats = Counter[Loop]()
         for address in filter(self._starts.__contains__, addresses):
             previous, block = block, 0 if block == EXIT else self._successors[block][address]
             visits[block] += 1
             if loop := self._headed.get(block):
-                turns[loop] = turns[loop] + 1 if previous in loop.blocks else 1
+                again = previous in loop.blocks
+                turns[loop] = turns[loop] + 1 if again else 1
+                repeats[loop] += again
                 loop.most_turns = max(loop.most_turns, turns[loop])
+        for loop, count in repeats.items():
+            loop.most_repeats = max(loop.most_repeats, count)
         return np.array(visits)
 
     def longest(self, costs: Array) -> Array:
         """`costs` has one row a block. Returns the sum of the rows along the path on which that sum totals most."""
-        return self._ways_out(self._whole, costs)[EXIT]
+        repeats = np.zeros_like(costs[0])
+        path = self._ways_out(self._whole, costs, repeats)[EXIT]
+        return np.asarray(path + repeats)
 
-    def _ways_out(self, loop: Loop, costs: Array) -> dict[int, Array]:
-        """The greatest cost from entering `loop` to reaching each block outside it."""
+    def _ways_out(self, loop: Loop, costs: Array, repeats: Array) -> dict[int, Array]:
+        """The greatest cost from entering `loop` to reaching each block outside it.
+
+        A loop that was seen at its worst counts one turn here, and adds all its others to `repeats`.
+        """
         nothing = np.zeros_like(costs[0])
         inside, ends = dict.fromkeys(loop.heads, nothing), dict[int, Array]()
         for part in loop.body:
             if isinstance(part, Loop):
                 before = max((inside[head] for head in part.heads if head in inside), key=np.sum)
-                onward = self._ways_out(part, costs)
+                onward = self._ways_out(part, costs, repeats)
             else:
                 before, onward = inside[part], dict.fromkeys(self._successors[part].values(), costs[part])
             for block, cost in onward.items():
                 best = inside if block in loop.blocks and block not in loop.heads else ends
                 best[block] = max(best.get(block, nothing), before + cost, key=np.sum)
         turn = max((ends.pop(head, nothing) for head in loop.heads), key=np.sum)
+        if loop.seen_at_its_worst:
+            repeats += loop.most_repeats * turn
+            return ends
         return {block: max(loop.most_turns - 1, 0) * turn + last_turn for block, last_turn in ends.items()}
 
     def _nest(self, blocks: set[int], heads: set[int]) -> Loop:
