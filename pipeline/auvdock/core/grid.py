@@ -36,8 +36,8 @@ class Move(NamedTuple):
 class Grid:
     """One table, from the vector `source` to a row of `actions` in `target`, and the model that it is made on.
 
-    `enter(point, chance)` is the state of a sample, given its place and `chances` numbers between 0 and 1.
-    `move(state, action)` is a step of `step` seconds. Both work on CasADi vectors.
+    `enter(point)` is the model's state at a place in the grid, and `move(state, action)` is a step of `step` seconds.
+    Both work on CasADi vectors.
     """
 
     name: str
@@ -45,11 +45,10 @@ class Grid:
     target: str
     axes: tuple[Axis, ...]
     actions: tuple[tuple[float, ...], ...]  # the first wins a tie
-    enter: Callable[[Symbol, Symbol], Symbol | Sequence[Symbol]]
+    enter: Callable[[Symbol], Symbol | Sequence[Symbol]]
     move: Callable[[Symbol, Symbol], Move]
     step: float  # divides the task's period
     failure: float  # the cost of giving up, and so the most that a cell can be worth
-    chances: int = 0
     horizon: float = math.inf  # seconds over which costs are discounted by e; for a model that never ends
 
 
@@ -60,8 +59,7 @@ class Tables:
     grids: tuple[Grid, ...]
     before: Formula | None = None
     after: Formula | None = None
-    memory: tuple[str, ...] = ()
-    seed: Formula | None = None
+    memory: tuple[str, ...] = ()  # what each entry is; all are zero at hand-over
 
 
 @dataclass(frozen=True)

@@ -71,4 +71,4 @@ def tabulate(problem: Problem, settings: Settings, seed: int = 0, rig: Rig | Non
             data=with_hope_everywhere(solve(transitions, grid.failure), grid.failure).tobytes(),
         )
     present = {name: stage for name, stage in (stages | {"command": tables.after}).items() if stage}
-    return Controller.for_task(task, "cells", present, memory=tables.memory, seed=tables.seed)
+    return Controller.for_task(task, "cells", present, memory=tables.memory)

@@ -62,7 +62,7 @@ def require_room(shape: Sequence[int], actions: int, samples: int) -> None:
 def map_cells(grid: Grid, edges: Edges, period: float, settings: Settings, workers: int | None = None) -> Transitions:
     """Each pair is worked out alone, so the result is the same for any number of `workers`."""
     spread = settings.method == "cacm-rl*"
-    offsets = _lattice(settings.samples if spread else 1, len(grid.axes) + grid.chances)
+    offsets = _lattice(settings.samples if spread else 1, len(grid.axes))
     samples, actions, shape = offsets.shape[1], len(grid.actions), tuple(len(axis) - 1 for axis in edges)
     ffi, library = load({"transitions.c": _source(grid, samples)}, _DECLARATIONS, VECTORISED)
     arrays = np.array(shape, np.int64), np.concatenate(edges), offsets
@@ -110,11 +110,11 @@ def _lattice(count: int, dimensions: int) -> Array:
 
 
 def _source(grid: Grid, samples: int) -> str:
-    point, chance = ca.SX.sym("point", len(grid.axes)), ca.SX.sym("chance", grid.chances)
-    entered = column(grid.enter(point, chance))
+    point = ca.SX.sym("point", len(grid.axes))
+    entered = column(grid.enter(point))
     state, action = ca.SX.sym("state", entered.numel()), ca.SX.sym("action", len(grid.actions[0]))
     move = grid.move(state, action)
-    enter = statements(Formula.trace({"point": point, "chance": chance}, {"state": entered}))
+    enter = statements(Formula.trace({"point": point}, {"state": entered}))
     results = {"following": move.state, "reached": move.point, "cost": move.cost, "ended": move.ended}
     step = statements(Formula.trace({"state": state, "action": action}, results))
     return render(
