@@ -6,8 +6,8 @@ import numpy as np
 
 from auvdock.codegen.render import render
 from auvdock.core.controller import Controller
-from auvdock.core.errors import CheckFailed
 from auvdock.core.record import Array
+from auvdock.targets.pilot import require_sizes
 from auvdock.targets.toolchain import EXACT, load
 
 _DECLARATIONS = """
@@ -26,8 +26,7 @@ class HostPilot:
         ffi, self._library = load({**sources, "auvdock-harness.c": harness}, _DECLARATIONS, flags)
         self._buffer = ffi.from_buffer
         self.state_bytes, self._n_obs, self._n_cmd = self._library.harness_sizes
-        if (self._n_obs, self._n_cmd) != (len(controller.observations), len(controller.commands)):
-            raise CheckFailed(f"N_OBS and N_CMD in {controller.name}.h are not those of the saved controller")
+        require_sizes(controller, self._n_obs, self._n_cmd)
         self._states = np.empty((0, self.state_bytes), np.uint8)
 
     def reset(self, cmd: Array) -> None:

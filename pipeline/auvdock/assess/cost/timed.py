@@ -11,8 +11,8 @@ from auvdock.assess.cost.inputs import handover, ordinary_runs
 from auvdock.bundle import Bundle
 from auvdock.codegen.render import render
 from auvdock.core.controller import Controller
-from auvdock.core.errors import CheckFailed
 from auvdock.core.record import Array
+from auvdock.targets.pilot import require_sizes
 from auvdock.targets.reference import ReferencePilot
 from auvdock.targets.toolchain import EXACT, build, load
 
@@ -32,8 +32,7 @@ def time_on_host(bundle: Bundle) -> Cost:
     files = {"auvdock-stopwatch.c": stopwatch, "controller.h": sources[f"{controller.name}.h"]}
     ffi, library = load(files, _DECLARATIONS, ["-O2", "-pthread", str(compiled)])
     state_bytes, n_obs, n_cmd = library.stopwatch_sizes
-    if (n_obs, n_cmd) != (len(controller.observations), len(controller.commands)):
-        raise CheckFailed(f"N_OBS and N_CMD in {controller.name}.h are not those of the saved controller")
+    require_sizes(controller, n_obs, n_cmd)
     start = ffi.from_buffer(handover(controller))
 
     def time_run(run: Array) -> Array:

@@ -15,6 +15,7 @@ from auvdock.core.controller import Controller
 from auvdock.core.errors import CheckFailed
 from auvdock.core.record import Array
 from auvdock.targets.emulated.firmware import HAND_OVER, NEXT_PERIOD, build_firmware, frame_type
+from auvdock.targets.pilot import require_sizes
 
 PATIENCE = 10.0  # seconds of silence after which the firmware counts as hung
 _PIPE_BYTES = 16384  # sent before the answers are read: any pipe holds this many, so neither side blocks
@@ -35,8 +36,7 @@ class EmulatedPilot:
         )
         self.close = weakref.finalize(self, _shut_down, self._qemu, self._complaints.close)
         self._failures, n_obs, n_cmd, size = np.frombuffer(self._receive(16), "<i4").tolist()
-        if (n_obs, n_cmd) != (len(controller.observations), len(controller.commands)):
-            raise CheckFailed(f"N_OBS and N_CMD in {controller.name}.h are not those of the saved controller")
+        require_sizes(controller, n_obs, n_cmd)
         self._frames = np.empty(0, frame_type(n_obs, n_cmd, size))
 
     def reset(self, cmd: Array) -> None:
