@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
 
 from auvdock import design
 from auvdock.codegen.controller import TARGETS
@@ -39,6 +40,12 @@ def _as_tables(value: Any) -> Any:
 
 class ScenarioEntry(Scenario):
     based_on: str | None = None
+
+    @model_validator(mode="after")
+    def _check_factors(self) -> Self:
+        if flipped := [name for name, (low, _) in self.scale.items() if low < 0]:
+            raise ValueError(f"a negative factor would flip the sign of {flipped[0]}; 20% either way is [0.8, 1.2]")
+        return self
 
 
 class ProjectFile(Docking):
@@ -97,6 +104,7 @@ def _problem(file: ProjectFile) -> Problem:
     require_known("problem", [file.problem], BUILT_IN)
     given = {key: getattr(file, key) for key in Docking.model_fields if key in file.model_fields_set}
     if file.problem in VEHICLES:
+        given.setdefault("step", file.period / max(1, np.ceil(file.period / file.step - 1e-9)))
         return docking_problem(file.problem, Docking.parse(given))
     if given:
         raise BadInput(f"{next(iter(given))!r} is a setting of {' and '.join(VEHICLES)}, not of {file.problem}")

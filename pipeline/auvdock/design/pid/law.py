@@ -40,19 +40,22 @@ def lower(task: Task, hint: PidLoops, gains: Named) -> Law:
 
     commands, following, seeds, terms = [], [], [], {}
     for at, (loop, actuator) in enumerate(zip(loops, task.commands, strict=True)):
-        kp, ki, kd = (loop.sign * gains.get(f"{gain}_{loop.name}", 0.0) for gain in ("kp", "ki", "kd"))
+        kp, ki, kd = (gains.get(f"{gain}_{loop.name}", 0.0) for gain in ("kp", "ki", "kd"))
         integral, offset = memory[2 * at], memory[2 * at + 1]
         proportional, derivative, growth = kp * loop.error, kd * loop.rate, ki * task.period * loop.error
-        command = loop.trim + offset + proportional + integral + derivative
+        correction = proportional + integral + derivative
+        command = loop.trim + offset + correction if loop.sign > 0 else loop.trim + offset - correction
 
         low, high = _reach(actuator, last[at], task.period)
-        winding_up = ca.if_else(growth > 0, command > high, command < low)
+        rising, falling = (growth > 0, growth < 0)[:: loop.sign]
+        winding_up = ca.logic_or(ca.logic_and(rising, command > high), ca.logic_and(falling, command < low))
         span = actuator.high - actuator.low
         commands.append(command)
         following += [ca.if_else(winding_up, integral, clip(integral + growth, -span, span)), _faded(offset, span)]
         seeds += [0, last[at] - task.handover[at]]
         steps = {"error": loop.error, "rate": loop.rate, "trim": loop.trim, "proportional": proportional}
-        steps |= {"derivative": derivative, "command": command, "growth": growth, "winding_up": winding_up}
+        steps |= {"derivative": derivative, "correction": correction, "command": command}
+        steps |= {"growth": growth, "winding_up": winding_up}
         terms |= {**loop.terms, **{f"{loop.name}_{step}": value for step, value in steps.items()}}
 
     return Law(

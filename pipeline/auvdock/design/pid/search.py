@@ -39,18 +39,19 @@ def search(
     mean, covariance = np.zeros(len(free)), FIRST_SPREAD**2 * np.eye(len(free))
     weights = np.log(candidates // 4 + 1) - np.log(1 + np.arange(candidates // 4))
     weights /= weights.sum()
-    scenarios, reported = list(dict.fromkeys([*task.required, task.hardest])), time.monotonic()
+    scenarios = dict.fromkeys(task.required, runs // 3) | {task.hardest: runs}
+    reported = time.monotonic()
 
     for done in range(1, rounds + 1):
         tried = random.multivariate_normal(mean, covariance, candidates, method="cholesky").clip(-WIDEST, WIDEST)
         values = np.tile(first, (candidates, 1))
         values[:, moved] *= np.exp(tried)
-        cost, each = np.zeros(candidates), runs // len(scenarios) or 1
-        for scenario in scenarios:
+        cost = np.zeros(candidates)
+        for scenario, each in scenarios.items():
             fleet.gains = np.repeat(values, each, axis=0).T
             seeds = TRAINING_SEEDS + random.integers(1 << 40, size=each)
             flights = simulator.fly(fleet, scenario, np.tile(seeds, candidates))
-            weight = 1 if scenario in task.required else 0.3  # what is required comes first
+            weight = 1 if scenario in task.required else 0.6  # what is required comes first
             cost += weight * _cost(task, flights, fleet.nearest).reshape(candidates, each).mean(axis=1)
 
         steps = tried[np.argsort(cost)[: len(weights)]] - mean

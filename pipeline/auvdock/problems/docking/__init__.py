@@ -2,7 +2,10 @@
 
 from auvdock.core.problem import Problem
 from auvdock.problems.docking.guidance import line_of_sight
+from auvdock.problems.docking.published import published
+from auvdock.problems.docking.schedule import approach_schedule
 from auvdock.problems.docking.settings import Docking
+from auvdock.problems.docking.tables import table_plan
 from auvdock.problems.docking.task import docking_task, practice
 
 
@@ -10,11 +13,7 @@ def docking_problem(name: str, settings: Docking | None = None) -> Problem:
     settings, planar = settings or Docking(), name == "auv"
     task = docking_task(name, planar, settings)
     kinds = ("pid", "parametric", "dqn", "ddpg", "cells") if planar else ("pid", "ddpg", "cells")
-    return Problem(
-        task,
-        kinds,
-        (
-            practice(task, settings),
-            line_of_sight(planar, settings),
-        ),
-    )
+    hints: list[object] = [practice(task, settings), line_of_sight(planar, settings), table_plan(task, settings)]
+    if planar:
+        hints += [approach_schedule(task, settings), published(task)]
+    return Problem(task, kinds, tuple(hints))

@@ -1,6 +1,6 @@
 """The classical approach: a speed that falls with range, and line of sight in each plane.
 
-These are the paper's equations 13 to 15, with four more gains. Table 1 sets those to what leaves its law unchanged.
+These are the paper's equations 13 to 15, with five more gains. Table 1 sets those to what leaves its law unchanged.
 """
 
 import casadi as ca
@@ -13,24 +13,28 @@ from auvdock.problems.docking.task import Propulsion
 
 _TABLE_1 = {"u_0": 1.10513, "x_d": 10, "z_d": 2, "kp_speed": 100, "ki_speed": 2, "kd_speed": 4}
 _TABLE_1 |= {"kp_pitch": 100, "ki_pitch": 2, "kd_pitch": 4}
-_NOT_IN_THE_PAPER = {"u_dock": 0, "x_width": 1, "feedforward": 0, "z_lead": 0}
+_NOT_IN_THE_PAPER = {"u_dock": 0, "x_width": 1, "k_trim": 0, "k_propeller": 0, "z_lead": 0}
 
 
 def line_of_sight(planar: bool, settings: Docking) -> PidLoops:
     propulsion, dock = Propulsion(settings), settings.dock
     c, motor = propulsion.c, propulsion.motor
     top = propulsion.speed(motor.high)
-    # Surge, linearised at half the top speed, closes the gap to the propeller's own speed at this rate.
-    response = -c["X_uu"] * top / (c["m"] - c["X_udot"])
+    mass = c["m"] - c["X_udot"]
 
     def speed_loop(obs: Named, k: Named) -> Loop:
         surge = obs["x_dot"] * ca.cos(obs["theta_r"]) + obs["z_dot"] * ca.sin(obs["theta_r"])
-        far = 0.5 * (1 + ca.tanh((obs["x_r"] - k["x_d"]) / k["x_width"]))
-        wanted = k["u_dock"] + (k["u_0"] - k["u_dock"]) * far
-        acceleration = response * (propulsion.advance * obs["n"] - surge - dock.tow_speed)
-        trim = k["feedforward"] * propulsion.command((wanted + dock.tow_speed) / propulsion.advance)
-        terms = {"surge": surge, "far": far, "speed_wanted": wanted, "acceleration": acceleration}
-        return Loop("speed", wanted - surge, -acceleration, trim, terms=terms)
+        far, half_drop = ca.tanh((obs["x_r"] - k["x_d"]) / k["x_width"]), (k["u_0"] - k["u_dock"]) / 2
+        wanted = k["u_dock"] + half_drop * (1 + far)
+        slowing = half_drop / k["x_width"] * (1 - far * far) * obs["x_dot"]
+        # No sensor gives the acceleration, so it is thrust less drag, from the model.
+        flow, n = surge + dock.tow_speed, obs["n"]
+        acceleration = -c["X_uu"] / mass * (propulsion.advance**2 * n * ca.fabs(n) - flow * ca.fabs(flow))
+        propeller = (wanted + dock.tow_speed) / propulsion.advance
+        trim = k["k_trim"] * propulsion.command(propeller) + k["k_propeller"] * (propeller - n)
+        terms = {"surge": surge, "far": far, "speed_wanted": wanted, "slowing": slowing}
+        terms |= {"acceleration": acceleration, "propeller_wanted": propeller}
+        return Loop("speed", wanted - surge, -(slowing + acceleration), trim, terms=terms)
 
     def line(offset: Symbol, velocity: Symbol, lead: Symbol, look_ahead: Symbol) -> Symbol:
         """The bearing of a point on the dock's axis, from where the vehicle will be in `lead` seconds."""
@@ -47,11 +51,12 @@ def line_of_sight(planar: bool, settings: Docking) -> PidLoops:
         return [speed_loop(obs, k), dive, steer]
 
     closing, authority = top - dock.tow_speed, (motor.high - motor.low) / top
-    braking = min(closing / response * (0.4 if motor.low < 0 else 1.2), dock.distance / 2)
+    braking = min(closing / top * mass / -c["X_uu"] * (0.4 if motor.low < 0 else 1.2), dock.distance / 2)
     fins = 15 * settings.fins.limit
     guess = {
-        **{"u_0": 0.8 * closing, "u_dock": 0.3 * dock.speed_limit, "x_d": braking, "x_width": braking / 2},
-        **{"feedforward": 1, "kp_speed": 3 * authority, "ki_speed": 0.1 * authority, "kd_speed": 4 * authority},
+        **{"u_0": 0.8 * closing, "u_dock": 0.5 * dock.speed_limit, "x_d": braking, "x_width": braking / 2},
+        **{"kp_speed": 6 * authority, "ki_speed": 0.1 * authority, "kd_speed": 2 * authority},
+        **{"k_trim": 1, "k_propeller": authority * propulsion.advance},
         **{"z_d": 3, "z_lead": 0.5, "kp_pitch": fins, "ki_pitch": 0.01 * fins, "kd_pitch": 0.5 * fins},
     }
     return PidLoops(loops, _both_planes(guess, planar), _both_planes(_TABLE_1 | _NOT_IN_THE_PAPER, planar))
