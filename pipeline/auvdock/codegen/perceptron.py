@@ -46,7 +46,7 @@ def perceptron_view(perceptron: Perceptron, target: str) -> PerceptronView:
     for at, layer in enumerate(layers):
         (units, inputs), is_narrow, is_last = layer.weight.shape, _is_narrow(layer), at == len(layers) - 1
         padding = -units % _WIDEST_REGISTER if has_vectors and not is_narrow else 0
-        result = "out" if is_last and not padding else ("odd", "even")[at % 2]
+        result = "out" if is_last and not padding else ("after_odd", "after_even")[at % 2]
         if result != "out":
             view.buffers[result] = max(view.buffers.get(result, 0), units + padding)
         activation = statements(layer.activation) if isinstance(layer.activation, Formula) else layer.activation
