@@ -142,8 +142,16 @@ def _write_logs(bundle: Bundle, scenario: str, seeds: list[int], folder: Path) -
     assert history is not None
     stem = f"{bundle.controller.name}-{identifiers([scenario])[0].lower()}"
     paths = [folder / f"{stem}-{seed}.csv" for seed in seeds]
+    for path in paths:
+        if path.exists() and not _is_log(path):
+            raise BadInput(f"{path} is not the log of a run, and would be overwritten; choose another folder")
     for run, path in enumerate(paths):
         periods = np.flatnonzero(np.isfinite(history.status[:, run]))
         obs, cmd, status = (array[periods, run] for array in (history.obs, history.cmd, history.status))
         write_log(path, bundle.controller, periods * bundle.task.period, obs, cmd, status.astype(int))
     return tuple(map(str, paths))
+
+
+def _is_log(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.readline(1_000_000).endswith(b",status\n")

@@ -111,9 +111,10 @@ def _sweeps(flown: list[Assessment]) -> Iterator[Picture]:
         first = same_stress[0]
         picture = Picture(first.stress)
         with canvas(picture, label(first.stress, first.unit), "soft, %", height=2.2) as axes:
-            for controller, sweep in zip(flown, same_stress, strict=True):
+            for layer, (controller, sweep) in enumerate(zip(flown, same_stress, strict=True)):
                 levels, shares = zip(*((at.level, 100 * at.soft.value) for at in sweep.levels), strict=True)
-                axes.plot(levels, shares, "o-", color=COLOURS[controller.kind], markersize=3.5)
+                size = 2 + 1.3 * (len(flown) - layer)  # so that a curve shows from under an equal one
+                axes.plot(levels, shares, "o-", color=COLOURS[controller.kind], markersize=size)
             axes.axhline(100 * first.threshold, **_LIMIT)
             axes.set_ylim(max(axes.get_ylim()[0], 100 * first.threshold - 19), min(axes.get_ylim()[1], 101))
         yield picture
@@ -150,7 +151,7 @@ def _surfaces(task: Task, pilots: Mapping[str, Pilot], samples: Samples) -> Iter
                 f"{command.name}, from {command.low:.3g} (blue) to {command.high:.3g} {command.unit} (red)", kind
             )
             with canvas(picture, *(_label(task.observations[at]) for at in entries)) as axes:
-                look = {"cmap": "RdBu_r", "origin": "lower", "aspect": "auto", "interpolation": "none"}
+                look = {"cmap": "coolwarm", "origin": "lower", "aspect": "auto", "interpolation": "none"}
                 axes.imshow(cmd, extent=extent, vmin=command.low, vmax=command.high, **look)
                 axes.grid(False)
             yield picture

@@ -13,7 +13,8 @@ from auvdock.targets.pilot import Pilot
 from auvdock.targets.probes import tolerance
 from auvdock.targets.reference import ReferencePilot
 
-_TRIES = 40  # ways of rounding that must all miss the C's answer before it is called wrong
+TRIES = 40  # ways of rounding that must all miss the C's answer before it is called wrong
+FEW_TRIES = 4  # after these, tries are spent on the earliest difference alone
 _AT_ONCE = 2048  # differences that one try looks at
 
 
@@ -50,7 +51,7 @@ def answers(pilot: Pilot, cases: Cases) -> tuple[Array, Array]:
     return np.array(cmd), np.array(status)
 
 
-def compare(reference: ReferencePilot, cases: Cases, cmd: Array, status: Array) -> Comparison:
+def compare(reference: ReferencePilot, cases: Cases, cmd: Array, status: Array, tries: int) -> Comparison:
     """Judge `cmd` and `status`, the C's answers to `cases`."""
     controller, cmd = reference.controller, cmd.astype(float)
     low, high = ranges(controller.commands)
@@ -59,7 +60,7 @@ def compare(reference: ReferencePilot, cases: Cases, cmd: Array, status: Array) 
     with np.errstate(invalid="ignore"):
         error, allowed = np.abs(cmd - expected), tolerance(controller, expected)
     differs = ((error > allowed).any(axis=2) | (status != expected_status)) & ~unsafe
-    flips = _near_ties(controller, cases, cmd, status, expected, differs)
+    flips = _near_ties(controller, cases, cmd, status, expected, differs, tries)
     wrong = unsafe | (differs & ~flips)
 
     first_wrong = None
@@ -96,7 +97,7 @@ def _following(reference: ReferencePilot, cases: Cases, cmd: Array) -> tuple[Arr
 
 
 def _near_ties(
-    controller: Controller, cases: Cases, cmd: Array, status: Array, expected: Array, differs: Array
+    controller: Controller, cases: Cases, cmd: Array, status: Array, expected: Array, differs: Array, tries: int
 ) -> Array:
     """Which of the steps that differ have an answer that the reference gives too, when it rounds otherwise."""
     steps, runs = np.nonzero(differs)  # earliest first
@@ -104,8 +105,8 @@ def _near_ties(
     least, most, nearest = expected[differs], expected[differs], np.full_like(given, np.inf)
     explained, fruitless = np.zeros(len(steps), bool), 0
     for number in count():
-        open_ = np.flatnonzero(~explained)[:_AT_ONCE]
-        if not len(open_) or fruitless == _TRIES:
+        open_ = np.flatnonzero(~explained)[: _AT_ONCE if fruitless < FEW_TRIES else 1]
+        if not len(open_) or fruitless == tries:
             break
         chosen, place = np.unique(runs[open_], return_inverse=True)
         part = cases.part(steps[open_].max() + 1, chosen)

@@ -28,9 +28,11 @@ def table_cases(controller: Controller) -> Iterator[Cases]:
             index = [np.searchsorted(np.float32(inner), axis, side="right") for inner, axis in axes]
             return np.asarray(np.ravel_multi_index(index, table.choices.shape))
 
-        cells.append(_one_in_each_cell(draw, locate, table.choices.size))
+        direct = table.source == "obs" and table.choices.size <= _MOST_CELLS
+        cells.append(_centres(draw, table) if direct else _one_in_each_cell(draw, locate, table.choices.size))
         edges.append(_astride_edges(draw, locate, cells[-1]))
-    for name, parts in (("table cells", cells), ("table edges", edges)):
+    reached = f"{sum(map(len, cells)):,} of {sum(table.choices.size for table in tables):,}"
+    for name, parts in ((f"table cells, {reached}", cells), ("table edges", edges)):
         if sum(map(len, parts)):
             obs = np.vstack(parts)
             yield Cases(name, handover.repeat(len(obs), axis=0), obs[None])
@@ -49,6 +51,12 @@ def _features(controller: Controller, handover: Array) -> Callable[[Array], dict
         return vectors
 
     return features
+
+
+def _centres(draw: Sampler, table: Table) -> Array:
+    bounds = [np.array([low, *inner, high]) for low, inner, high in zip(draw.low, table.edges, draw.high, strict=True)]
+    axes = np.meshgrid(*((axis[:-1] + axis[1:]) / 2 for axis in bounds), indexing="ij")
+    return np.stack(axes, axis=-1).reshape(-1, len(bounds)).astype(np.float32)
 
 
 def _one_in_each_cell(draw: Sampler, locate: Locator, size: int) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from auvdock.assess.campaign import by_chance
 from auvdock.assess.verify.cases import FLOWN, Cases, flown_cases, made_cases
 from auvdock.assess.verify.closed_loop import PLANT_TOLERANCE, ClosedLoop, TwoLoops
-from auvdock.assess.verify.comparison import Comparison, Deviation, answers, compare
+from auvdock.assess.verify.comparison import FEW_TRIES, TRIES, Comparison, Deviation, answers, compare
 from auvdock.assess.verify.isolated import IsolatedPilot
 from auvdock.assess.verify.tables import table_cases
 from auvdock.bundle import Bundle
@@ -52,7 +52,8 @@ class Trial:
         if self._loops:
             self._check_header()
         for cases in self._inputs(c):
-            self.comparisons.append(compare(self._reference, cases, *answers(c, cases)))
+            tries = FEW_TRIES if any(at.wrong for at in self.comparisons) else TRIES  # the verdict is then settled
+            self.comparisons.append(compare(self._reference, cases, *answers(c, cases), tries))
             steps = min(len(cases.obs), _EMULATED_STEPS)
             stride = (steps * len(cases.handover) // _EMULATED_STEPS) | 1  # odd, or it would miss half the corners
             self._samples.append(cases.part(steps, np.arange(0, len(cases.handover), stride)))

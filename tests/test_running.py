@@ -1,0 +1,205 @@
+import base64
+import json
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from auvdock import BadInput, Problem, Project, load, run, verify
+from auvdock.core.budget import Budget
+from auvdock.report.results import Report
+from auvdock.workflows import output, running
+from cart import SCENARIOS, cart, coasting, controller, damped
+from support import assert_refused, auvdock
+
+TITLE, STRESS = '<b>&"', '$\\oops$ <i>&"'
+CURVE = [
+    {"stage": stage, "steps": 10**at, "docked": 1, "soft": at / 3, "reward": None}
+    for at, stage in enumerate(["ddpg", "ddpg", "refine"])
+]
+TASK = cart(stresses={STRESS: ["drift"]})
+
+
+def design(problem, kind, *_):
+    """Stands in for the design methods, so that each kind's verdict is known beforehand."""
+    if kind == "dqn":
+        raise MemoryError("no room")
+    laws = {"pid": damped, "ddpg": lambda position, speed: -4 * position - 4.5 * speed, "parametric": coasting}
+    origins = {"ddpg": {"curve": CURVE}, "parametric": {"open_loop": True}}
+    return controller(laws[kind], problem.task, kind, origin=origins.get(kind, {}))
+
+
+def project(*kinds, **fields):
+    return Project(TITLE, Problem(TASK), {kind: {} for kind in kinds}, **{"targets": ("host",)} | fields)
+
+
+def in_this_process(patch):
+    patch.setattr(running, "design", design)
+    patch.setattr(running, "_AT_ONCE", 1)
+    patch.setitem(running._RUNS, "quick", (400, 20))
+
+
+@pytest.fixture
+def known_designs(monkeypatch):
+    in_this_process(monkeypatch)
+    monkeypatch.setattr("auvdock.report.page.pictures", lambda *_: {name: [] for name in SECTIONS})
+
+
+SECTIONS = ("paths", "histories", "arrivals", "sweeps", "learning", "surfaces")
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    out = tmp_path_factory.mktemp("run")
+    with pytest.MonkeyPatch.context() as patch:
+        in_this_process(patch)
+        return out, run(project("pid", "parametric", "dqn", "ddpg", targets=()), out, quick=True)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_each_controller_gets_its_own_verdict_and_the_quickest_of_the_best_is_chosen(finished):
+    out, report = finished
+    pid, parametric, dqn, ddpg = report.controllers
+    assert [at.ready for at in report.controllers] == [True, False, False, True]
+    assert (report.passed, report.recommended, report.target) == (True, "ddpg", "cortex-m4f")
+    assert ddpg.hardest.time.median < pid.hardest.time.median
+    assert parametric.verified and "soft on pushed, and the task asks for 99%" in parametric.objections[0]
+    assert dqn.objections == ("could not be designed: MemoryError('no room')",)
+    assert list(pid.evaluations) == list(SCENARIOS) and list(pid.costs) == ["host", "cortex-m4f"]
+
+    assert sorted(path.name for path in (out / "cart").iterdir()) == ["ddpg", "parametric", "pid", "plant"]
+    assert sorted(path.name for path in (out / "cart/plant").iterdir()) == ["cart_plant.c", "cart_plant.h"]
+    assert load(out / ddpg.folder).fingerprint == ddpg.fingerprint and verify(out / ddpg.folder).passed
+    assert Report.parse(json.loads((out / "report.json").read_text(), parse_constant=pytest.fail)) == report
+
+
+def test_the_report_in_a_browser(finished):
+    out, report = finished
+    alone = Path(shutil.copy(out / "report.html", "alone.html")).resolve()
+    assert alone.stat().st_size < 5_000_000
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, requests, complaints = browser.new_page(viewport={"width": 1280, "height": 650}), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))  # a blocked request shows up here
+        page.goto(alone.as_uri())
+        assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()] and complaints == []
+        assert page.inner_text("h1") == TITLE and page.title().startswith(TITLE)
+        assert page.locator("#robustness th", has_text=STRESS).count() == 1
+
+        for answer, text in (("#fly", "ddpg"), ("#verified", "Yes"), ("#fits", "Yes"), ("#summary table", None)):
+            box = page.locator(answer).bounding_box()
+            assert box["y"] + box["height"] <= 650
+            assert text is None or page.inner_text(f"{answer} strong") == text
+        assert "open-loop" in page.inner_text("#summary table") and "no room" in page.inner_text("#summary")
+        assert str(report.controllers[1].hardest.soft) in page.inner_text("#flight")
+        assert report.best.fingerprint in page.inner_text("#record")
+        assert "cart_ddpg_step" in page.inner_text("#interface")
+        assert f"{report.best.costs['cortex-m4f'].instructions.worst_case:,}" in page.inner_text("#cost")
+        for section in ("flight", "arrival", "robustness", "learning", "surfaces"):
+            widths = page.locator(f"#{section} img").evaluate_all("images => images.map(image => image.naturalWidth)")
+            assert widths and min(widths) > 0
+        assert page.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
+
+        page.set_viewport_size({"width": 360, "height": 740})
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": 688, "height": 1000})  # A4 within its margins
+        assert page.evaluate("document.documentElement.scrollWidth") == 688
+        assert page.pdf(format="A4").startswith(b"%PDF")
+
+
+def test_a_name_stays_text_inside_a_picture(finished):
+    drawings = re.findall(r'svg\+xml;base64,([^"]+)', (finished[0] / "report.html").read_text())
+    texts = [text for svg in drawings for text in ElementTree.fromstring(base64.b64decode(svg)).itertext()]
+    assert any(text.startswith(STRESS) for text in texts)
+
+
+def test_a_run_fails_when_no_controller_meets_the_task(known_designs):
+    report = run(project("parametric"), "out", quick=True)
+    assert (report.passed, report.recommended, report.failures) == (False, None, ("no controller is ready to fly",))
+    assert "None is ready" in Path("out/report.html").read_text()
+    assert not run(project("dqn"), "out", quick=True).passed
+
+
+def test_a_broken_budget_fails_the_run(known_designs):
+    report = run(project("pid", budget=Budget(flash=100)), "out", quick=True)
+    assert not report.passed and not report.controllers[0].ready and "the budget is 100" in report.failures[0]
+
+
+def test_c_that_fails_verification_fails_the_run_though_another_is_ready(known_designs, monkeypatch):
+    save = running.save
+
+    def save_and_spoil(controller, folder, target):
+        bundle = save(controller, folder, target)
+        if controller.kind == "ddpg":
+            (folder / "cart_ddpg.c").write_text(bundle.sources()["cart_ddpg.c"].replace("4.5f", "4.6f"))
+        return bundle
+
+    monkeypatch.setattr(running, "save", save_and_spoil)
+    report = run(project("pid", "ddpg"), "out", quick=True)
+    assert (report.passed, report.recommended) == (False, "pid")
+    assert report.failures[0].startswith("ddpg fails verification")
+    assert "The run fails" in Path("out/report.html").read_text()
+
+
+def test_without_the_arm_tools_the_host_is_checked_and_one_line_says_what_to_install(known_designs, monkeypatch):
+    which = shutil.which
+    monkeypatch.setattr(shutil, "which", lambda name: None if name.startswith("arm-") else which(name))
+    report = run(project("pid", targets=()), "out", quick=True)
+    assert (report.passed, report.target, len(report.notes)) == (True, "host", 1)
+    assert "install gcc-arm-none-eabi" in report.notes[0]
+    with pytest.raises(BadInput, match="install"):
+        run(project("pid", targets=("cortex-m7",)), "out")
+
+
+@pytest.mark.parametrize(
+    "mine", ["report.html", "report.json", "cart", "cart/pid/notes.txt", "cart/plant/cart_plant.c"]
+)
+def test_a_file_of_the_users_stops_the_run_before_any_work(mine, monkeypatch):
+    monkeypatch.setattr(running, "share_out", pytest.fail)
+    path = Path("out", mine)
+    path.parent.mkdir(parents=True)
+    path.write_text("mine")
+    with pytest.raises(BadInput, match="out"):
+        run(project("pid"), "out")
+    assert contents("out") == {path: b"mine"}
+
+
+def test_an_interruption_leaves_the_old_output_or_the_new_and_never_a_mixture(known_designs, finished, monkeypatch):
+    shutil.copytree(finished[0], "out")
+    Path("out/notes.txt").write_text("mine")
+    before, changed = contents("out"), replace(project("pid"), problem=Problem(cart(timeout=9)))
+
+    def interrupt_once(module, name):
+        def interrupt(*_):
+            monkeypatch.setattr(module, name, original)
+            raise KeyboardInterrupt
+
+        original = getattr(module, name)
+        monkeypatch.setattr(module, name, interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            run(changed, "out", quick=True)
+
+    interrupt_once(running, "report_files")
+    assert contents("out") == before
+    interrupt_once(output, "write_together")
+    written = Report.model_validate_json(Path("out/report.json").read_text()).controllers[0].fingerprint
+    assert written == load("out/cart/pid").fingerprint != finished[1].controllers[0].fingerprint
+    assert Path("out/notes.txt").read_text() == "mine"
+
+
+def test_the_command_trains_for_real_and_ends_with_one_table():
+    Path("motor.toml").write_text('problem = "dc_motor"\ntargets = ["host"]\n[required]\nwide = 0.95\n')
+    result = auvdock("run", "motor.toml", "--quick", LOKY_MAX_CPU_COUNT="2")
+    assert result.returncode == 1 and "error: no controller is ready" in result.stderr  # a sixth of the starts are lost
+    assert re.search(r"^pid +no +yes +8\d\.\d%.*\ncells +no +yes +8\d\.\d%", result.stdout, re.MULTILINE)
+    assert "Fly" not in result.stdout and "auvdock run motor.toml --quick" in Path("out/report.html").read_text()
+    assert_refused(auvdock("run", "dc_motor", CC="no-such-compiler"), "no C compiler")
