@@ -105,7 +105,8 @@ class Residuals:
         state = np.repeat(np.concatenate([self._start, 0 * self._start])[:, None], count * size, axis=1)
         wanted = np.empty((2 * len(self._task.commands), count * size))
         step = self._step.bind(state, wanted, np.repeat(self._param, count * size, axis=1), state)
-        for wanted[:] in self._commands.evaluate(cases)["commands"].T.reshape(-1, *wanted.shape):
+        for commands in self._commands.evaluate(cases)["commands"].T.reshape(-1, *wanted.shape):
+            wanted[:] = commands
             for _ in range(self._task.substeps):
                 step()
         both = self._residuals.evaluate(cases | {"state": state.T})["residuals"].reshape(count, size, 2, -1)

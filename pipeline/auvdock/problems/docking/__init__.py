@@ -2,7 +2,6 @@
 
 from auvdock.core.problem import Problem
 from auvdock.problems.docking.guidance import line_of_sight
-from auvdock.problems.docking.published import published
 from auvdock.problems.docking.schedule import approach_schedule
 from auvdock.problems.docking.settings import Docking
 from auvdock.problems.docking.tables import table_plan
@@ -15,5 +14,5 @@ def docking_problem(name: str, settings: Docking | None = None) -> Problem:
     kinds = ("pid", "parametric", "dqn", "ddpg", "cells") if planar else ("pid", "ddpg", "cells")
     hints: list[object] = [practice(task, settings), line_of_sight(planar, settings), table_plan(task, settings)]
     if planar:
-        hints += [approach_schedule(task, settings), published(task)]
+        hints.append(approach_schedule(task, settings))
     return Problem(task, kinds, tuple(hints))
