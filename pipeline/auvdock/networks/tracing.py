@@ -52,7 +52,7 @@ class Predictor(torch.nn.Module):
 
     def forward(self, flat: torch.Tensor) -> torch.Tensor:
         pieces = zip(self.parts.items(), flat.split(self.sizes, dim=1), strict=True)
-        obs = {key: self._normalized(key, piece.reshape(1, *(part.shape or ()))) for (key, part), piece in pieces}
+        obs = {key: self._normalized(key, piece.reshape(-1, *(part.shape or ()))) for (key, part), piece in pieces}
         action, space = self.policy._predict(obs.get(None, obs), deterministic=True), self.policy.action_space
         if not isinstance(space, spaces.Box):
             return action

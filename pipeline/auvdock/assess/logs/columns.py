@@ -91,7 +91,7 @@ def _name_in(cell: str, wanted: set[str]) -> str:
 
 
 def _unit(text: str) -> str:
-    unit = re.sub(r"[][()\s*·.]", "", text.replace("µ", "u")).upper()
+    unit = re.sub(r"[][()\s*·.]", "", text.replace("µ", "u")).upper().strip("-")
     for spelling, symbol in _SPELLINGS.items():
         unit = re.sub(rf"\b(?:{spelling})\b", symbol, unit)
     return unit

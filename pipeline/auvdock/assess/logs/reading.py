@@ -22,6 +22,7 @@ _HEADER_WITHIN = 200  # lines
 _LONGEST_HEADER = 10_000_000  # characters, with all that is above it
 _ROWS_AT_ONCE = 512  # few enough to stay in the processor's cache
 _MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none", "nan(ind)", "-nan(ind)"}
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # a spreadsheet's errors, such as #DIV/0!, are not
 log = logging.getLogger(__name__)
 
 Row = tuple[int, list[str]]  # its line in the file, and its cells
@@ -89,13 +90,15 @@ def _rows_from_header(file: TextIO, controller: Controller) -> Iterator[Row]:
     header = next(reader)
     yield start + 1, header[1:] if header[0] == "#" and separator == " " else header
     for cells in reader:
-        if cells and not cells[0].startswith("#") and (cells[0].strip() or "".join(cells).strip()):
+        if cells and not _COMMENT.match(cells[0]) and (cells[0].strip() or "".join(cells).strip()):
             yield start + reader.line_num, cells
 
 
 def _holds_units(cells: list[str], columns: Columns) -> bool:
-    """Whether the row below the header is words, where a row of data would have a time or an observation."""
-    used = [cells[at].strip() for at in (*columns.obs, columns.time) if at is not None and at < len(cells)]
+    """Whether the row below the header is words, where a row of data would have numbers."""
+    used = [
+        cells[at].strip() for at in (*columns.obs, *columns.cmd, columns.time) if at is not None and at < len(cells)
+    ]
     words = [cell for cell in used if cell.lower() not in {*_MISSING, "nan", "inf", "-inf"}]
     return (
         len(cells) >= len(columns.header) and bool(words) and not any(re.match(r"[-+.,]*\d+(?!/s)", w) for w in words)

@@ -1,0 +1,51 @@
+"""A user's own plant, with the names and constants that break code generators."""
+
+import math
+import re
+import subprocess
+
+import casadi as ca
+import cffi
+import numpy as np
+
+from auvdock import Actuator, Goal, Parameter, Plant, Scenario, Signal, Task, import_onnx
+from auvdock.codegen.plant import plant_files
+from auvdock.core.files import write_together
+from graphs import Graph, c_answers, normal_rows, onnxruntime_answers
+from support import STRICT
+
+NAMES = ["in", "2x", "θ", "a*/b", "a-b", "a_b"]
+TEXT = '*/ int broken = ; /* ??/\n#error "text became code" \\'
+
+
+def awkward_task():
+    states = [Signal(name=name, unit=TEXT, meaning=TEXT, low=-9, high=9) for name in NAMES]
+    force = Actuator(name="float", unit=TEXT, meaning=TEXT, low=-9, high=9)
+
+    def rates(x, u, p):
+        push = ca.fmax(ca.fmin(u["float"], math.inf), -math.inf) * (x["in"] < math.inf)
+        return [p["N"] * push - rank * x[name] for rank, name in enumerate(NAMES, start=1)]
+
+    plant = Plant.define(states, [force], rates, [Parameter(name="N", value=0.5, unit=TEXT, meaning=TEXT)])
+    goal, scenarios = Goal(spans={"a*/b": (8, 9)}), {TEXT: Scenario(start={"θ": (-1, 1)})}
+    return Task.define("odd", plant, goal=goal, period=0.1, timeout=1, scenarios=scenarios)
+
+
+def test_the_plant_compiles_and_keeps_each_name_apart(tmp_path):
+    write_together(tmp_path, plant_files(awkward_task()))
+    subprocess.run(["cc", *STRICT, "-shared", "-fPIC", "odd_plant.c", "-o", "plant.so", "-lm"], check=True)
+    ffi = cffi.FFI()
+    ffi.cdef("void odd_plant_rates(const double *, const double *, const double *, double *);")
+    rates = ffi.new("double[6]")
+    ffi.dlopen(str(tmp_path / "plant.so")).odd_plant_rates([1, 2, 3, 4, 5, 6], [4], [0.5], rates)
+    assert list(rates) == [2 - rank**2 for rank in range(1, 7)]
+
+
+def test_a_controller_for_it_compiles_and_keeps_each_name_apart():
+    g = Graph()
+    path, rows = g.save(g.layer(g.input("obs", [1, 6]), 6, 1)), normal_rows(6)
+    bundle = import_onnx(path, "policy", "bundle", project=awkward_task())
+    subprocess.run(["cc", *STRICT, "-fsyntax-only", "bundle/policy.c"], check=True)
+    defined = dict(re.findall(r"#define (POLICY_OBS_\w+) +(\d)", bundle.sources()["policy.h"]))
+    assert list(defined.values()) == list("012345")
+    np.testing.assert_allclose(c_answers(bundle, rows), onnxruntime_answers(path, rows), atol=1e-5)
