@@ -238,6 +238,8 @@ def _check_physical(c: Named, free: list[int]) -> None:
             raise BadInput(f"{name} must be positive, not {c[name]:g}")
     if c["X_uu"] >= 0:
         raise BadInput(f"X_uu is a drag and must be negative, not {c['X_uu']:g}")
+    if pushing := [name for name in ("Y_vv", "Z_ww", "K_pp", "M_qq", "N_rr") if c[name] > 0]:
+        raise BadInput(f"{pushing[0]} is a drag and cannot be positive, as {c[pushing[0]]:g} is")
     if c["tau_p"] >= 1:
         raise BadInput(f"tau_p must be below 1, not {c['tau_p']:g}: the propeller would not push")
     mass = np.array(_mass(c))[np.ix_(free, free)]
