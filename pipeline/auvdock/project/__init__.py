@@ -9,7 +9,7 @@ from auvdock.core.task import Task
 from auvdock.problems import BUILT_IN, built_in
 from auvdock.project.file import read_project
 from auvdock.project.project import Project
-from auvdock.project.stability import require_stable_step
+from auvdock.project.soundness import require_sound
 from auvdock.project.template import init
 
 __all__ = ["Project", "ProjectLike", "init", "load_project"]
@@ -23,7 +23,7 @@ def load_project(project: ProjectLike) -> Project:
         return project
     if isinstance(project, Task | Problem):
         problem = project if isinstance(project, Problem) else Problem(project)
-        require_stable_step(problem.task)
+        require_sound(problem.task)
         return Project.of(problem)
     if isinstance(project, str) and project in BUILT_IN:
         return Project.of(built_in(project))

@@ -21,8 +21,9 @@ from auvdock.core.task import Task
 from auvdock.problems import BUILT_IN, VEHICLES, built_in
 from auvdock.problems.docking import docking_problem
 from auvdock.problems.docking.settings import Docking
+from auvdock.problems.docking.vehicle import OUT_OF_PLANE
 from auvdock.project.project import Project
-from auvdock.project.stability import require_stable_step
+from auvdock.project.soundness import require_sound
 from auvdock.project.tables import merged
 
 MOST_BYTES = 100_000
@@ -66,7 +67,7 @@ def read_project(path: Path) -> Project:
         require_known("target", file.targets, TARGETS)
         problem = _problem(file)
         problem = replace(problem, task=_with_scenarios(problem.task, file))
-        require_stable_step(problem.task)
+        require_sound(problem.task)
         require_known("controller", file.controllers, design.KINDS)
         for kind, changes in file.controllers.items():
             with _blaming(f"controllers.{kind}"):
@@ -83,6 +84,8 @@ def _blaming(place: str) -> Iterator[None]:
         yield
     except BadInput as error:
         raise BadInput(f"{place}: {error}") from None
+    except (ArithmeticError, np.linalg.LinAlgError):
+        raise BadInput(f"{place}: a value is too large or too small to compute with") from None
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -90,6 +93,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
         data = stream.read(MOST_BYTES + 1)
     if len(data) > MOST_BYTES:
         raise BadInput(f"a project file may have {MOST_BYTES:,} bytes at most")
+    if not data.strip():
+        raise BadInput("it is empty; `auvdock init` writes a project file")
     try:
         return tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError:
@@ -103,6 +108,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
 def _problem(file: ProjectFile) -> Problem:
     require_known("problem", [file.problem], BUILT_IN)
     given = {key: getattr(file, key) for key in Docking.model_fields if key in file.model_fields_set}
+    if file.problem == "auv" and (lateral := [name for name in file.vehicle if name in OUT_OF_PLANE]):
+        raise BadInput(f'the coefficient {lateral[0]!r} acts outside the vertical plane; it needs problem = "auv3d"')
     if file.problem in VEHICLES:
         given.setdefault("step", file.period / max(1, np.ceil(file.period / file.step - 1e-9)))
         return docking_problem(file.problem, Docking.parse(given))

@@ -1,4 +1,6 @@
-"""Refuses an integration step that is too long for a plant, before anything is trained on its errors."""
+"""Refuses a task whose runs would mean nothing, before anything is trained on it."""
+
+from collections.abc import Sequence
 
 import casadi as ca
 import numpy as np
@@ -12,7 +14,27 @@ MOST_STEPS = 800  # of each trial run
 TOLERANCE = 0.02  # on one step's error, as a share of the largest value that the state has had
 
 
-def require_stable_step(task: Task) -> None:
+def require_sound(task: Task) -> None:
+    if task.period >= task.timeout:
+        raise BadInput(f"the period, {task.period:g} s, must be shorter than the time-out, {task.timeout:g} s")
+    for name in task.scenarios:
+        _require_start_in_bounds(task, name)
+    _require_stable_step(task)
+
+
+def _require_start_in_bounds(task: Task, scenario: str) -> None:
+    """Catches degrees given for radians, among others."""
+    for start in _starts(task, scenario, (0.5, 0.05, 0.95)):
+        seen = np.array(task.observe.function(start, task.plant.nominal, 0)).ravel()
+        for signal, value in zip(task.observations, seen, strict=True):
+            if signal.name in task.bounds and not signal.low <= value <= signal.high:
+                raise BadInput(
+                    f"scenario {scenario} can start with {signal.name} at {value:.3g} {signal.unit}, and a run fails"
+                    f" outside {signal.low:.3g} to {signal.high:.3g}"
+                )
+
+
+def _require_stable_step(task: Task) -> None:
     """Fly open loop with the actuators at their limits, and compare each step with two of half its length.
 
     A step is too long where they disagree and the plant has a mode that fast. Either sign alone is harmless: dry
@@ -43,16 +65,20 @@ def require_stable_step(task: Task) -> None:
 
 
 def _trials(task: Task) -> list[tuple[Array, Array]]:
-    """Two opposite starts of the hardest scenario, each with every command in turn at each of its limits."""
-    drawn = task.scenario(task.hardest).start
-    spans = [drawn.get(name, (value, value)) for name, value in zip(names(task.plant.states), task.start, strict=True)]
-    low, high = np.array(spans).T
-    starts = [0.6 * low + 0.4 * high, 0.2 * low + 0.8 * high]
+    """Two starts of the hardest scenario, each with every command in turn at each of its limits."""
     return [
         (start, np.where(moved, limit, task.handover))
-        for start, limit in zip(starts, ranges(task.commands), strict=True)
+        for start, limit in zip(_starts(task, task.hardest, (0.4, 0.8)), ranges(task.commands), strict=True)
         for moved in np.eye(len(task.commands), dtype=bool)
     ]
+
+
+def _starts(task: Task, scenario: str, shares: Sequence[float]) -> list[Array]:
+    """States at these shares of the way through every range that the scenario starts in."""
+    drawn = task.scenario(scenario).start
+    spans = [drawn.get(name, (value, value)) for name, value in zip(names(task.plant.states), task.start, strict=True)]
+    low, high = np.array(spans).T
+    return [low + share * (high - low) for share in shares]
 
 
 def _shorter_step(task: Task, fastest: float) -> float:
