@@ -1,0 +1,160 @@
+"""One step of imported policies, against onnxruntime and the C of emx-onnx-cgen.
+
+Arguments are ONNX files whose action has one input. Without any, random policies of common shapes stand in.
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import helper, numpy_helper
+
+import auvdock
+from auvdock.core.record import Array
+from auvdock.networks.ports import input_ports
+from auvdock.networks.reading import read_policy
+from auvdock.networks.runtime import batch_runner
+from auvdock.targets.toolchain import build, load
+from perceptrons import PEER, Network
+from ratios import Ratio, show
+from step_host import _STOPWATCH
+
+LOOK_ALIKES = {  # sizes, activation, and whether the observation is normalised and the action squashed
+    "Keras": ((7, 32, 32, 3), "Relu", False),
+    "PPO": ((8, 64, 64, 2), "Tanh", False),
+    "ML-Agents": ((8, 128, 128, 2), "Swish", True),
+    "SAC": ((16, 256, 256, 2), "Relu", True),
+    "Brax": ((48, 512, 256, 128, 12), "Swish", True),
+}
+BUILDS = ("gcc -O2", "gcc -O3 -march=native")
+_ROUNDS, _STEPS = 15, 200
+
+Timer = Callable[[Array, Array], float]  # steps through inputs, fills outputs, and returns the nanoseconds a step
+
+
+@dataclass(frozen=True)
+class Simplified(Network):
+    """A policy as the peers like it best: pruned, folded, and with a fixed batch of one."""
+
+    data: bytes = b""
+
+    def model(self) -> bytes:
+        return self.data
+
+
+def measure(files: Sequence[Path] = ()) -> list[Ratio]:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = files or [_look_alike(Path(folder, f"{name}.onnx"), *form) for name, form in LOOK_ALIKES.items()]
+        return [ratio for path in paths for ratio in _compare(path, Path(folder))]
+
+
+def _compare(path: Path, folder: Path) -> Iterator[Ratio]:
+    bundle = auvdock.import_onnx(path, "net", folder / "bundle")
+    sizes = len(bundle.controller.observations), len(bundle.controller.commands)
+    simplified = Simplified(sizes, data=_simplified(read_policy(path), folder / "simplified"))
+    peers = simplified.peer_sources()
+    timers = {("onnxruntime", "", 0): _onnxruntime_timer(simplified.data, sizes[1])}
+    for command in BUILDS:
+        timers["auvdock", command, 0] = _c_timer(bundle.sources(), f"{command} -ffp-contract=off")
+        timers |= {(PEER, command, at): _c_timer(c, f"{command} -ffp-contract=fast") for at, c in enumerate(peers)}
+
+    best: dict[tuple[str, str], float] = {}
+    reference = batch_runner(read_policy(path).SerializeToString())
+    for inputs in simplified.inputs(_ROUNDS * _STEPS).reshape(_ROUNDS, _STEPS, -1):
+        for (who, command, _), timer in timers.items():
+            outputs = np.zeros((_STEPS, sizes[1]), np.float32)
+            best[who, command] = min(timer(inputs, outputs), best.get((who, command), np.inf))
+            np.testing.assert_allclose(outputs, reference(inputs), atol=3e-4, err_msg=who)
+    for command in BUILDS:
+        job, ours = f"{path.stem}, {command}", best["auvdock", command]
+        yield Ratio(job, PEER, "ns", ours, best[PEER, command])
+        yield Ratio(job, "onnxruntime", "ns", ours, best["onnxruntime", ""])
+
+
+def _c_timer(sources: dict[str, str], command: str) -> Timer:
+    compiler, *flags = command.split()
+    compiled = build(sources, [*flags, "-fPIC", "-fvisibility=hidden", "-c"], [compiler])
+    stopwatch = {"stopwatch.c": _STOPWATCH, "net.h": sources["net.h"]}
+    ffi, library = load(stopwatch, "double nanoseconds(void *, void *, int);", ["-O2", str(compiled)])
+    return lambda inputs, outputs: library.nanoseconds(ffi.from_buffer(inputs), ffi.from_buffer(outputs), len(inputs))
+
+
+def _onnxruntime_timer(data: bytes, size: int) -> Timer:
+    """Fully optimised, on one thread, with its buffers bound. The time of the loop around it is taken off."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(data, options)
+    (source,), (target,) = session.get_inputs(), session.get_outputs()
+    obs, cmd, binding = np.zeros(source.shape, np.float32), np.zeros(target.shape, np.float32), session.io_binding()
+    binding.bind_ortvalue_input(source.name, onnxruntime.OrtValue.ortvalue_from_numpy(obs))
+    binding.bind_ortvalue_output(target.name, onnxruntime.OrtValue.ortvalue_from_numpy(cmd))
+
+    def loop(step: Callable[..., object], inputs: Array, outputs: Array) -> float:
+        start = time.thread_time_ns()
+        for row, result in zip(inputs, outputs, strict=True):
+            obs[...] = row.reshape(obs.shape)
+            step(binding)
+            result[:] = cmd.reshape(size)
+        return (time.thread_time_ns() - start) / len(inputs)
+
+    return lambda inputs, outputs: -loop(id, inputs, outputs) + loop(session.run_with_iobinding, inputs, outputs)
+
+
+def _simplified(model: onnx.ModelProto, path: Path) -> bytes:
+    """In the form that `Network.peer_sources` lays out both ways: only Gemm's weights, transposed, are initializers."""
+    (port,) = input_ports(model.graph)
+    del model.graph.input[:]
+    model.graph.input.append(helper.make_tensor_value_info(port.name, onnx.TensorProto.FLOAT, port.shape))
+    model.graph.output[0].ClearField("type")
+    model.ir_version = max(model.ir_version, 4)
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath, options.log_severity_level = str(path), 3
+    onnxruntime.InferenceSession(model.SerializeToString(), options)
+    graph = onnx.shape_inference.infer_shapes(onnx.load_from_string(path.read_bytes())).graph
+    constants, weights = {tensor.name: tensor for tensor in graph.initializer}, []
+    for node in (node for node in graph.node if node.op_type == "Gemm"):
+        weight = numpy_helper.to_array(constants.pop(node.input[1]))
+        is_transposed = any(setting.name == "transB" and setting.i for setting in node.attribute)
+        weights.append(numpy_helper.from_array(weight if is_transposed else weight.T, node.input[1]))
+        node.CopyFrom(helper.make_node("Gemm", node.input, node.output, node.name, transB=1))
+    nodes = [*(helper.make_node("Constant", [], [name], value=value) for name, value in constants.items()), *graph.node]
+    model.graph.CopyFrom(helper.make_graph(nodes, "policy", graph.input, graph.output, weights))
+    return bytes(model.SerializeToString())
+
+
+def _look_alike(path: Path, sizes: tuple[int, ...], activation: str, is_wrapped: bool) -> Path:
+    rng, nodes, constants = np.random.default_rng(sizes), [], []
+
+    def constant(value: Array) -> str:
+        constants.append(numpy_helper.from_array(value.astype(np.float32), f"c{len(constants)}"))
+        return str(constants[-1].name)
+
+    def add(op: str, *inputs: str | Array) -> str:
+        names = [value if isinstance(value, str) else constant(value) for value in inputs]
+        nodes.append(helper.make_node(op, names, [f"v{len(nodes)}"], f"node{len(nodes)}"))
+        return f"v{len(nodes) - 1}"
+
+    x = add("Div", add("Sub", "obs", rng.normal(size=sizes[0])), rng.uniform(1, 2, sizes[0])) if is_wrapped else "obs"
+    for number, (inputs, units) in enumerate(pairwise(sizes)):
+        if number:
+            x = add("Mul", x, add("Sigmoid", x)) if activation == "Swish" else add(activation, x)
+        x = add("Gemm", x, *(rng.uniform(-1, 1, shape) / inputs**0.5 for shape in ((inputs, units), units)))
+    ends = (("obs", sizes[0]), (add("Tanh", x) if is_wrapped else x, sizes[-1]))
+    source, target = (
+        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", size]) for name, size in ends
+    )
+    graph = helper.make_graph(nodes, "policy", [source], [target], constants)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path)
+    return path
+
+
+if __name__ == "__main__":
+    show(measure([Path(argument) for argument in sys.argv[1:]]))
