@@ -20,6 +20,7 @@ from auvdock.simulation import draws
 from auvdock.simulation.outcomes import FLYING, SOFT, judge
 
 _ENDED = -1
+_EPISODE = 0.1  # of the time-out, between resets: left to itself, a plant seldom wanders to the edges of its box
 log = logging.getLogger(__name__)
 
 
@@ -58,7 +59,7 @@ def explore(rig: Rig, task: Task, grid: Grid, edges: Edges, seconds: float, seed
     outcome, age, patience = float(SOFT), 0, math.ceil(PATIENCE * grid.failure / task.period)
     elapsed, spoke = 0, 0
     while elapsed < periods:
-        if outcome != FLYING or age >= task.most_periods:
+        if outcome != FLYING or age >= _EPISODE * task.most_periods:
             (cell, _), age = read(rig.reset()), 0
         pair = min(range(cell * actions, (cell + 1) * actions), key=lambda pair: tries[pair] + chance.random())
         for stay in range(1, min(patience, periods - elapsed) + 1):  # noqa: B007

@@ -70,8 +70,8 @@ def _spread(axis: Axis) -> Array:
     """Even in the core. On each side of it, even too or else growing by a steady ratio."""
     (low, high), (below, core, above) = _core(axis), _stretches(axis)
     sides = np.array([below, above])
-    wanted = max(1, round(axis.cells * core / (axis.high - axis.low)), math.ceil(core / axis.finest - 1e-6))
-    inner = min(wanted, axis.cells - int(np.count_nonzero(sides)))
+    if_even, needed = max(1, round(axis.cells * core / (axis.high - axis.low))), math.ceil(core / axis.finest - 1e-6)
+    inner = min(max(if_even, needed), axis.cells - int(np.count_nonzero(sides)))
     if not sides.any():
         return np.linspace(low, high, inner + 1)
     width, outer = core / inner, axis.cells - inner
@@ -79,7 +79,7 @@ def _spread(axis: Axis) -> Array:
     def cells_within(growth: float) -> Array:
         return np.asarray(np.log1p(growth * sides / width) / growth)
 
-    growth = _largest(lambda growth: cells_within(growth).sum() >= outer and width <= 1.001 * axis.finest < math.inf)
+    growth = _largest(lambda growth: needed > if_even and cells_within(growth).sum() >= outer)
     reach = cells_within(growth)
     counts = np.ceil(outer * reach / reach.sum() - 0.5).astype(int).clip(sides > 0, outer - (sides[::-1] > 0))
     down, up = (

@@ -52,7 +52,7 @@ def with_hope_everywhere(solution: Solution, failure: float) -> Array:
     """
     hopeless = solution.value >= np.float32(failure)
     if hopeless.all():
-        raise CheckFailed("the goal cannot be reached from any cell; check the goal, the limits and the actuators")
+        raise CheckFailed("no transition reaches the goal: it is out of the plant's reach, or exploring was too short")
     if not hopeless.any():
         return solution.choice
     from scipy.ndimage import distance_transform_edt  # slow to import

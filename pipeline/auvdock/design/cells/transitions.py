@@ -64,7 +64,7 @@ def map_cells(grid: Grid, edges: Edges, period: float, settings: Settings, worke
     spread = settings.method == "cacm-rl*"
     offsets = _lattice(settings.samples if spread else 1, len(grid.axes))
     samples, actions, shape = offsets.shape[1], len(grid.actions), tuple(len(axis) - 1 for axis in edges)
-    ffi, library = load({"transitions.c": _source(grid, samples)}, _DECLARATIONS, VECTORISED)
+    ffi, library = load({"transitions.c": _source(grid, samples)}, _DECLARATIONS, [*VECTORISED, "-ftree-vectorize"])
     arrays = np.array(shape, np.int64), np.concatenate(edges), offsets
     given = (
         *map(ffi.from_buffer, arrays),

@@ -44,8 +44,10 @@ class Estimator:
     def _points(self, planes: list[Plane]) -> dict[str, list[Symbol]]:
         """Everything is carried forward to the moment when this command will take effect."""
         obs, surge, radius = self.obs, self.surge, self.surge.dock.radius
-        delay, (closing, stretch) = self._delay(), self._braking()
-        now = {"x": 0, "u": closing + self.tow, "n": obs["n"], self.task.commands[0].name: self._last[0]}
+        motor, (closing, stretch) = self.task.commands[0], self._braking()
+        applied = self._smooth("motor as it lags", self._last[0], motor.lag) if motor.lag else self._last[0]
+        delay = self._delay(applied) + motor.lag
+        now = {"x": 0, "u": closing + self.tow, "n": obs["n"], motor.name: applied}
         run, u, n = advance(self.task.plant, now, ("x", "u", "n"), delay)
         speed, off_axis, points = ca.fmax(u, SLOWEST * surge.propulsion.advance * surge.ahead), 0, {}
         for plane in planes:
@@ -62,16 +64,16 @@ class Estimator:
         self.terms |= {"delay": delay, "closing": closing, "stretch": stretch, "gap": gap, "braking": braking}
         return {"approach": [surge.slack(gap, braking), u - self.tow, n], **points}
 
-    def _delay(self) -> Symbol:
+    def _delay(self, applied: Symbol) -> Symbol:
         """Up to a period, by least squares: did the propeller follow the last command, or the one before?"""
         task = self.task
         prompt, late = (
             advance(task.plant, {"n": self.previous_n, task.commands[0].name: command}, ["n"], task.period)[0]
-            for command in (self._last[0], self._recall("motor command before last", self._last[0]))
+            for command in (applied, self._recall("motor command before last", applied))
         )
         apart = self.started * (late - prompt)
         fit, weight = self._sum("delay fit", apart * (self.obs["n"] - prompt)), self._sum("delay weight", apart**2)
-        return task.period * clip(fit / (weight + 1), 0, 1) + 0.6 * task.commands[0].lag  # a lag's longer part
+        return task.period * clip(fit / (weight + 1), 0, 1)
 
     def _braking(self) -> tuple[Symbol, Symbol]:
         """The closing speed, and how much further than its model the vehicle needs to brake.

@@ -37,7 +37,8 @@ class Surge:
         c, tow = self.propulsion.c, self.dock.tow_speed
         astern = 0.8 * (self.propulsion.advance * min(self.astern, 0)) ** 2
         closing = ca.fmax(closing, self.arrival)
-        slowing = ca.log((astern + (closing + tow) ** 2) / (astern + (self.arrival + tow) ** 2))
+        root = ca.sqrt(ca.sqrt((astern + (closing + tow) ** 2) / (astern + (self.arrival + tow) ** 2)))
+        slowing = 8 * (root - 1) / (root + 1)  # nearly the logarithm of that ratio, which would not vectorise
         reversing = 1.2 * c["J_m"] / c["K_n"] / (self.ahead - self.astern) * (n - self.astern)
         return (c["m"] - c["X_udot"]) / (-2 * c["X_uu"]) * slowing + (closing - self.arrival) * reversing
 
