@@ -30,3 +30,4 @@ class PidLoops:
     loops: Callable[[Named, Named], Sequence[Loop]]
     gains: Mapping[str, float]  # first guesses, right to a factor of about five; a zero stays zero
     printed: Mapping[str, float] | None = None  # a paper's gains, for the `paper` preset
+    positive: Sequence[str] = ()  # gains that the law divides by

@@ -30,6 +30,8 @@ def check(problem: Problem, settings: Settings) -> PidLoops:
             f"{problem.task.name} has no PID loops; add a PidLoops hint to its Problem, or use ddpg or cells"
         )
     require_known("gain", settings.gains, hints[0].gains)
+    if wrong := [name for name in hints[0].positive if settings.gains.get(name, 1) <= 0]:
+        raise BadInput(f"the gain {wrong[0]} must be positive, not {settings.gains[wrong[0]]:g}")
     if settings.printed and hints[0].printed is None:
         raise BadInput(f"no paper prints PID gains for {problem.task.name}; use the default preset")
     return hints[0]

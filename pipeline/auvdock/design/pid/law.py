@@ -50,12 +50,13 @@ def lower(task: Task, hint: PidLoops, gains: Named) -> Law:
         rising, falling = (growth > 0, growth < 0)[:: loop.sign]
         winding_up = ca.logic_or(ca.logic_and(rising, command > high), ca.logic_and(falling, command < low))
         span = actuator.high - actuator.low
+        grown = clip(integral + growth, -span, span)
         commands.append(command)
-        following += [ca.if_else(winding_up, integral, clip(integral + growth, -span, span)), _faded(offset, span)]
+        following += [ca.if_else(winding_up, integral, grown), _faded(offset, span)]
         seeds += [0, last[at] - task.handover[at]]
         steps = {"error": loop.error, "rate": loop.rate, "trim": loop.trim, "proportional": proportional}
         steps |= {"derivative": derivative, "correction": correction, "command": command}
-        steps |= {"growth": growth, "winding_up": winding_up}
+        steps |= {"growth": growth, "grown": grown, "winding_up": winding_up}
         terms |= {**loop.terms, **{f"{loop.name}_{step}": value for step, value in steps.items()}}
 
     return Law(

@@ -59,7 +59,8 @@ def line_of_sight(planar: bool, settings: Docking) -> PidLoops:
         **{"k_trim": 1, "k_propeller": authority * propulsion.advance},
         **{"z_d": 3, "z_lead": 0.5, "kp_pitch": fins, "ki_pitch": 0.01 * fins, "kd_pitch": 0.5 * fins},
     }
-    return PidLoops(loops, _both_planes(guess, planar), _both_planes(_TABLE_1 | _NOT_IN_THE_PAPER, planar))
+    printed = _both_planes(_TABLE_1 | _NOT_IN_THE_PAPER, planar)
+    return PidLoops(loops, _both_planes(guess, planar), printed, positive=("x_width", "z_d", "y_d"))
 
 
 def _both_planes(gains: dict[str, float], planar: bool) -> dict[str, float]:
