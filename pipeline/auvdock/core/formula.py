@@ -14,6 +14,7 @@ from auvdock.core.record import Array, Record
 
 Symbol = Any  # a CasADi SX expression, or a number
 
+_BLOCK = 512  # cases that CasADi evaluates in one call
 _UNARY = "fabs sqrt sin cos tan asin acos atan sinh cosh tanh exp expm1 log log1p erf floor ceil sign"
 _BINARY = "add sub mul div lt le eq ne and or fmin fmax atan2 pow hypot fmod copysign"
 ARITY = dict.fromkeys(["neg", "not", *_UNARY.split()], 1) | dict.fromkeys(_BINARY.split(), 2) | {"select": 3}
@@ -92,12 +93,13 @@ class Formula(Record):
         arguments = [np.ascontiguousarray(vectors[name], dtype=float) for name in self.inputs]
         cases = len(next(iter(vectors.values())))
         results = {name: np.empty((cases, len(root))) for name, root in self.outputs.items()}
-        if cases:
-            buffer, call = self.function.map(cases).buffer()
+        for first in range(0, cases, _BLOCK):  # a map costs as much to make as to run, so one serves many blocks
+            if first == 0 or cases - first < _BLOCK:
+                buffer, call = self.function.map(min(_BLOCK, cases - first)).buffer()
             for position, array in enumerate(arguments):
-                buffer.set_arg(position, array.reshape(-1).data)
+                buffer.set_arg(position, array[first : first + _BLOCK].reshape(-1).data)
             for position, array in enumerate(results.values()):
-                buffer.set_res(position, array.reshape(-1).data)
+                buffer.set_res(position, array[first : first + _BLOCK].reshape(-1).data)
             call()
         return results
 
