@@ -20,6 +20,12 @@ def published(task: Task) -> Published:
     reward = ca.if_else(failed, -20_000, docked * (10_000 + gentleness) - cost)
     return Published(
         scenario=Scenario(start={"z": (0.9, 1.1)}),
-        ranges=(*((signal.low, signal.high) for signal in task.observations[:3]), (-2, 2), (-1, 1), (-2, 2), (-200, 200)),
+        ranges=(
+            *((signal.low, signal.high) for signal in task.observations[:3]),
+            (-2, 2),
+            (-1, 1),
+            (-2, 2),
+            (-200, 200),
+        ),
         reward=Formula.trace({"x": x, "obs": obs, "cmd": cmd, "docked": docked, "failed": failed}, {"reward": reward}),
     )

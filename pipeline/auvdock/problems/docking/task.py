@@ -145,7 +145,9 @@ def practice(task: Task, settings: Docking) -> Practice:
     }
     near = Scenario(start={name: span for name, span in spans.items() if name in names(task.plant.states)})
     # The paper's 10 N m and 3 degrees every 0.2 s.
-    changes = [min(1, (0.5 if command is task.commands[0] else 1) * task.period) * command.high for command in task.commands]
+    changes = [
+        min(1, (0.5 if command is task.commands[0] else 1) * task.period) * command.high for command in task.commands
+    ]
     return Practice(near, tuple(changes), published(task) if "y" not in near.start else None)
 
 

@@ -1,0 +1,135 @@
+"""Deep Q-learning, followed by refinement. Each action moves every command a step up, a step down, or not at all."""
+
+import math
+from collections.abc import Sequence
+
+import casadi as ca
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from auvdock.core.controller import Controller, Stage, Table
+from auvdock.core.errors import BadInput
+from auvdock.core.formula import Formula, Symbol, clip
+from auvdock.core.problem import Practice, Problem
+from auvdock.core.record import Array
+from auvdock.core.signal import ranges
+from auvdock.design.learning.course import PAPER, Course, LearnerSettings
+from auvdock.design.learning.experience import Batch
+from auvdock.design.learning.features import every_combination
+from auvdock.design.learning.network import Network, Pass
+from auvdock.design.learning.off_policy import OffPolicy
+from auvdock.design.learning.optimisers import Adam, Soap
+from auvdock.design.learning.refinement import Refinement
+from auvdock.design.learning.schedule import Lesson, teach
+from auvdock.design.learning.tape import Decision
+
+MOST_COMMANDS = 5  # 243 actions
+
+
+class Settings(LearnerSettings):
+    steps: PositiveInt = 3_000_000
+    changes: tuple[PositiveFloat, ...] | None = None  # the step of each command; by default the problem's
+    first_exploration: float = Field(default=0.5, ge=0, le=1)  # the chance of a random action
+    last_exploration: float = Field(default=0.02, ge=0, le=1)
+    exploration_steps: PositiveFloat | None = None  # in which it falls by a factor e; by default a tenth of `steps`
+    refinements: NonNegativeInt = 6000
+    refinement_rate: PositiveFloat = 0.003
+    caution: PositiveFloat = 4
+
+
+PRESETS = {
+    "quick": {"steps": 700_000, "rate": 3e-3, "refinements": 250},
+    "paper": PAPER | {"first_exploration": 1, "last_exploration": 0.01, "exploration_steps": 10_000},
+}
+
+
+class Dqn(OffPolicy):
+    name = "dqn"
+
+    def __init__(self, course: Course, settings: Settings, changes: Array, rng: np.random.Generator) -> None:
+        super().__init__(course, settings, 1, rng)
+        self.settings, self.changes = settings, changes
+        self.critic = Network([course.world.n_features, *settings.hidden, len(changes)], rng)
+        self.policy = self.critic.clone()  # the target network: as a running mean of critics, it also flies best
+        self.published = settings.recipe == "published"
+        self.optimiser = Adam(self.critic, clip=1) if self.published else Soap(self.critic, patience=0.99, refresh=50)
+        self.acting, self.learning = Pass(self.critic, settings.runs), Pass(self.critic, settings.batch)
+        self.judging = Pass(self.policy, settings.batch)
+        self.state += [self.policy.weights.numpy(), *self.optimiser.state]
+
+    def explore(self, steps: int, rng: np.random.Generator) -> Array:
+        settings = self.settings
+        fading = math.exp(-steps / (settings.exploration_steps or settings.steps / 10))
+        chance = max(settings.last_exploration, settings.first_exploration * fading)
+        greedy = self.acting.forward(self.arena.features).numpy().argmax(axis=0)
+        choice = np.where(rng.random(len(greedy)) < chance, rng.integers(len(self.changes), size=len(greedy)), greedy)
+        self.arena.action[:] = self.changes[choice].T
+        return choice[None]
+
+    def learn(self, batch: Batch, rate: float) -> None:
+        later = self.judging.forward(batch.following)
+        # Double Q-learning, unless as published: one network picks the next action and the other values it.
+        picker = later if self.published else self.learning.forward(batch.following)
+        best = later.gather(0, torch.from_numpy(picker.numpy().argmax(axis=0))[None])
+        target = torch.addcmul(batch.reward, batch.discount, best)
+
+        taken = batch.action.long()
+        error = self.learning.forward(batch.features).gather(0, taken) - target
+        self.learning.output_gradient.zero_().scatter_(0, taken, error)
+        self.learning.backward()
+        self.optimiser.step(rate)
+        self.policy.follow(self.critic, self.settings.polyak)
+
+    def play(self, number: int, rng: np.random.Generator) -> tuple[int, float | None]:
+        result = super().play(number, rng)
+        if number == self.rounds - 1 and self.settings.refinements:
+            # Refinement reads the outputs as preferences. Centring and scaling them leaves every choice as it was.
+            last = self.policy.layers[-1]
+            last.sub_(last.mean(dim=0)).mul_(10)
+        return result
+
+
+def design(problem: Problem, settings: Settings, seed: int) -> Controller:
+    commands = problem.task.commands
+    suggested = [practice.changes for practice in problem.hints_of(Practice)]
+    sizes = settings.changes or (suggested[0] if suggested else [(c.high - c.low) / 10 for c in commands])
+    if len(sizes) != len(commands) or len(commands) > MOST_COMMANDS:
+        raise BadInput(f"dqn needs one of `changes` for each command, and at most {MOST_COMMANDS} commands")
+    changes = every_combination([(size, 0, -size) for size in sizes])
+
+    def decide(values: Symbol, last: Symbol) -> Decision:
+        """The best action is flown. The gradient is that of a blend, weighted by nearly the softmax of the values."""
+        weights = (1 + (ca.mmax(values) - values) / 8) ** -8
+        picked, blend = _best(values, list(changes)), changes.T @ weights / ca.sum1(weights)
+        return Decision(*(clip(last + change, *ranges(commands)) for change in (picked, blend)))
+
+    course = Course.of(problem, settings, lambda change, last: last + change, incremental=True)
+    lessons: list[Lesson] = [Dqn(course, settings, changes, np.random.default_rng(seed))]
+    if settings.refinements:
+        lessons.append(Refinement(course, settings, lessons[0].policy, decide))
+    best, curve = teach(lessons, course, lambda values: changes[values.argmax(axis=0)].T, seed, f"dqn {settings!r}")
+    return course.controller("dqn", best.export(), _stages(changes), curve)
+
+
+def _best(values: Symbol, options: Sequence[Symbol]) -> Symbol:
+    """The option of the first greatest value."""
+    best, greatest = options[0], values[0]
+    for at in range(1, len(options)):
+        better = greatest < values[at]
+        best, greatest = ca.if_else(better, options[at], best), ca.if_else(better, values[at], greatest)
+    return best
+
+
+def _stages(changes: Array) -> dict[str, Stage]:
+    """Pick an action, look up its changes, and add them to the last command."""
+    actions, n_cmd = changes.shape
+    values, change, last = ca.SX.sym("outputs", actions), ca.SX.sym("change", n_cmd), ca.SX.sym("last", n_cmd)
+    between = (np.arange(actions - 1) + 0.5).tolist()
+    return {
+        "choice": Formula.trace({"outputs": values}, {"action": _best(values, range(actions))}),
+        "steps": Table(
+            source="action", target="change", edges=(between,), rows=changes.tolist(), data=bytes(range(actions))
+        ),
+        "command": Formula.trace({"change": change, "last": last}, {"cmd": last + change}),
+    }

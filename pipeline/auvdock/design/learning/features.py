@@ -1,0 +1,80 @@
+"""What a network sees, and what its outputs mean. The same formulas run in training and in the C."""
+
+import itertools
+from collections.abc import Sequence
+
+import casadi as ca
+import numpy as np
+
+from auvdock.core.formula import Formula, Symbol
+from auvdock.core.record import Array
+from auvdock.core.signal import names, ranges
+from auvdock.core.task import Task
+
+
+def tuned_features(task: Task) -> Formula:
+    """Each observation at the scale of its range and of the goal, and its trend; then the last command.
+
+    The memory is a running mean of the observations. From the trends a network can filter noise, and tell how hard
+    the vehicle accelerates, which reveals a current or a late command.
+    """
+    obs, last, memory = _symbols(task, 1 + len(task.observations))
+    low, high = ranges(task.observations)
+    centre, fine = np.array([_focus(task, name) for name in names(task.observations)]).T
+    started, mean = memory[0], memory[1:]
+    trend = started * (obs - mean)
+    near = (obs - centre) * (1 / fine)
+    features = [
+        (obs - centre) * (2 / (high - low)),
+        _squash(near),
+        _squash(trend * (0.5 / fine)),
+        to_unit(last, *ranges(task.commands)),
+    ]
+    following = [1, obs - 0.5 * trend]
+    return Formula.trace({"obs": obs, "last": last, "memory": memory}, {"features": features, "next": following})
+
+
+def plain_features(task: Task, spans: Sequence[tuple[float, float]], with_last: bool) -> Formula:
+    """The observations scaled from `spans` to -1 to 1, and perhaps the last command. There is no memory."""
+    obs, last, memory = _symbols(task, 0)
+    features = [to_unit(obs, *np.array(spans).T), *([to_unit(last, *ranges(task.commands))] if with_last else [])]
+    return Formula.trace({"obs": obs, "last": last, "memory": memory}, {"features": features, "next": []})
+
+
+def memory_names(task: Task, features: Formula) -> list[str]:
+    return ["started", *(f"mean {name}" for name in names(task.observations))] if features.outputs["next"] else []
+
+
+def to_unit(value: Symbol, low: Array, high: Array) -> Symbol:
+    return (value - (low + high) / 2) * (2 / (high - low))
+
+
+def from_unit(value: Symbol, low: Array, high: Array) -> Symbol:
+    return (low + high) / 2 + (high - low) / 2 * value
+
+
+def every_combination(levels: Sequence[Sequence[float]]) -> Array:
+    """One row an action, with the first command varying fastest."""
+    return np.array(list(itertools.product(*reversed(levels))), float)[:, ::-1].copy()
+
+
+def _squash(value: Symbol) -> Symbol:
+    """Like tanh, at a fraction of its cost on a microcontroller."""
+    return value / (0.5 + 0.5 * ca.fabs(value))
+
+
+def _focus(task: Task, name: str) -> tuple[float, float]:
+    """The value that an observation should end at, and the distance from it within which detail matters."""
+    signal = task.observations[names(task.observations).index(name)]
+    half_range = (signal.high - signal.low) / 2
+    if name in task.goal.spans:
+        low, high = task.goal.spans[name]
+        return (low + high) / 2, min(3 * (high - low) / 2, half_range / 4)
+    limits = [3 * limit.most for limit in task.soft if name in limit.observations]
+    return min(max(0.0, signal.low), signal.high), min(*limits, half_range / 4) if limits else half_range / 8
+
+
+def _symbols(task: Task, memory: int) -> tuple[Symbol, Symbol, Symbol]:
+    sizes = {"obs": len(task.observations), "last": len(task.commands), "memory": memory}
+    obs, last, kept = (ca.SX.sym(name, size) for name, size in sizes.items())
+    return obs, last, kept
