@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_CELLS_FINGERPRINT "19bfa2f66b895330" /* of the saved controller */
+#define AUV_CELLS_FINGERPRINT "e0a0b6ad561531dc" /* of the saved controller */
 #define AUV_CELLS_PERIOD_S 0.2f /* seconds between two calls of auv_cells_step */
 
 #define AUV_CELLS_N_OBS 7

@@ -22,8 +22,16 @@ enum {
 
 static inline uint32_t math_bits(float x)
 {
-    const union { float value; uint32_t bits; } word = {x};
+    union { float value; uint32_t bits; } word;
+    word.value = x;
     return word.bits;
+}
+
+static inline float math_from_bits(uint32_t bits)
+{
+    union { uint32_t bits; float value; } word;
+    word.bits = bits;
+    return word.value;
 }
 
 /* The bits of |x|. They rise with |x|, and are above FLOAT_INFINITY for a NaN. */
@@ -32,16 +40,28 @@ static inline uint32_t math_magnitude(float x)
     return math_bits(x) & ~FLOAT_SIGN;
 }
 
-/* Exact. As in libm, a number wins over a NaN. */
-static float math_fmin(float x, float y)
+/* condition ? then : otherwise, with no branch. */
+static inline float math_choose(int condition, float then, float otherwise)
 {
-    return (x < y || math_magnitude(y) > FLOAT_INFINITY) ? x : y;
+    const uint32_t mask = 0u - (uint32_t)(condition != 0);
+    return math_from_bits((math_bits(then) & mask) | (math_bits(otherwise) & ~mask));
+}
+
+static inline int math_is_nan(float x)
+{
+    return (int32_t)math_magnitude(x) > (int32_t)FLOAT_INFINITY;
 }
 
 /* Exact. As in libm, a number wins over a NaN. */
-static float math_fmax(float x, float y)
+static inline float math_fmin(float x, float y)
 {
-    return (x > y || math_magnitude(y) > FLOAT_INFINITY) ? x : y;
+    return math_choose((x < y) | math_is_nan(y), x, y);
+}
+
+/* Exact. As in libm, a number wins over a NaN. */
+static inline float math_fmax(float x, float y)
+{
+    return math_choose((x > y) | math_is_nan(y), x, y);
 }
 
 /* ---- Stage "table": a table from obs to cmd ---- */

@@ -20,7 +20,7 @@ from auvdock.simulation import draws
 from auvdock.simulation.outcomes import FLYING, SOFT, judge
 
 _ENDED = -1
-_EPISODE = 0.1  # of the time-out, between resets: left to itself, a plant seldom wanders to the edges of its box
+_EPISODE = 0.1  # of the time-out; from then on, the plant is reset if it is somewhere better known than its start
 log = logging.getLogger(__name__)
 
 
@@ -56,11 +56,13 @@ def explore(rig: Rig, task: Task, grid: Grid, edges: Edges, seconds: float, seed
         referee.inputs[0][:] = obs
         return cell, referee()[0]
 
-    outcome, age, patience = float(SOFT), 0, math.ceil(PATIENCE * grid.failure / task.period)
-    elapsed, spoke = 0, 0
+    outcome, patience = float(SOFT), math.ceil(PATIENCE * grid.failure / task.period)
+    cell = start = age = elapsed = spoke = 0
     while elapsed < periods:
-        if outcome != FLYING or age >= _EPISODE * task.most_periods:
-            (cell, _), age = read(rig.reset()), 0
+        better_known = tries[cell * actions] >= tries[start * actions] and age >= _EPISODE * task.most_periods
+        if outcome != FLYING or age >= task.most_periods or better_known:
+            cell = start = read(rig.reset())[0]
+            age = 0
         pair = min(range(cell * actions, (cell + 1) * actions), key=lambda pair: tries[pair] + chance.random())
         for stay in range(1, min(patience, periods - elapsed) + 1):  # noqa: B007
             landing, outcome = read(rig.step(grid.actions[pair % actions]))
@@ -79,7 +81,7 @@ def explore(rig: Rig, task: Task, grid: Grid, edges: Edges, seconds: float, seed
     cost = np.where(samples > 0, spent / np.maximum(samples, 1), grid.failure)  # what was never tried is shunned
     first = np.searchsorted(source, np.arange(pairs + 1))
     weight = count / samples[source]
-    return Transitions(shape, np.float32(cost), np.uint32(first), np.uint32(to), np.float32(weight))  # type: ignore[arg-type]
+    return Transitions(shape, cost.astype("f4"), first.astype("u4"), to.astype("u4"), weight.astype("f4"))
 
 
 class SimulatedRig:

@@ -81,7 +81,7 @@ def _spread(axis: Axis) -> Array:
 
     growth = _largest(lambda growth: needed > if_even and cells_within(growth).sum() >= outer)
     reach = cells_within(growth)
-    counts = np.ceil(outer * reach / reach.sum() - 0.5).astype(int).clip(sides > 0, outer - (sides[::-1] > 0))
+    counts = np.ceil(outer * reach / reach.sum() - 0.501).astype(int).clip(sides > 0, outer - (sides[::-1] > 0))
     down, up = (
         width / growth * np.expm1(growth * np.linspace(0, end, count + 1)[1:])
         for end, count in zip(reach, counts, strict=True)
