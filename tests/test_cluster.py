@@ -6,12 +6,15 @@ import socket
 import subprocess
 import sys
 import time
+from collections import deque
+from functools import partial
 from pathlib import Path
 
 import pytest
 from distributed import Client
+from joblib import Parallel
 
-from auvdock import BadInput, Scenario, evaluate, load, train_seeds
+from auvdock import BadInput, CheckFailed, Scenario, evaluate, load, train_seeds
 from auvdock.assess import campaign, workers
 from auvdock.bundle import save
 from cart import cart, controller, damped
@@ -84,8 +87,17 @@ def test_local_processes_give_the_numbers_of_one(monkeypatch):
     bundle = save(controller(damped, NOISY), "bundle")
     expected = evaluate(bundle, runs=3000)
     monkeypatch.setattr(campaign, "_WORTH_A_POOL", 0)
-    monkeypatch.setattr(campaign, "share_out", lambda *arguments: workers.share_out(*arguments, most_at_once=2))
+    monkeypatch.setattr(workers, "Parallel", lambda _, **options: Parallel(2, **options))  # even on one core
     assert evaluate(bundle, runs=3000) == expected
+
+
+def test_a_process_that_dies_or_raises_takes_no_other_with_it():
+    queue = deque(
+        [("dies", partial(os._exit, 9)), ("raises", partial(int, "x")), ("first", os.getpid), ("second", os.getpid)]
+    )
+    results = dict(workers.in_own_processes(queue, 2))
+    assert isinstance(results["dies"], CheckFailed) and isinstance(results["raises"], ValueError)
+    assert len({os.getpid(), results["first"], results["second"]}) == 3
 
 
 def test_a_scheduler_that_is_not_there_is_one_line(monkeypatch):

@@ -2,6 +2,7 @@ import base64
 import json
 import re
 import shutil
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -37,19 +38,25 @@ def project(*kinds, **fields):
     return Project(TITLE, Problem(TASK), {kind: {} for kind in kinds}, **{"targets": ("host",)} | fields)
 
 
+def one_by_one(queue, _):
+    while queue:
+        label, call = queue.popleft()
+        try:
+            yield label, call()
+        except MemoryError as error:
+            yield label, error
+
+
 def in_this_process(patch):
     patch.setattr(running, "design", design)
-    patch.setattr(running, "_AT_ONCE", 1)
+    patch.setattr(running, "in_own_processes", one_by_one)
     patch.setitem(running._RUNS, "quick", (400, 20))
 
 
 @pytest.fixture
 def known_designs(monkeypatch):
     in_this_process(monkeypatch)
-    monkeypatch.setattr("auvdock.report.page.pictures", lambda *_: {name: [] for name in SECTIONS})
-
-
-SECTIONS = ("paths", "histories", "arrivals", "sweeps", "learning", "surfaces")
+    monkeypatch.setattr("auvdock.report.page.pictures", lambda *_: defaultdict(list))
 
 
 @pytest.fixture(scope="module")
@@ -164,7 +171,7 @@ def test_without_the_arm_tools_the_host_is_checked_and_one_line_says_what_to_ins
     "mine", ["report.html", "report.json", "cart", "cart/pid/notes.txt", "cart/plant/cart_plant.c"]
 )
 def test_a_file_of_the_users_stops_the_run_before_any_work(mine, monkeypatch):
-    monkeypatch.setattr(running, "share_out", pytest.fail)
+    monkeypatch.setattr(running, "in_own_processes", pytest.fail)
     path = Path("out", mine)
     path.parent.mkdir(parents=True)
     path.write_text("mine")
@@ -198,7 +205,7 @@ def test_an_interruption_leaves_the_old_output_or_the_new_and_never_a_mixture(kn
 
 def test_the_command_trains_for_real_and_ends_with_one_table():
     Path("motor.toml").write_text('problem = "dc_motor"\ntargets = ["host"]\n[required]\nwide = 0.95\n')
-    result = auvdock("run", "motor.toml", "--quick", LOKY_MAX_CPU_COUNT="2")
+    result = auvdock("run", "motor.toml", "--quick")
     assert result.returncode == 1 and "error: no controller is ready" in result.stderr  # a sixth of the starts are lost
     assert re.search(r"^pid +no +yes +8\d\.\d%.*\ncells +no +yes +8\d\.\d%", result.stdout, re.MULTILINE)
     assert "Fly" not in result.stdout and "auvdock run motor.toml --quick" in Path("out/report.html").read_text()

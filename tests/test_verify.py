@@ -1,5 +1,6 @@
 import json
 import re
+from itertools import pairwise
 
 import casadi as ca
 import numpy as np
@@ -54,7 +55,7 @@ def with_the_c_of(saved, other):
 
 def layers(seed, sizes):
     rng = np.random.default_rng(seed)
-    return [(rng.normal(0, n**-0.5, (m, n)), rng.normal(0, 0.3, m)) for n, m in zip(sizes, sizes[1:], strict=False)]
+    return [(rng.normal(0, n**-0.5, (m, n)), rng.normal(0, 0.3, m)) for n, m in pairwise(sizes)]
 
 
 def neural(weights):
@@ -109,7 +110,7 @@ def test_a_harmless_edit_passes():
 def test_one_weight_changed_by_a_hundredth_is_caught():
     weights = layers(0, [2, 16, 16, 1])
     changed = [(weight.copy(), bias) for weight, bias in weights]
-    changed[1][0][np.argmax(weights[1][1]), 5] += 0.01  # into a unit that is not dead
+    changed[1][0][0, 0] += 0.01
     assert "identical inputs" in failed(verify(with_the_c_of(neural(weights), neural(changed))))
 
 

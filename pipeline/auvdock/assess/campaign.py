@@ -77,7 +77,8 @@ def campaign(controller: Controller, sources: Mapping[str, str], task: Task, sce
     seeds = seeds if tally.by_chance else seeds[:1]
     for flights in _batches(controller, sources, task, scenario, seeds):
         tally.add(task, flights)
-        progress.say(f"{controller.name}: {tally.outcomes.total():,} of {len(seeds):,} runs, {tally.soft} soft")
+        if tally.outcomes.total() < len(seeds):
+            progress.say(f"{controller.name}: {tally.outcomes.total():,} of {len(seeds):,} runs, {tally.soft} soft")
     return tally
 
 

@@ -94,7 +94,9 @@ def evaluate(
         swept = tuple(sweeps(bundle, conditions, range(seed, seed + (runs or RUNS_A_LEVEL)))) if sweep else ()
 
     causes, soft = outcome_names(task), tally.soft
-    failures = [Failure(cause=causes[at], count=tally.outcomes[at], seeds=seeds) for at, seeds in tally.seeds.items()]
+    failures = [
+        Failure(cause=causes[at], count=tally.outcomes[at], seeds=tuple(seeds)) for at, seeds in tally.seeds.items()
+    ]
     units = {signal.name: signal.unit for signal in task.observations}
     time = Spread.of(tally.time) if tally.time else None
     best = None if tally.by_chance else _minimum_time(task, name)

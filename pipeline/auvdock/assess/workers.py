@@ -1,34 +1,57 @@
-"""Independent jobs on all local cores, or on a Dask cluster. Both go through joblib, and keep the jobs' order."""
+"""Independent jobs on local cores or on a Dask cluster, through joblib."""
 
 import logging
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 from joblib import Parallel, delayed, parallel_config
+from joblib.externals.loky import ProcessPoolExecutor
 
 from auvdock.core.errors import BadInput, CheckFailed
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+_DIED = "a worker process died: memory ran out, or compiled C crashed"
 _PATIENCE = 10  # seconds to wait for a scheduler, and for its first worker
 
 
 def share_out(
-    work: Callable[[Job], Result],
-    jobs: Iterable[Job],
-    prefer: Literal["threads", "processes"] = "processes",
-    most_at_once: int = -1,
+    work: Callable[[Job], Result], jobs: Iterable[Job], prefer: Literal["threads", "processes"] = "processes"
 ) -> Iterator[Result]:
-    """`work` of each job. Only a few jobs and results wait at any time, so memory does not grow with their number."""
-    chatty = logging.getLogger("auvdock").isEnabledFor(logging.INFO)
-    parallel = Parallel(most_at_once, prefer=prefer, return_as="generator", batch_size=1, max_nbytes=None)
+    """`work` of each job, in order, on all cores. Only a few wait at any time, so memory stays flat."""
+    parallel = Parallel(-1, prefer=prefer, return_as="generator", batch_size=1, max_nbytes=None)
     try:
-        yield from parallel(delayed(_do)(work, job, chatty, os.getpid()) for job in jobs)
+        yield from parallel(delayed(_speaking(partial(work, job)))() for job in jobs)
     except BrokenExecutor:
-        raise CheckFailed("a worker process died: memory ran out, or compiled C crashed") from None
+        raise CheckFailed(_DIED) from None
+
+
+def in_own_processes(queue: deque[tuple[Job, Callable[[], Any]]], at_once: int) -> Iterator[tuple[Job, Any]]:
+    """Each label of `queue` with the result of its call, or its exception, as they finish. The caller may add more.
+
+    A process does one call, so the memory that torch or a large grid took is free again for the next.
+    """
+    running: dict[Future[Any], tuple[Job, ProcessPoolExecutor]] = {}
+    try:
+        while queue or running:
+            while queue and len(running) < at_once:
+                (label, call), process = queue.popleft(), ProcessPoolExecutor(1)
+                running[process.submit(_speaking(call))] = label, process
+            finished = wait(running, return_when=FIRST_COMPLETED).done.pop()
+            label, process = running.pop(finished)
+            process.shutdown()
+            error = finished.exception()
+            if isinstance(error, KeyboardInterrupt):
+                raise error
+            yield label, CheckFailed(_DIED) if isinstance(error, BrokenExecutor) else error or finished.result()
+    finally:
+        for _, process in running.values():
+            process.shutdown(kill_workers=True)
 
 
 @contextmanager
@@ -54,9 +77,15 @@ def cluster(scheduler: str | None) -> Iterator[None]:
             yield
 
 
-def _do(work: Callable[[Any], Result], job: Any, chatty: bool, caller: int) -> Result:
-    progress = logging.getLogger("auvdock")
-    if chatty and os.getpid() != caller and not progress.handlers:  # a new process knows nothing of the caller's log
-        progress.addHandler(logging.StreamHandler())
-        progress.setLevel(logging.INFO)
-    return work(job)
+def _speaking(call: Callable[[], Result]) -> Callable[[], Result]:
+    """`call`, showing its progress if the caller's is shown. Another process knows nothing of the caller's log."""
+    shown, caller = logging.getLogger("auvdock").isEnabledFor(logging.INFO), os.getpid()
+
+    def speaking() -> Result:
+        progress = logging.getLogger("auvdock")
+        if shown and os.getpid() != caller and not progress.handlers:
+            progress.addHandler(logging.StreamHandler())
+            progress.setLevel(logging.INFO)
+        return call()
+
+    return speaking

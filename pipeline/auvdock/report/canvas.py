@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -15,7 +16,7 @@ from matplotlib.ticker import MaxNLocator
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 COLOURS = {"pid": "#e69f00", "parametric": "#cc79a7", "dqn": "#56b4e9", "ddpg": "#0072b2", "cells": "#009e73"}
 INK, FAINT, FAILURE = "#22303c", "#8795a1", "#c62828"
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "auvdock",  # the same picture is the same bytes
     "text.parse_math": False,  # a name with a $ in it is only text
@@ -47,7 +48,7 @@ class Picture:
 
 
 @contextmanager
-def canvas(picture: Picture, across: str, up: str, height: float = 2.5) -> Iterator[Axes]:
+def canvas(picture: Picture, across: str, up: str, *, height: float = 2.5) -> Iterator[Axes]:
     """Axes with these labels. What is drawn on them becomes `picture.source`."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser sets the text, in a font that has it

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,6 +11,7 @@ from matplotlib.ticker import EngFormatter
 
 from auvdock.assess.campaign import at_contact
 from auvdock.bundle import Bundle
+from auvdock.core.record import Array
 from auvdock.core.signal import Signal, names
 from auvdock.core.task import Task
 from auvdock.report.canvas import COLOURS, FAILURE, FAINT, INK, Picture, canvas, label
@@ -19,7 +21,7 @@ from auvdock.simulation.loop import Flights
 from auvdock.targets.pilot import Pilot
 
 _MOST_HISTORIES, _MOST_SURFACES = 24, 4
-_LIMIT = {"color": INK, "linestyle": "--", "linewidth": 0.9}
+_LIMIT: dict[str, Any] = {"color": INK, "linestyle": "--", "linewidth": 0.9}
 Samples = Mapping[str, Sample]
 
 
@@ -63,7 +65,7 @@ def _paths(task: Task, samples: Samples) -> Iterator[Picture]:
 
 def _draw_goal(axes: Axes, task: Task, across: Signal, up: Signal) -> None:
     (left, right), (bottom, top) = task.goal.spans[across.name], task.goal.spans.get(up.name, (up.low, up.high))
-    look = {"edgecolor": INK, "facecolor": (1, 1, 1, 0.6), "linewidth": 1.3, "zorder": 3}
+    look: dict[str, Any] = {"edgecolor": INK, "facecolor": (1, 1, 1, 0.6), "linewidth": 1.3, "zorder": 3}
     if task.goal.shape == "ball" and up.name in task.goal.spans:
         axes.add_patch(Ellipse(((left + right) / 2, (bottom + top) / 2), right - left, top - bottom, **look))
     else:
@@ -91,7 +93,7 @@ def _arrivals(task: Task, samples: Samples) -> Iterator[Picture]:
     units = {signal.name: signal.unit for signal in task.observations}
     titles = [*(label(f"{at.name} at contact", units[at.observations[0]]) for at in task.soft), "time, s", "travel"]
 
-    def points(flights: Flights) -> np.ndarray:
+    def points(flights: Flights) -> Array:
         return np.column_stack([*(at_contact(task, at, flights) for at in task.soft), flights.time, flights.travel])
 
     for kind, sampled in samples.items():
@@ -151,7 +153,12 @@ def _surfaces(task: Task, pilots: Mapping[str, Pilot], samples: Samples) -> Iter
                 f"{command.name}, from {command.low:.3g} (blue) to {command.high:.3g} {command.unit} (red)", kind
             )
             with canvas(picture, *(_label(task.observations[at]) for at in entries)) as axes:
-                look = {"cmap": "coolwarm", "origin": "lower", "aspect": "auto", "interpolation": "none"}
+                look: dict[str, Any] = {
+                    "cmap": "coolwarm",
+                    "origin": "lower",
+                    "aspect": "auto",
+                    "interpolation": "none",
+                }
                 axes.imshow(cmd, extent=extent, vmin=command.low, vmax=command.high, **look)
                 axes.grid(False)
             yield picture

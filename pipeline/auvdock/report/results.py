@@ -28,11 +28,13 @@ class Assessment(Record):
         cls,
         kind: str,
         bundle: Bundle | None,
-        verification: Verification | None,
-        evaluations: dict[str, Evaluation],
-        costs: dict[str, Cost],
-        error: str | None,
+        *,
+        verification: Verification | None = None,
+        evaluations: dict[str, Evaluation] | None = None,
+        costs: dict[str, Cost] | None = None,
+        error: str | None = None,
     ) -> Self:
+        evaluations, costs = evaluations or {}, costs or {}
         objections = [
             *([error] if error else []),
             *(f"fails verification; {failure}" for failure in (verification.failures[:1] if verification else [])),

@@ -62,14 +62,14 @@ def most_telling(task: Task, pilots: list[Pilot], seen: Array) -> Array:
     return np.sort(np.argsort(-change, axis=0)[:2].T)
 
 
-def plane(seen: Array, entries: Array) -> tuple[Array, list[float]]:
+def plane(seen: Array, entries: Array) -> tuple[Array, tuple[float, float, float, float]]:
     """A grid over what was `seen` of two observations, with the rest at their medians, and its extent."""
     low, high = np.percentile(seen[:, entries], [0.5, 99.5], axis=0)
     high = np.where(high > low, high, low + 1)
     grid = np.tile(np.median(seen, axis=0), (_PIXELS, _PIXELS, 1))
     centres = low + (high - low) * (np.arange(_PIXELS)[:, None] + 0.5) / _PIXELS
     grid[..., entries] = np.stack(np.meshgrid(*centres.T), axis=-1)
-    return grid, [low[0], high[0], low[1], high[1]]
+    return grid, (low[0], high[0], low[1], high[1])
 
 
 def _tracks(task: Task, pilot: Pilot, scenario: str, seeds: list[int]) -> list[Track]:

@@ -8,7 +8,7 @@ from auvdock.report.results import Assessment, Report
 def summary(report: Report) -> tuple[list[str], list[list[str]]]:
     """The header and one row a controller. A figure that was not measured is a dash."""
     rows = [_cells(controller, report.target) for controller in report.controllers]
-    header = list(max(rows, key=len))
+    header = [*max(rows, key=len)]
     return header, [[row.get(column, "-") for column in header] for row in rows]
 
 

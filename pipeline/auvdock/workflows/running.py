@@ -5,18 +5,22 @@ import platform
 import shlex
 import subprocess
 import tempfile
+from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-from joblib import cpu_count
+from joblib import cpu_count, parallel_config
 
-from auvdock.assess.cost import Cost, cost
+from auvdock.assess.cost import cost
 from auvdock.assess.evaluate import Evaluation, evaluate
 from auvdock.assess.sweeps import sweeps
-from auvdock.assess.verify import Verification, require_tools, verify_on
-from auvdock.assess.workers import share_out
+from auvdock.assess.verify import require_tools, verify_on
+from auvdock.assess.workers import in_own_processes
 from auvdock.bundle import Bundle, Folder, save
 from auvdock.core.budget import Budget
 from auvdock.core.errors import BadInput, CheckFailed, require_known
@@ -30,7 +34,7 @@ from auvdock.workflows.output import Output
 
 _RUNS = {"default": (20_000, 2_000), "quick": (1_000, 300)}  # of each scenario, and of each level of a sweep
 _SLOWEST_FIRST = ("ddpg", "dqn", "cells", "pid", "parametric")
-_AT_ONCE = 2  # kinds, since each learner brings its own torch
+_AT_ONCE = 2  # processes, since each learner brings its own torch
 _USUAL_TARGET = "cortex-m4f"
 _LIBRARIES = ("auvdock", "casadi", "numpy", "torch", "onnx", "onnxruntime")
 log = logging.getLogger(__name__)
@@ -49,23 +53,17 @@ def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False) 
 
     with tempfile.TemporaryDirectory(prefix="auvdock-") as staging:
         plan = _Plan(loaded, "quick" if quick else "default", targets, Path(staging))
-        kinds = sorted(loaded.controllers, key=_SLOWEST_FIRST.index)
-        log.info("%s: making %s", loaded.problem.task.name, ", ".join(kinds))
-        made = dict(
-            zip(kinds, share_out(plan.make, kinds, most_at_once=min(_AT_ONCE, cpu_count(), len(kinds))), strict=True)
-        )
-        assessments = [made[kind][0] for kind in loaded.controllers]
-        bundles = {kind: bundle for kind in loaded.controllers if (bundle := made[kind][1])}
+        assessments, bundles = _make_all(plan)
         words = ["auvdock", "run", str(project), *["--quick"] * quick]
         report = Report(
             title=loaded.title,
             problem=loaded.problem.task.name,
             passed=not failures(assessments),
-            failures=failures(assessments),
+            failures=tuple(failures(assessments)),
             recommended=recommendation(assessments),
             target=plan.onboard[0],
-            notes=notes,
-            controllers=assessments,
+            notes=tuple(notes),
+            controllers=tuple(assessments),
             command=shlex.join(words) if isinstance(project, str | PathLike) else None,
             preset=plan.preset,
             seed=loaded.seed,
@@ -97,31 +95,21 @@ class _Plan:
         budget = self.project.budget
         return budget.but(deadline=budget.deadline or self.project.problem.task.period)
 
-    def make(self, kind: str) -> tuple[Assessment, Bundle | None]:
-        project, task = self.project, self.project.problem.task
-        bundle: Bundle | None = None
-        verification: Verification | None = None
-        evaluations: dict[str, Evaluation] = {}
-        costs: dict[str, Cost] = {}
-        error = None
-        try:
-            log.info("%s_%s: designing", task.name, kind)
-            controller = design(project.problem, kind, project.seed, self.preset, project.controllers[kind])
-            bundle = save(controller, self.staging / kind, self.onboard[0] if project.targets else "host")
-            verification = verify_on(bundle, self.targets)
-            if verification.passed:
-                evaluations = self._evaluate(bundle)
-                for target in self.targets:
-                    costs[target] = cost(bundle, target, self.budget if target in self.onboard else None)
-        except Exception as fault:  # whatever it is, the other controllers are still worth having
-            cause = str(fault) if isinstance(fault, BadInput | CheckFailed) else repr(fault)
-            error = f"could not be {'assessed' if bundle else 'designed'}: {' '.join(cause.split())}"
-            log.debug("%s %s", kind, error, exc_info=True)
-        assessment = Assessment.of(kind, bundle, verification, evaluations, costs, error)
-        log.info(
-            "%s_%s: %s", task.name, kind, "ready" if assessment.ready else f"not ready: {assessment.objections[0]}"
-        )
-        return assessment, bundle
+    def design(self, kind: str) -> Bundle:
+        project = self.project
+        log.info("%s_%s: designing", project.problem.task.name, kind)
+        controller = design(project.problem, kind, project.seed, self.preset, project.controllers[kind])
+        return save(controller, self.staging / kind, self.onboard[0] if project.targets else "host")
+
+    def assess(self, kind: str, bundle: Bundle) -> Assessment:
+        """C that is not verified is not flown."""
+        verification = verify_on(bundle, self.targets)
+        if not verification.passed:
+            return Assessment.of(kind, bundle, verification=verification)
+        with parallel_config("threading"):  # more processes would only compete with the other controller's
+            evaluations = self._evaluate(bundle)
+        costs = {at: cost(bundle, at, self.budget if at in self.onboard else None) for at in self.targets}
+        return Assessment.of(kind, bundle, verification=verification, evaluations=evaluations, costs=costs)
 
     def _evaluate(self, bundle: Bundle) -> dict[str, Evaluation]:
         """Every scenario, with the sweeps on the hardest one that the task has a requirement for."""
@@ -131,6 +119,28 @@ class _Plan:
         base = next((name for name in reversed(task.scenarios) if name in task.required), task.hardest)
         swept = tuple(sweeps(bundle, task.scenario(base), range(runs_a_level)))
         return evaluations | {base: evaluations[base].but(sweeps=swept)}
+
+
+def _make_all(plan: _Plan) -> tuple[list[Assessment], dict[str, Bundle]]:
+    """Each kind is designed and then assessed. Whatever stops one, the others are still worth having."""
+    kinds, name = list(plan.project.controllers), plan.project.problem.task.name
+    log.info("%s: making %s", name, ", ".join(kinds))
+    queue: deque[tuple[str, Callable[[], Any]]] = deque()
+    queue += [(kind, partial(plan.design, kind)) for kind in sorted(kinds, key=_SLOWEST_FIRST.index)]
+    bundles, assessments = {}, {}
+    for kind, result in in_own_processes(queue, min(_AT_ONCE, cpu_count())):
+        if isinstance(result, Bundle):
+            bundles[kind] = result
+            queue.append((kind, partial(plan.assess, kind, result)))
+            continue
+        if not isinstance(result, Assessment):
+            log.debug("%s failed", kind, exc_info=result)
+            cause = " ".join((str(result) if isinstance(result, BadInput | CheckFailed) else repr(result)).split())
+            stage = "assessed" if kind in bundles else "designed"
+            result = Assessment.of(kind, bundles.get(kind), error=f"could not be {stage}: {cause}")
+        assessments[kind] = result
+        log.info("%s_%s: %s", name, kind, "ready" if result.ready else f"not ready: {result.objections[0]}")
+    return [assessments[kind] for kind in kinds], bundles
 
 
 def _targets(project: Project) -> tuple[list[str], list[str]]:

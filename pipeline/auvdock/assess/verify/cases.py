@@ -109,7 +109,7 @@ def flown_cases(task: Task, histories: list[History]) -> Cases:
         last = np.maximum(np.isfinite(history.status).sum(axis=0) - 1, 0)
         columns.append(history.obs[np.minimum(np.arange(steps)[:, None], last), np.arange(len(last))])
     obs = np.hstack(columns).astype(np.float32)
-    return Cases(FLOWN, np.tile(np.float32(task.handover), (obs.shape[1], 1)), obs)
+    return Cases(FLOWN, np.tile(np.array(task.handover, np.float32), (obs.shape[1], 1)), obs)
 
 
 def _cases_with_memory(draw: Sampler, task: Task, ride_through: int) -> Iterator[Cases]:

@@ -115,8 +115,8 @@ def _casadi_integrator(task: Task) -> Integrator:
         inputs, following = [array.T.copy() for array in (x, u, param)], x.T.copy()
         buffer, call = step.map(max(1, x.shape[1])).buffer()
         for position, array in enumerate(inputs):
-            buffer.set_arg(position, memoryview(array.reshape(-1)))
-        buffer.set_res(0, memoryview(following.reshape(-1)))
+            buffer.set_arg(position, array.reshape(-1).data)
+        buffer.set_res(0, following.reshape(-1).data)
 
         def advance(_alive: object = buffer) -> None:
             inputs[0][:], inputs[1][:] = x.T, u.T

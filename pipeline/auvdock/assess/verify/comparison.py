@@ -55,7 +55,7 @@ def compare(reference: ReferencePilot, cases: Cases, cmd: Array, status: Array, 
     """Judge `cmd` and `status`, the C's answers to `cases`."""
     controller, cmd = reference.controller, cmd.astype(float)
     low, high = ranges(controller.commands)
-    unsafe = ~(np.isfinite(cmd) & (low <= cmd) & (cmd <= high)).all(axis=2)
+    unsafe: Array = ~np.asarray((np.isfinite(cmd) & (low <= cmd) & (cmd <= high)).all(axis=2))
     expected, expected_status = _following(reference, cases, cmd) if cases.comparable else (cmd, status)
     with np.errstate(invalid="ignore"):
         error, allowed = np.abs(cmd - expected), tolerance(controller, expected)
@@ -124,8 +124,9 @@ def _near_ties(
 
 
 def _largest(controller: Controller, error: Array, allowed: Array) -> tuple[Deviation, ...]:
-    error, allowed = error.reshape(-1, error.shape[2]), allowed.reshape(-1, error.shape[2])
-    worst = (error / allowed).argmax(axis=0), np.arange(error.shape[1])
+    size = len(controller.commands)
+    error, allowed = error.reshape(-1, size), allowed.reshape(-1, size)
+    worst = (error / allowed).argmax(axis=0), np.arange(size)
     error, allowed = error[worst], allowed[worst]
     return tuple(
         Deviation(

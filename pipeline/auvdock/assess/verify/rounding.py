@@ -4,11 +4,13 @@ What such a reference can answer, right C may answer too. Comparisons, limits an
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from auvdock.core.controller import Controller, Network, Stage
 from auvdock.core.formula import Formula
+from auvdock.core.record import Array
 from auvdock.targets.reference import ReferencePilot
 
 SHARE = 1e-5  # about the rounding that builds up over a few wide layers in single precision
@@ -44,7 +46,7 @@ def shaken_reference(controller: Controller, number: int) -> ReferencePilot:
     return pilot
 
 
-def _shaken_formula(formula: Formula, factors: np.ndarray) -> Formula:
+def _shaken_formula(formula: Formula, factors: Array) -> Formula:
     nodes: list[str] = []
     moved: list[int] = []  # where each of the original's nodes is now
 
@@ -73,7 +75,7 @@ def _shaken_network(data: bytes, number: int) -> bytes:
         if node.op_type in _INEXACT_OPERATORS:
             result = node.output[0]
             node.output[0], factor = f"{result} before rounding", f"{result} rounding"
-            spread = {"low": 1 - SHARE, "high": 1 + SHARE, "seed": float(number * 10_007 + len(nodes))}
+            spread: dict[str, Any] = {"low": 1 - SHARE, "high": 1 + SHARE, "seed": float(number * 10_007 + len(nodes))}
             nodes.append(onnx.helper.make_node("RandomUniformLike", [node.output[0]], [factor], **spread))
             nodes.append(onnx.helper.make_node("Mul", [node.output[0], factor], [result]))
     model.graph.ClearField("node")

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
+import casadi as ca
 import numpy as np
 
 from auvdock.assess.verify.cases import Cases, Sampler
 from auvdock.core.controller import Controller, Table
-from auvdock.core.formula import Formula
+from auvdock.core.formula import Formula, Symbol
 from auvdock.core.record import Array
+from auvdock.simulation.batched import Batched
 from auvdock.targets.reference import ReferencePilot
 
 _CANDIDATES, _MOST_CELLS, _CROSSINGS = 100_000, 300_000, 2048
@@ -17,17 +19,12 @@ Locator = Callable[[Array], Array]  # from observations to the numbers of their 
 def table_cases(controller: Controller) -> Iterator[Cases]:
     """Each is the first step after a reset. A table that a network or another table feeds is not aimed at."""
     draw = Sampler(controller)
-    handover = np.float32([controller.task.handover]) if controller.task else draw.handovers(1)
-    features = _features(controller, handover)
+    handover = np.array([controller.task.handover], np.float32) if controller.task else draw.handovers(1)
+    vectors = _symbolic_vectors(controller, handover)
     tables = [stage for stage in controller.stages.values() if isinstance(stage, Table)]
     cells, edges = [], []
-    for table in (table for table in tables if table.source in features(draw.anywhere(1))):
-
-        def locate(obs: Array, table: Table = table) -> Array:
-            axes = zip(table.edges, features(obs)[table.source].astype(np.float32).T, strict=True)
-            index = [np.searchsorted(np.float32(inner), axis, side="right") for inner, axis in axes]
-            return np.asarray(np.ravel_multi_index(index, table.choices.shape))
-
+    for table in (table for table in tables if table.source in vectors):
+        locate = _locator(table, Formula.trace({"obs": vectors["obs"]}, {"point": vectors[table.source]}))
         direct = table.source == "obs" and table.choices.size <= _MOST_CELLS
         cells.append(_centres(draw, table) if direct else _one_in_each_cell(draw, locate, table.choices.size))
         edges.append(_astride_edges(draw, locate, cells[-1]))
@@ -38,19 +35,28 @@ def table_cases(controller: Controller) -> Iterator[Cases]:
             yield Cases(name, handover.repeat(len(obs), axis=0), obs[None])
 
 
-def _features(controller: Controller, handover: Array) -> Callable[[Array], dict[str, Array]]:
-    """From observations to every vector that formulas alone make of them."""
+def _symbolic_vectors(controller: Controller, handover: Array) -> dict[str, Symbol]:
+    """Every vector that formulas alone make of the first observation."""
     start = ReferencePilot(controller)
     start.reset(handover)
+    vectors = {"obs": ca.SX.sym("obs", len(controller.observations)), "last": start.last.T, "memory": start.memory.T}
+    for stage in controller.stages.values():
+        if isinstance(stage, Formula) and vectors.keys() >= stage.inputs.keys():
+            results = stage.function.call([ca.SX(vectors[name]) for name in stage.inputs])
+            vectors |= dict(zip(stage.outputs, results, strict=True))
+    return vectors
 
-    def features(obs: Array) -> dict[str, Array]:
-        vectors = {"obs": obs, "last": start.last.repeat(len(obs), 0), "memory": start.memory.repeat(len(obs), 0)}
-        for stage in controller.stages.values():
-            if isinstance(stage, Formula) and vectors.keys() >= stage.inputs.keys():
-                vectors |= stage.evaluate(vectors)
-        return vectors
 
-    return features
+def _locator(table: Table, source: Formula) -> Locator:
+    """It only aims the inputs and judges nothing, so it may be compiled."""
+    point = Batched(source)
+
+    def locate(obs: Array) -> Array:
+        axes = zip(table.edges, point(obs.T)[0].astype(np.float32), strict=True)
+        index = [np.searchsorted(np.array(inner, np.float32), axis, side="right") for inner, axis in axes]
+        return np.asarray(np.ravel_multi_index(index, table.choices.shape))
+
+    return locate
 
 
 def _centres(draw: Sampler, table: Table) -> Array:
