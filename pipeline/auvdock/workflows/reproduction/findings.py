@@ -21,6 +21,10 @@ class Comparison(Record):
     agrees: bool | None = None  # judged from the measurement; None where there is nothing to judge
     note: str = ""  # why not, or how the two differ in method
 
+    @property
+    def verdict(self) -> str:
+        return {True: "yes", False: "no", None: ""}[self.agrees]
+
 
 class Findings(Record):
     paper: str

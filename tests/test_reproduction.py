@@ -1,0 +1,50 @@
+import json
+from pathlib import Path
+
+import pytest
+from matplotlib.image import imread
+
+from auvdock import BadInput, reproduce
+from auvdock.workflows import reproduction
+from auvdock.workflows.reproduction.findings import Findings
+from support import assert_refused, auvdock
+
+
+def test_the_quick_form_draws_both_papers_from_real_runs():
+    result = auvdock("reproduce", "--quick", "--json", "--out", "papers")
+    assert result.returncode == 0, result.stderr
+    figures = json.loads(result.stdout)
+    assert figures == json.loads(Path("papers/reproduction.json").read_text())
+    docking, cells = ({row["what"]: row for row in paper["comparisons"]} for paper in figures["papers"])
+    assert cells
+    assert docking["Table 1: PID as printed"]["agrees"] is False
+    assert docking["Table 1: PID with x_d = 4 m"]["ours"] == "soft dock in 26.8 s at 0.11 m/s"
+    assert docking["Table 2: parametric"]["agrees"] is True
+    assert sum(what.startswith("Table 5") for what in docking) == 6
+
+    page, *pictures = figures["files"]
+    assert {f"docking-{name}.png" for name in ("learning", "position", "velocity", "inputs")} < set(pictures)
+    for name in pictures:
+        assert f"]({name})" in Path("papers", page).read_text()
+        assert imread(Path("papers", name))[..., :3].std() > 0.05
+
+
+def test_it_replaces_only_its_own_files(monkeypatch):
+    def drawing(name):
+        for paper in (reproduction.docking_paper, reproduction.cell_paper):
+            monkeypatch.setattr(paper, "reproduce", lambda _: Findings(paper="", comparisons=(), pictures={name: b""}))
+        reproduce("papers")
+
+    drawing("old.png")
+    Path("papers/notes.txt").write_text("mine")
+    drawing("new.png")
+    kept = {path.name for path in Path("papers").iterdir()}
+    assert kept == {"new.png", "notes.txt", "reproduction.json", "reproduction.md"}
+    Path("papers/mine.png").write_text("mine")
+    with pytest.raises(BadInput, match=r"mine\.png"):
+        drawing("mine.png")
+    assert Path("papers/mine.png").read_text() == "mine"
+
+
+def test_quick_and_full_exclude_each_other():
+    assert_refused(auvdock("reproduce", "--quick", "--full"), "one of")
