@@ -1,7 +1,6 @@
 """The report's pictures, for any task: what to draw against what follows from its goal, limits and signals."""
 
 from collections.abc import Iterator, Mapping
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -76,14 +75,17 @@ def _draw_goal(axes: Axes, task: Task, across: Signal, up: Signal) -> None:
 def _histories(task: Task, samples: Samples) -> Iterator[Picture]:
     signals = [("obs", *at) for at in enumerate(task.observations)][:_MOST_HISTORIES]
     for vector, column, signal in [*signals, *(("cmd", *at) for at in enumerate(task.commands))]:
-        picture = Picture(signal.name + (": " + signal.meaning.partition(";")[0] if signal.meaning else ""))
+        picture = Picture(signal.name + (": " + signal.meaning if signal.meaning else ""))
         with canvas(picture, "time, s", _label(signal), height=1.9) as axes:
             for kind, sampled in samples.items():
                 values, style = (
                     getattr(sampled.first, vector)[:, column],
                     "steps-post" if vector == "cmd" else "default",
                 )
-                axes.plot(sampled.first.times, values, color=COLOURS[kind], drawstyle=style, linewidth=1.1)
+                layer = 2 + 1 / (1 + np.abs(np.diff(values)).sum())  # one that chatters would hide those under it
+                axes.plot(
+                    sampled.first.times, values, color=COLOURS[kind], drawstyle=style, linewidth=1.1, zorder=layer
+                )
             axes.set_xlim(left=0)
         yield picture
 
@@ -125,16 +127,15 @@ def _sweeps(flown: list[Assessment]) -> Iterator[Picture]:
 def _learning(flown: list[Assessment]) -> Iterator[Picture]:
     for controller in flown:
         if curve := controller.origin.get("curve"):
-            picture = Picture("soft (solid) and docked (dotted)", controller.kind)
+            ends = {point["stage"]: point["steps"] for point in curve}
+            stages = "; a line parts " + " from ".join(ends) if len(ends) > 1 else ""
+            picture = Picture(f"soft (solid) and docked (dotted){stages}", controller.kind)
             with canvas(picture, "vehicle periods", "share of validation runs, %") as axes:
                 steps, colour = [point["steps"] for point in curve], COLOURS[controller.kind]
                 axes.plot(steps, [100 * point["soft"] for point in curve], ".-", color=colour, markersize=4)
                 axes.plot(steps, [100 * point["docked"] for point in curve], ":", color=colour)
-                start = 0
-                for stage, points in groupby(curve, lambda point: point["stage"]):
-                    axes.axvline(start, color=FAINT, linewidth=0.8)
-                    axes.text(start, 2, f" {stage}", color=INK)
-                    start = list(points)[-1]["steps"]
+                for end in list(ends.values())[:-1]:
+                    axes.axvline(end, color=FAINT, linewidth=0.8)
                 axes.set(xlim=(0, None), ylim=(-2, 103))
                 axes.xaxis.set_major_formatter(EngFormatter(sep=" "))
             yield picture
