@@ -199,7 +199,7 @@ def test_a_table_that_misses_its_task_says_so(caplog):
         ({"accuracy": {"angle": 1e-3}, "cells": 21}, "cannot give an accuracy"),
         ({"accuracy": {"angel": 0.1}}, "did you mean 'angle'"),
         ({"edges": {"angle": [0, 2, 1]}}, "must rise"),
-        ({"explore": 0.001}, "set explore"),
+        ({"explore": 0.001}, "less than one period"),
     ],
 )
 def test_impossible_settings_are_refused(changes, words):

@@ -10,7 +10,7 @@ from auvdock.core.errors import BadInput, CheckFailed
 from auvdock.core.grid import TablePlan, Tables
 from auvdock.core.problem import Problem
 from auvdock.design.cells.exploration import Rig, SimulatedRig, explore
-from auvdock.design.cells.layout import cell_counts, edges_of
+from auvdock.design.cells.layout import Edges, cell_counts, edges_of
 from auvdock.design.cells.observed import observed_grid
 from auvdock.design.cells.settings import PRESETS, Settings
 from auvdock.design.cells.solve import solve, with_hope_everywhere
@@ -19,10 +19,26 @@ from auvdock.simulation.draws import VALIDATION_SEEDS
 from auvdock.simulation.loop import Simulator
 from auvdock.targets.reference import ReferencePilot
 
-__all__ = ["PRESETS", "Rig", "Settings", "design", "tabulate"]
+__all__ = ["PRESETS", "Rig", "Settings", "check", "design", "tabulate"]
 
 _TRIAL_RUNS = 400
 log = logging.getLogger(__name__)
+
+
+def check(problem: Problem, settings: Settings) -> tuple[Tables, list[Edges]]:
+    """Refuse what cannot be made, before any work. Returns the tables to make, and the edges of each."""
+    task, plans = problem.task, problem.hints_of(TablePlan)
+    if plans and (settings.explore or settings.levels != Settings().levels):
+        raise BadInput(
+            f"explore and levels are for one table over the observations, and {task.name} has its own tables"
+        )
+    if 0 < settings.explore < task.period:
+        raise BadInput(f"explore is {settings.explore:g} s, less than one period")
+    tables = plans[0].tables() if plans else Tables((observed_grid(task, settings.levels),))
+    sized = list(zip(tables.grids, cell_counts(tables.grids, settings), strict=True))
+    for grid, shape in sized:
+        require_room(shape, len(grid.actions), settings.samples)
+    return tables, [edges_of(grid, shape, settings) for grid, shape in sized]
 
 
 def design(problem: Problem, settings: Settings, seed: int) -> Controller:
@@ -45,19 +61,11 @@ def design(problem: Problem, settings: Settings, seed: int) -> Controller:
 
 def tabulate(problem: Problem, settings: Settings, seed: int = 0, rig: Rig | None = None) -> Controller:
     """The tables, not yet flown. Given a `rig`, they are learned on it, and the plant's equations are not used."""
-    task, plans = problem.task, problem.hints_of(TablePlan)
-    if rig and plans:
-        raise BadInput(f"exploring learns one table over all observations, and {task.name} has too many for that")
-    if rig and settings.explore < task.period:
+    if rig and not settings.explore:
         raise BadInput("set explore to the seconds that the plant may be driven for")
-    tables = plans[0].tables() if plans else Tables((observed_grid(task, settings.levels),))
-    shapes = cell_counts(tables.grids, settings)
-    for grid, shape in zip(tables.grids, shapes, strict=True):
-        require_room(shape, len(grid.actions), settings.samples)
-
+    task, (tables, layouts) = problem.task, check(problem, settings)
     stages: dict[str, Stage | None] = {"estimate": tables.before}
-    for grid, shape in zip(tables.grids, shapes, strict=True):
-        edges = edges_of(grid, shape, settings)
+    for grid, edges in zip(tables.grids, layouts, strict=True):
         log.info("%s: %s cells", grid.name, " x ".join(str(len(axis) - 1) for axis in edges))
         if rig:
             transitions = explore(rig, task, grid, edges, settings.explore, seed)

@@ -84,8 +84,7 @@ def run_trials(effort: Effort) -> Trials:
         *(Recipe(MOTOR, "pid"), Recipe(MOTOR), Recipe(HILL)),
     ]
     results: dict[Recipe, Trial] = {}
-    flown = share_out(partial(_try, runs=runs), recipes, most_at_once=1 if effort == "quick" else -1)
-    for recipe, trial in zip(recipes, flown, strict=True):
+    for recipe, trial in zip(recipes, share_out(partial(_try, runs=runs), recipes), strict=True):
         results[recipe] = trial
         if len(results) % 5 == 0:
             log.info("cell mapping: flown %d of %d controllers", len(results), len(recipes))
