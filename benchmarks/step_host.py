@@ -1,9 +1,11 @@
 """One step of an imported network on this machine, against the C of emx-onnx-cgen."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 
+from auvdock.core.record import Array
 from auvdock.targets.toolchain import build, load
 from perceptrons import PEER, Network, mean_of
 from ratios import Ratio, show
@@ -49,24 +51,22 @@ def measure() -> list[Ratio]:
     return [ratio for job, ratios in groups.items() for ratio in (*ratios, mean_of(job, ratios))]
 
 
+def c_timer(sources: dict[str, str], command: str) -> Callable[[Array, Array], float]:
+    """A function that steps through rows of inputs, fills rows of outputs, and returns the nanoseconds a step."""
+    compiler, *flags = command.split()
+    compiled = build(sources, [*flags, "-fPIC", "-fvisibility=hidden", "-c"], [compiler])
+    stopwatch = {"stopwatch.c": _STOPWATCH, "net.h": sources["net.h"]}
+    ffi, library = load(stopwatch, "double nanoseconds(void *, void *, int);", ["-O2", str(compiled)])
+    return lambda inputs, outputs: library.nanoseconds(ffi.from_buffer(inputs), ffi.from_buffer(outputs), len(inputs))
+
+
 def _race(network: Network, builds: list[tuple[dict[str, str], str]]) -> list[float]:
     """The time a step in each build's best round. No input comes twice, so a branch predictor cannot learn them."""
     steps = max(100, _PRODUCTS_A_ROUND // int(np.dot(network.sizes[:-1], network.sizes[1:])))
     rounds = network.inputs(_ROUNDS * steps).reshape(_ROUNDS, steps, -1)
-    libraries = []
-    for sources, command in builds:
-        compiler, *flags = command.split()
-        compiled = build(sources, [*flags, "-fPIC", "-fvisibility=hidden", "-c"], [compiler])
-        stopwatch = {"stopwatch.c": _STOPWATCH, "net.h": sources["net.h"]}
-        libraries.append(load(stopwatch, "double nanoseconds(void *, void *, int);", ["-O2", str(compiled)]))
+    timers = [c_timer(*each) for each in builds]
     outputs = np.zeros((len(builds), steps, network.sizes[-1]), np.float32)
-    times = [
-        [
-            library.nanoseconds(ffi.from_buffer(inputs), ffi.from_buffer(output), steps)
-            for (ffi, library), output in zip(libraries, outputs, strict=True)
-        ]
-        for inputs in rounds
-    ]
+    times = [[timer(inputs, output) for timer, output in zip(timers, outputs, strict=True)] for inputs in rounds]
     assert np.allclose(outputs, network.answers(rounds[-1]), atol=1e-5)
     return list(np.min(times, axis=0))
 
