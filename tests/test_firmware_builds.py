@@ -47,7 +47,11 @@ def test_strict_build_stands_alone(bundle, compiler):
 def test_cppcheck_finds_nothing(bundle):
     [source] = (GENERATED / bundle).glob("*.c")
     checks = "--enable=warning,style,performance,portability"
-    assert run("cppcheck", "--quiet", "--std=c99", checks, "--error-exitcode=1", source).stderr == ""
+    # Left to itself, cppcheck reads a network's weights again for each of ten sets of macros.
+    processors = [["-D__arm__", "-D__ARM_FP=4", "-D__ARM_FEATURE_CLZ"], ["-D__SSE2__"]]
+    for macros in processors if "__SSE2__" in source.read_text() else [[]]:
+        options = ["--quiet", "--std=c99", "--error-exitcode=1", "-D__GNUC__=12", *macros, checks]
+        assert run("cppcheck", *options, source).stderr == ""
 
 
 @every_bundle
