@@ -11,6 +11,9 @@ _HOMES = {
     "core.scenario": ["Scenario"],
     "core.task": ["Goal", "Limit", "Task"],
     "core.problem": ["Problem"],
+    "core.loops": ["Loop", "PidLoops"],
+    "core.schedule": ["Schedule"],
+    "design.minimum_time": ["minimum_time"],
     "bundle": ["Bundle", "generate", "load"],
     "assess.verify": ["verify"],
     "assess.evaluate": ["evaluate"],
@@ -23,6 +26,7 @@ _HOMES = {
     "workflows.reproduction": ["reproduce"],
     "project": ["Project", "init", "load_project"],
 }
+__all__ = [name for names in _HOMES.values() for name in names]
 
 
 def __getattr__(name: str) -> Any:
