@@ -6,7 +6,7 @@ python examples/hover.py
 import casadi as ca
 
 import auvdock
-from auvdock import Actuator, Goal, Limit, Parameter, Plant, Scenario, Signal, Task
+from auvdock import Actuator, Goal, Parameter, Plant, Scenario, Signal, Task
 
 
 def rates(x, u, p):
@@ -34,9 +34,8 @@ task = Task.define(
     "hover",
     plant,
     period=0.1,
-    timeout=8.0,
-    goal=Goal(spans={"depth": (-0.1, 0.1)}),
-    soft=[Limit(name="speed", observations=("speed",), most=0.25)],
+    timeout=6.0,
+    goal=Goal(spans={"depth": (-0.1, 0.1), "speed": (-0.2, 0.2)}),
     hold=lambda obs: [4 - 100 * obs["depth"] - 100 * obs["speed"]],  # the command once it has arrived
     scenarios={
         "calm": calm,

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define DC_MOTOR_PID_FINGERPRINT "69ad1735a6df4e76" /* of the saved controller */
+#define DC_MOTOR_PID_FINGERPRINT "ead9a9ea849c3b46" /* of the saved controller */
 #define DC_MOTOR_PID_PERIOD_S 0.005f /* seconds between two calls of dc_motor_pid_step */
 
 #define DC_MOTOR_PID_N_OBS 2

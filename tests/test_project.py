@@ -1,0 +1,167 @@
+import math
+import re
+import runpy
+from pathlib import Path
+
+import casadi as ca
+import numpy as np
+import pytest
+
+from auvdock import Actuator, BadInput, Goal, Plant, Scenario, Signal, Task, init, load_project, train
+from auvdock.simulation.loop import Simulator
+from support import ROOT, assert_refused, auvdock
+
+
+def project(text):
+    Path("my.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return load_project("my.toml")
+
+
+def soft_share(bundle, scenario):
+    return Simulator(bundle.task).fly(bundle.pilot(), scenario, range(1000)).soft.mean()
+
+
+@pytest.mark.parametrize("problem", ["auv", "auv3d"])
+def test_a_fresh_file_is_the_built_in_problem_with_or_without_its_commented_lines(problem):
+    text, built_in = init(problem).read_text(), load_project(problem)
+    fresh = project(text)
+    assert fresh.problem.task.model_dump() == built_in.problem.task.model_dump()
+    assert fresh.controllers == built_in.controllers
+
+    every_line = project(re.sub(r"^# (?=\[|[\w.]+ = )", "", text, flags=re.MULTILINE))
+    assert every_line.problem.task.scenarios["rough"].offset == built_in.problem.task.scenarios["rough"].offset
+    assert (every_line.budget.clock, every_line.targets) == (168e6, ("host", "cortex-m4f"))
+    assert list(every_line.problem.task.scenarios) == ["paper", "wide", "harbour", "rough"]
+
+
+def test_init_never_overwrites():
+    assert auvdock("init", "sub/my.toml", "--problem", "auv3d").returncode == 0
+    assert load_project("sub/my.toml").problem.task.name == "auv3d"
+    Path("auv.toml").write_text("mine")
+    assert_refused(auvdock("init"), "auv.toml already exists")
+    assert Path("auv.toml").read_text() == "mine"
+
+
+def test_every_setting_reaches_the_task():
+    loaded = project(
+        """name = '<b>&"'
+        period = 0.125
+        seed = 7
+        controllers = ["cells", "pid"]
+        train_on = "harbour"
+        vehicle.X_uu = -1.62
+        motor = {command = "speed", low = 0, high = 150, lag = 0.4}
+        fins = {limit = 0.3, slew = 0.5}
+        dock = {distance = 40, speed_limit = 0.6}
+        required.rough = 0.9
+        budget.flash = 30_000
+        [scenarios.rough]
+        offset.current_x = [-0.2, 0]
+        [scenarios.harbour]
+        based_on = "rough"
+        delay = 3"""
+    )
+    task = loaded.problem.task
+    assert (loaded.title, task.name, loaded.seed, loaded.budget.flash) == ('<b>&"', "auv", 7, 30_000)
+    assert list(loaded.controllers) == ["cells", "pid"]
+    motor, fin = task.commands
+    assert (motor.name, motor.low, motor.high, motor.lag, fin.high, fin.slew) == ("n_c", 0, 150, 0.4, 0.3, 0.5)
+    assert (task.period, task.soft[0].most, task.required, task.hardest) == (0.125, 0.6, {"rough": 0.9}, "harbour")
+    assert task.start[3] == pytest.approx(60 * math.sqrt(0.9 * 6.279e-4 / 1.62))  # thrust equals drag at 60 rad/s
+    harbour = task.scenarios["harbour"]
+    assert (harbour.delay, harbour.offset["current_x"], harbour.offset["W_minus_B"]) == (3, (-0.2, 0), (-1, 1))
+
+
+def test_a_file_as_windows_saves_it():
+    loaded = project('\ufeff\r\nname = "Übung"\r\n\r\n[dock]\r\ndistance = 30\r\n')
+    assert (loaded.title, loaded.problem.task.observations[0].high) == ("Übung", 32)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("perod = 0.1", "unknown key 'perod'; did you mean 'period'"),
+        ("[motor]\nlwo = 0", "motor: unknown key 'lwo'; did you mean 'low'"),
+        ("[vehicle]\nx_uu = -3", "'x_uu'; did you mean 'X_uu'"),
+        ("[vehicle]\nI_zz = 3", 'needs problem = "auv3d"'),
+        ("[scenarios.ruogh]\ndelay = 2", "did you mean 'rough'"),
+        ("[scenarios.rough]\noffset.curent_x = 1", "did you mean 'current_x'"),
+        ("[controllers.pdi]", "did you mean 'pid'"),
+        ("[controllers.pid]\ngains.zd = 1", "controllers.pid: unknown gain 'zd'; did you mean 'z_d'"),
+        ("[controllers.ddpg]\nstesp = 1", "controllers.ddpg: unknown key 'stesp'; did you mean 'steps'"),
+        ('problem = "auv3d"\ncontrollers = "parametric"', "no curves"),
+        ('problem = "dc_motor"\ndock.distance = 3', "'dock' is a setting of auv"),
+        ('targets = ["cortex-m4"]', "did you mean 'cortex-m4f'"),
+        ("[vehicle]\nm = -3", "m must be positive"),
+        ("[vehicle]\nX_udot = 30.48", "mass matrix is singular"),
+        ("[vehicle]\nM_qq = 188", "M_qq is a drag"),
+        ("[vehicle]\nX_uu = -1e-320", "too large or too small"),
+        ("[motor]\nlow = 50\nhigh = 20", "wrong way round"),
+        ("[scenarios.wide]\nstart.z = [2, 1]", "wrong way round"),
+        ("[scenarios.wide]\nstart.theta = [-10, 10]", "scenario wide can start with theta_r at 9 rad"),
+        ("[scenarios.rough]\nscale.m = [-0.2, 0.2]", "negative factor"),
+        ("step = 0.05", "too long for this plant"),
+        ("period = 200", "shorter than the time-out"),
+        ("[vehicle]\nm = 30,5", "line 2"),
+        ("seed = 1".encode("utf-16"), "UTF-8"),
+        ("\n", "empty"),
+        pytest.param("a = " + "[" * 5000, "nested too deeply", id="deep"),
+        pytest.param("#" * 100_001, "100,000 bytes", id="large"),
+    ],
+)
+def test_a_mistake_gets_the_file_and_its_cause(text, cause):
+    with pytest.raises(BadInput, match=f"^my.toml: .*{re.escape(cause)}"):
+        project(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("auv3", "did you mean 'auv3d'"), ("no.toml", "not exist"), (".", "folder")]
+)
+def test_what_is_no_project_is_refused(name, cause):
+    with pytest.raises(BadInput, match=cause):
+        load_project(name)
+
+
+def one_state(rate, step):
+    plant = Plant.define(
+        [Signal(name="x", low=-5, high=5)],
+        [Actuator(name="u", low=-1, high=1)],
+        lambda x, u, p: [rate(x["x"], u["u"])],
+        step=step,
+    )
+    scenarios = {"any": Scenario(start={"x": (1, 2)})}
+    return Task.define("own", plant, period=0.1, timeout=5, goal=Goal(spans={"x": (-0.1, 0.1)}), scenarios=scenarios)
+
+
+@pytest.mark.parametrize("pole", np.random.default_rng(0).uniform(29, 900, 5))
+def test_a_step_outside_the_stable_range_of_rk4_is_refused_and_the_advice_works(pole):
+    with pytest.raises(BadInput, match="too long") as refusal:
+        load_project(one_state(lambda x, u: pole * (u - x), step=0.1))  # stable up to 2.79 / pole
+    advice = float(str(refusal.value).rpartition("= ")[2])
+    assert 0.4 < advice * pole <= 1
+    load_project(one_state(lambda x, u: pole * (u - x), advice))
+
+
+@pytest.mark.parametrize(
+    "rate",
+    [lambda x, u: u - 2 * ca.sign(x), lambda x, u: u - 2 * ca.sqrt(ca.fmax(x, 0)), lambda x, u: u + x * x],
+    ids=["dry friction", "a draining tank", "escapes its bounds"],
+)
+def test_an_awkward_plant_is_not_taken_for_a_stiff_one(rate):
+    assert load_project(one_state(rate, step=0.02)).title == "own"
+
+
+def test_an_operation_that_cannot_be_emitted_is_named():
+    with pytest.raises(BadInput, match="erfinv"):
+        one_state(lambda x, u: ca.erfinv(u), step=0.1)
+
+
+@pytest.mark.parametrize("example", ["buoyant", "towed"])
+def test_the_example_vehicles_dock_untuned(example):
+    assert soft_share(train("pid", "pid", ROOT / f"examples/{example}.toml", preset="quick"), "wide") >= 0.98
+
+
+@pytest.mark.parametrize(("kind", "preset"), [("cells", "default"), ("ddpg", "quick")])
+def test_the_example_plant_is_solved(kind, preset):
+    task = runpy.run_path(ROOT / "examples/hover.py")["task"]
+    assert soft_share(train(kind, kind, task, preset=preset), "loaded") >= 0.99
