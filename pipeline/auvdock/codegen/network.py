@@ -10,9 +10,9 @@ from auvdock.codegen.expressions import Statements, statements
 from auvdock.codegen.perceptron import perceptron_view
 from auvdock.core.controller import Network
 from auvdock.core.formula import Formula
-from auvdock.networks.lowering import lower
+from auvdock.networks.export import exported_layers
 from auvdock.networks.perceptron import Perceptron
-from auvdock.networks.vectors import Dense, Join, Loop, View
+from auvdock.networks.vectors import Dense, Join, Loop, Vector, View
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class NetworkView:
 
 
 def network_view(stage: Network, target: str) -> NetworkView:
-    source, *vectors = lower(stage.data)
+    source, *vectors = _lowered(stage)
     view, names = NetworkView(), {source: "in", vectors[-1]: "out"}
 
     def access(read: View) -> Access:
@@ -109,6 +109,15 @@ def network_view(stage: Network, target: str) -> NetworkView:
             view.steps.append((label, loop_view(loop, Access(name, offset, 1))))
             offset += loop.shape[0]
     return view
+
+
+def _lowered(stage: Network) -> list[Vector]:
+    if layers := exported_layers(stage.data, stage.size):
+        source = Vector(layers[0].weight.shape[1], None)
+        return [source, Vector(stage.size, Dense((source.view((1, -1)),), layers))]
+    from auvdock.networks.lowering import lower  # onnx is slow to import
+
+    return lower(stage.data)
 
 
 def _copies(join: Join) -> list[Loop]:

@@ -3,16 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Literal
 
 import casadi as ca
 import numpy as np
 
-from auvdock.core.formula import Symbol
+from auvdock.core.formula import Formula, Symbol
 from auvdock.networks.perceptron import Layer
 from auvdock.networks.vectors import Dense, Loop, Vector, View, needed_for
 
 _ARITHMETIC = {"input", "const", "add", "sub", "mul", "div", "neg"}
 _RELU = ("input x 0", "const 0.0", "fmax 0 1")
+_SWISH = ("input x 0", "const 1.0", "neg 0", "exp 2", "add 1 3", "div 0 4")
 _FAR = 2.0**60  # a slope taken from here loses nothing to the shift
 _MOST_IN_A_LOOP = 64  # operators, so that the C stays readable
 
@@ -68,7 +70,14 @@ def _activated(layers: Layers, vector: Vector) -> Layers | None:
     loop = vector.step
     if not isinstance(loop, Loop) or loop.fold or len(loop.reads) > 1 or layers[-1].activation:
         return None
-    return (*layers[:-1], replace(layers[-1], activation="relu" if loop.formula.nodes == _RELU else loop.formula))
+    return (*layers[:-1], replace(layers[-1], activation=_quickest(loop.formula)))
+
+
+def _quickest(activation: Formula) -> Literal["relu"] | Formula:
+    if activation.nodes == _SWISH:  # tanh costs less than exp, and the far tail does not matter in a product with x
+        x = ca.SX.sym("x")
+        return Formula.trace({"x": x}, {"y": (half := 0.5 * x) + half * ca.tanh(half)})
+    return "relu" if activation.nodes == _RELU else activation
 
 
 def _chained(layers: Layers, vector: Vector) -> Layers | None:

@@ -28,6 +28,7 @@ from auvdock.networks.vectors import (
     require_small,
 )
 
+_MOST_NUMBERS = 4 * MOST_WEIGHTS
 _RANDOM = ("Random", "Multinomial", "Bernoulli")
 _RECURRENT = ("LSTM", "GRU", "RNN")
 _TAKE_INFINITY = {"Clip", "Max", "Min", "Where", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Pad"}
@@ -50,7 +51,7 @@ def lower(data: bytes) -> list[Vector]:
         from onnx.inliner import inline_local_functions
 
         model = inline_local_functions(model)
-    result = _Walk(model).values[name]
+    result = _Walk(model).values.get(name, Refused(("a node that writes it; export the model again",)))
     if isinstance(result, Refused):
         raise BadInput(f"the output {name!r} needs " + "; and ".join(result.causes[:3]))
     vectors = fuse(as_vector(result)) if isinstance(result, View) and result.positions.size else []
@@ -68,7 +69,7 @@ class _Walk:
         self.opset = next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
         self.values: dict[str, Tensor | Refused] = {}
         self.types: dict[str, onnx.TypeProto] = {}
-        self.folded = 0  # numbers
+        self.numbers = 0  # in all the tensors that nodes have made
         for tensor in model.graph.initializer:
             try:
                 self._keep(tensor.name, numpy_helper.to_array(tensor))
@@ -154,12 +155,15 @@ class _Walk:
             self.types |= onnx.shape_inference.infer_node_outputs(schema, node, types, small, opset_imports=opsets)
         return [_shape(self.types.get(name)) for name in node.output if name]
 
+    def _count(self, size: int) -> None:
+        if self.numbers + size > _MOST_NUMBERS:
+            raise Unsupported(f"the graph's tensors grow past the limit of {_MOST_NUMBERS:,} numbers in all")
+        self.numbers += size
+
     def _fold(self, node: onnx.NodeProto, constants: dict[str, Array], size: int) -> None:
         from onnx.reference import ReferenceEvaluator  # slow to import, and our own networks have nothing to fold
 
-        self.folded += size
-        if self.folded > 4 * MOST_WEIGHTS:
-            raise Unsupported(f"the graph's constants grow past the limit of {4 * MOST_WEIGHTS:,} numbers")
+        self._count(size)
         outputs = [name for name in node.output if name]
         reads, writes = (list(map(helper.make_empty_tensor_value_info, names)) for names in (constants, outputs))
         evaluator = ReferenceEvaluator(helper.make_graph([node], "constant", reads, writes), opsets={"": self.opset})
@@ -176,6 +180,7 @@ class _Walk:
                     raise Unsupported(f"its weights {node.input[at]!r} are not finite; export an earlier checkpoint")
         for shape in shapes:
             require_small(shape)
+            self._count(math.prod(shape))
         defaults = [entry.default_value for entry in schema.attributes.values() if entry.default_value.name]
         named = {entry.name: _attribute(entry) for entry in (*defaults, *node.attribute)}
         named |= {formal.name: inputs[at] for at, formal in enumerate(schema.inputs) if at in inputs}

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from onnx import external_data_helper
 
 from auvdock.core.errors import BadInput, unknown
@@ -35,8 +35,8 @@ def parse(data: bytes) -> onnx.ModelProto:
     except DecodeError:
         model = onnx.ModelProto()
     opsets = [entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")]
-    if not (opsets and model.graph.output):
-        raise BadInput("it is truncated, or not an ONNX model; copy or export it again")
+    if not (opsets and model.graph.output) or _has_broken_text(model):
+        raise BadInput("it is truncated, damaged or not an ONNX model; copy or export it again")
     if opsets[0] < OLDEST_OPSET:
         raise BadInput(f"it uses opset {opsets[0]}; export it with opset {OLDEST_OPSET} or later")
     return model
@@ -87,6 +87,16 @@ def _action(graph: onnx.GraphProto) -> str:
         choices = ", ".join(f"{value.name!r} {_shown(value)}" for value in graph.output[:20])
         raise BadInput(f"its names do not say which output is the action; pass --output with one of: {choices}")
     return str(likely[0])
+
+
+def _has_broken_text(message: Message) -> bool:
+    """Protobuf hands back a name that is not UTF-8 as bytes."""
+    for field, value in message.ListFields():
+        if field.type in (field.TYPE_STRING, field.TYPE_MESSAGE):
+            for item in [value] if isinstance(value, str | bytes | Message) else value:
+                if isinstance(item, bytes) or (isinstance(item, Message) and _has_broken_text(item)):
+                    return True
+    return False
 
 
 def _shown(value: onnx.ValueInfoProto) -> str:

@@ -16,6 +16,7 @@ from auvdock.codegen.controller import TARGETS
 from auvdock.core.controller import Controller, require_identifier
 from auvdock.core.errors import BadInput, CheckFailed, require_known
 from auvdock.core.record import Array
+from auvdock.core.signal import ranges
 from auvdock.core.task import Task
 from auvdock.networks.attaching import Actions, imported_controller
 from auvdock.networks.reading import parse, pruned, read_policy
@@ -73,11 +74,11 @@ def import_sb3(
 
     from auvdock.networks.tracing import Predictor, traced
 
+    if not hasattr(model, "get_vec_normalize_env"):
+        raise BadInput(f"a {type(model).__name__} is not a Stable-Baselines3 model; load one, as by SAC.load(path)")
     task, space = _prepare(name, out, target, project), model.action_space
     predictor = Predictor(model, _normalizer_of(model) if vec_normalize is None else vec_normalize)
-    if actions is None:
-        actions = "discrete" if task and isinstance(space, spaces.Discrete) else "physical"
-    rows = _rows(actions, task)
+    rows = _rows(_actions_of(space, task) if actions is None else actions, task)
     if isinstance(space, spaces.Discrete) and task and (isinstance(rows, str) or len(rows) != space.n):
         raise BadInput(f"the model chooses among {space.n} actions; pass one row of commands for each as `actions`")
     exported = pruned(parse(traced(predictor, (1, sum(predictor.sizes)))))
@@ -132,6 +133,23 @@ def _normalizer_of(model: Any) -> Any:
         if model.get_env() is None:
             log.warning("the model has no environment: if it was trained under VecNormalize, pass vec_normalize")
     return found
+
+
+def _actions_of(space: Any, task: Task | None) -> Actions:
+    """Other limits than the problem's mean that a wrapper scaled the actions, and only the user knows how."""
+    from gymnasium import spaces
+
+    if task is None:
+        return "physical"
+    if isinstance(space, spaces.Discrete):
+        return "discrete"
+    if (
+        isinstance(space, spaces.Box)
+        and space.shape == (len(task.commands),)
+        and np.allclose([space.low, space.high], ranges(task.commands))
+    ):
+        return "physical"
+    raise BadInput(f'the action space {space} is not that of {task.name}; pass actions="scaled" or "physical"')
 
 
 def _rows(actions: Actions, task: Task | None) -> Actions:
