@@ -7,11 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+import casadi as ca
 import pytest
 from playwright.sync_api import sync_playwright
 
-from auvdock import BadInput, Problem, Project, load, run, verify
+from auvdock import Actuator, BadInput, Goal, Plant, Problem, Project, Scenario, Signal, Task, load, run, verify
 from auvdock.core.budget import Budget
+from auvdock.core.controller import Controller
+from auvdock.core.formula import Formula
 from auvdock.report.results import Report
 from auvdock.workflows import output, running
 from cart import SCENARIOS, cart, coasting, controller, damped
@@ -127,6 +130,22 @@ def test_a_name_stays_text_inside_a_picture(finished):
     drawings = re.findall(r'svg\+xml;base64,([^"]+)', (finished[0] / "report.html").read_text())
     texts = [text for svg in drawings for text in ElementTree.fromstring(base64.b64decode(svg)).itertext()]
     assert any(text.startswith(STRESS) for text in texts)
+
+
+def test_the_smallest_task_gets_a_report_even_if_its_plant_blows_up(monkeypatch):
+    """One state, no parameter, no soft limit, no bound, and nothing left to chance."""
+    level, flow = Signal(name="level", low=-2, high=2), Actuator(name="flow", low=-3, high=3)
+    plant = Plant.define([level], [flow], lambda x, u, p: [x["level"] ** 3 + u["flow"]], step=0.01)
+    goal, scenarios = Goal(spans={"level": (-0.1, 0.1)}), {"only": Scenario(start={"level": 1})}
+    task = Task.define("tank", plant, scenarios=scenarios, goal=goal, period=0.1, timeout=3, bounds=())
+    obs = ca.SX.sym("obs")
+    laws = {kind: Formula.trace({"obs": obs}, {"cmd": gain * obs}) for kind, gain in (("pid", -3), ("cells", 3))}
+    in_this_process(monkeypatch)
+    monkeypatch.setattr(running, "design", lambda _, kind, *rest: Controller.for_task(task, kind, {"law": laws[kind]}))
+    report = run(Project("tank", Problem(task), {"pid": {}, "cells": {}}, targets=("host",)), "out", quick=True)
+    assert (report.passed, report.recommended) == (True, "pid")
+    assert report.controllers[1].verified and report.controllers[1].hardest.failures[0].cause == "diverged"
+    assert "Its one run of only is soft" in Path("out/report.html").read_text()
 
 
 def test_a_run_fails_when_no_controller_meets_the_task(known_designs):

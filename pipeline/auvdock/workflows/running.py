@@ -47,6 +47,8 @@ def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False) 
     """
     loaded = load_project(project)
     require_known("kind of controller", loaded.controllers, KINDS)
+    if not loaded.controllers:
+        raise BadInput(f"the project has no controllers; choose from: {', '.join(KINDS)}")
     output = Output(Path(out), loaded.problem.task, list(loaded.controllers))
     versions = _versions()
     targets, notes = _targets(loaded)
