@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define CAR_ON_HILL_CELLS_FINGERPRINT "c553ca6f5a7f87da" /* of the saved controller */
+#define CAR_ON_HILL_CELLS_FINGERPRINT "898dd9118a6983c8" /* of the saved controller */
 #define CAR_ON_HILL_CELLS_PERIOD_S 0.005f /* seconds between two calls of car_on_hill_cells_step */
 
 #define CAR_ON_HILL_CELLS_N_OBS 2

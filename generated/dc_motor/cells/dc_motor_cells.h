@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define DC_MOTOR_CELLS_FINGERPRINT "1b06167296f1cbfd" /* of the saved controller */
+#define DC_MOTOR_CELLS_FINGERPRINT "2320257d18927e34" /* of the saved controller */
 #define DC_MOTOR_CELLS_PERIOD_S 0.005f /* seconds between two calls of dc_motor_cells_step */
 
 #define DC_MOTOR_CELLS_N_OBS 2

@@ -37,7 +37,7 @@ def check(problem: Problem, settings: Settings) -> tuple[Tables, list[Edges]]:
     tables = plans[0].tables() if plans else Tables((observed_grid(task, settings.levels),))
     sized = list(zip(tables.grids, cell_counts(tables.grids, settings), strict=True))
     for grid, shape in sized:
-        require_room(shape, len(grid.actions), settings.samples)
+        require_room(shape, len(grid.actions), settings.samples_for(len(shape)))
     return tables, [edges_of(grid, shape, settings) for grid, shape in sized]
 
 

@@ -19,9 +19,13 @@ class Settings(Record):
     edges: dict[str, Annotated[tuple[FiniteFloat, ...], Field(min_length=2)]] = {}  # exactly these, ends included
     levels: int = Field(3, ge=2, le=256)  # of each command, with no hint
     method: Literal["cacm-rl*", "cacm-rl"] = "cacm-rl*"
-    samples: int = Field(32, ge=1, le=1024)  # CACM-RL*: starts in each cell
+    samples: int | None = Field(None, ge=1, le=1024)  # CACM-RL*: starts in each cell
     adjoining: int = Field(1, ge=1, le=100)  # CACM-RL: cells that a transition spans
     explore: FiniteFloat = Field(0.0, ge=0, le=1e5)  # seconds on the plant; if any, its equations are not used
+
+    def samples_for(self, axes: int) -> int:
+        """By default four for each cell that a cell's image straddles, in two dimensions or in three."""
+        return 1 if self.method == "cacm-rl" else self.samples or (16 if axes <= 2 else 32)
 
 
 PRESETS: dict[str, dict[str, Any]] = {"quick": {"samples": 8}, "paper": {"cells": 21}}

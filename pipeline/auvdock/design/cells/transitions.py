@@ -61,16 +61,20 @@ def require_room(shape: Sequence[int], actions: int, samples: int) -> None:
 
 def map_cells(grid: Grid, edges: Edges, period: float, settings: Settings, workers: int | None = None) -> Transitions:
     """Each pair is worked out alone, so the result is the same for any number of `workers`."""
-    spread = settings.method == "cacm-rl*"
-    offsets = _lattice(settings.samples if spread else 1, len(grid.axes))
-    samples, actions, shape = offsets.shape[1], len(grid.actions), tuple(len(axis) - 1 for axis in edges)
-    ffi, library = load({"transitions.c": _source(grid, samples)}, _DECLARATIONS, [*VECTORISED, "-ftree-vectorize"])
-    arrays = np.array(shape, np.int64), np.concatenate(edges), offsets
+    samples, actions, shape = (
+        settings.samples_for(len(edges)),
+        len(grid.actions),
+        tuple(len(axis) - 1 for axis in edges),
+    )
+    ffi, library = load(
+        {"transitions.c": _source(grid, samples)}, _DECLARATIONS, [*VECTORISED, "-ftree-vectorize", "-freciprocal-math"]
+    )
+    arrays = np.array(shape, np.int64), np.concatenate(edges), _lattice(samples, len(edges))
     given = (
         *map(ffi.from_buffer, arrays),
         actions,
         ffi.from_buffer(np.array(grid.actions, float)),
-        1 if spread else settings.adjoining,
+        settings.adjoining if settings.method == "cacm-rl" else 1,
         round(period / grid.step),
         math.ceil(min(PATIENCE * grid.failure, grid.horizon) / period),
         math.exp(-grid.step / grid.horizon),

@@ -80,7 +80,7 @@ def _grids(trials: Trials, plant: str) -> Iterator[Comparison]:
     for method, theirs in printed.items():
         ours = shares[method][0], shares[method][-1]
         agrees = bool(np.allclose(ours, theirs, rtol=0, atol=_CLOSE))
-        why = f"Only {ceiling:.1%} of our starts can be saved." if method == STAR else "It swings from grid to grid."
+        why = f"Our box's ceiling is {ceiling:.1%}." if method == STAR else "The paper gives no adjoining distance."
         yield Comparison(
             what=f"{table}: {PLANTS[plant]} controllable with {method.upper()}, finest and coarsest grid",
             theirs=", ".join(f"{share:.0%}" for share in theirs),
@@ -94,6 +94,7 @@ def _grids(trials: Trials, plant: str) -> Iterator[Comparison]:
         theirs="constant with CACM-RL*, erratic with CACM-RL",
         ours=f"{'; '.join(ranges)}; ceiling {ceiling:.1%}",
         agrees=min(shares[STAR]) >= ceiling - 0.01 > min(shares[PLAIN]),
+        note="CACM-RL controls as much here." if min(shares[PLAIN]) >= ceiling - 0.01 else "",
     )
     pairs = [_mean_times(flown[STAR][at], flown[PLAIN][at]) for at in (0, -1)]
     faster = all(star <= plain for star, plain in pairs)

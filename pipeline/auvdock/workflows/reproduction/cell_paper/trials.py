@@ -115,7 +115,8 @@ class _Brake:
         pass
 
     def step(self, obs: Array, runs: Array | None = None) -> tuple[Array, Array]:
-        return -self.force * np.sign(obs[:, 1:]), np.zeros(len(obs))
+        creep = 0.02 * obs[:, :1]  # once stopped, away from the wall: chatter alone could carry it over
+        return -self.force * np.sign(obs[:, 1:] + creep), np.zeros(len(obs))
 
 
 def _learning(seconds: float, seed: int) -> Recipe:
