@@ -32,8 +32,8 @@ class DockingVectorEnv(VectorEnv[Array, Array, Array]):
     """Runs of any project, stepped together in compiled C. One that ends starts anew in the same step.
 
     Observations and actions are physical, as in the C. With `discrete`, an action is a row of `discrete_commands`.
-    With `shaped`, it is exactly what our own learners train on: their features, actions from -1 to 1, and their
-    mixture of starts.
+    With `shaped`, it is exactly what our own learners train on: their features, actions from -1 to 1 and, unless
+    a `scenario` is named, their mixture of starts.
     """
 
     metadata: dict[str, Any] = {"autoreset_mode": AutoresetMode.SAME_STEP}
@@ -49,7 +49,7 @@ class DockingVectorEnv(VectorEnv[Array, Array, Array]):
         problem = load_project(project).problem
         self.task = task = problem.task
         syllabus, limits = Syllabus.of(problem, scenario), ranges(task.commands)
-        self._mixture = syllabus.drills if shaped else [(syllabus.exam, 1.0)]
+        self._mixture = syllabus.drills if shaped and not scenario else [(syllabus.exam, 1.0)]
         world = World(task, tuned_features(task) if shaped else _as_observed(task), [s for s, _ in self._mixture])
         self._rules = Rules(world, lambda action, _: from_unit(action, *limits) if shaped and not discrete else action)
         self._commands = discrete_commands(task) if discrete else None

@@ -27,13 +27,15 @@ from auvdock.design.learning.tape import Decision
 class Settings(LearnerSettings):
     steps: PositiveInt = 500_000
     lookahead: int = Field(default=4, gt=0, le=64)
+    polyak: float = Field(default=0.02, gt=0, le=1)
+    rate: PositiveFloat = 2e-3
     actor_share: PositiveFloat = 0.5  # of the critic's learning rate
     noise: NonNegativeFloat = 0.3  # standard deviation of the exploration, in half-ranges of the command
     noise_steps: PositiveFloat = 1e6  # in which it falls by a factor e
     noise_memory: float = Field(default=0.7, ge=0, lt=1)  # its correlation from one period to the next
-    refinements: NonNegativeInt = 9000
-    refinement_rate: PositiveFloat = 0.007
-    caution: PositiveFloat = 12
+    refinements: NonNegativeInt = 8000
+    refinement_rate: PositiveFloat = 0.008
+    caution: PositiveFloat = 6
 
 
 PRESETS = {

@@ -29,17 +29,19 @@ MOST_COMMANDS = 5  # 243 actions
 
 class Settings(LearnerSettings):
     steps: PositiveInt = 3_000_000
+    polyak: float = Field(default=0.007, gt=0, le=1)
+    rate: PositiveFloat = 3e-3
     changes: tuple[PositiveFloat, ...] | None = None  # the step of each command; by default the problem's
     first_exploration: float = Field(default=0.5, ge=0, le=1)  # the chance of a random action
     last_exploration: float = Field(default=0.02, ge=0, le=1)
     exploration_steps: PositiveFloat | None = None  # in which it falls by a factor e; by default a tenth of `steps`
-    refinements: NonNegativeInt = 6000
+    refinements: NonNegativeInt = 7000
     refinement_rate: PositiveFloat = 0.003
     caution: PositiveFloat = 4
 
 
 PRESETS = {
-    "quick": {"steps": 700_000, "rate": 3e-3, "refinements": 250},
+    "quick": {"steps": 900_000, "refinements": 300},
     "paper": PAPER | {"first_exploration": 1, "last_exploration": 0.01, "exploration_steps": 10_000},
 }
 

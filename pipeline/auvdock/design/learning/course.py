@@ -29,8 +29,8 @@ class LearnerSettings(Record):
     capacity: int = Field(default=300_000, gt=0, le=10_000_000)  # of the replay buffer
     discount: float = Field(default=0.99, gt=0, le=1)
     lookahead: int = Field(default=8, gt=0, le=64)  # periods of reward in each target
-    polyak: float = Field(default=0.02, gt=0, le=1)
-    rate: PositiveFloat = 2e-3
+    polyak: float = Field(gt=0, le=1)
+    rate: PositiveFloat
     refinements: int = Field(ge=0)  # steps along the exact gradient afterwards; 0 turns refinement off
     refinement_rate: PositiveFloat
     caution: PositiveFloat  # in refinement, the cost of a dock right at a soft limit, in fiftieths of the time-out
@@ -63,7 +63,7 @@ class Course:
     def of(
         cls, problem: Problem, settings: LearnerSettings, command: Callable[[Symbol, Symbol], Symbol], incremental: bool
     ) -> Self:
-        """`command` takes an action and the last command to the next one, which depends on the last if `incremental`."""
+        """`command` takes an action and the last command to the next. If `incremental`, it uses the last."""
         task, practices = problem.task, problem.hints_of(Practice)
         if settings.recipe == "published":
             if not (published := practices[0].published if practices else None):

@@ -45,7 +45,7 @@ def memory_names(task: Task, features: Formula) -> list[str]:
     return ["started", *(f"mean {name}" for name in names(task.observations))] if features.outputs["next"] else []
 
 
-def to_unit(value: Symbol, low: Array, high: Array) -> Symbol:
+def to_unit(value: Symbol, low: Array | float, high: Array | float) -> Symbol:
     return (value - (low + high) / 2) * (2 / (high - low))
 
 

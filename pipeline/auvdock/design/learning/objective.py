@@ -57,6 +57,8 @@ def _face(task: Task, obs: Symbol) -> Symbol:
 
 
 def _barrier(squared_share: Symbol) -> Symbol:
-    """1 at the limit. Nearly exponential below it, to press on the rare runs that come close; logarithmic above."""
+    """1 at the limit. Nearly exponential below it, to press on the rare runs that come close; slow to rise above."""
     excess = ca.sqrt(squared_share + 1e-6) - 1
-    return ca.fmax(1 + ca.fmin(excess, 0) / (8 * _MARGIN), 0) ** 8 + ca.log(1 + ca.fmax(excess, 0)) / _MARGIN
+    return ca.fmax(1 + ca.fmin(excess, 0) / (8 * _MARGIN), 0) ** 8 + (ca.sqrt(ca.sqrt(1 + ca.fmax(excess, 0))) - 1) * (
+        4 / _MARGIN
+    )

@@ -17,7 +17,10 @@ class Adam:
         self._network, self._clip, self._patience = network, clip, patience
         self._mean, self._square, self._root = (torch.zeros_like(network.weights) for _ in range(3))
         self._steps = np.zeros(1, np.int64)
-        self.state = [network.weights.numpy(), self._mean.numpy(), self._square.numpy(), self._steps]
+        self.state = [
+            self._steps,
+            *(flat.numpy() for flat in (network.weights, network.gradient, self._mean, self._square)),
+        ]
 
     def step(self, rate: float) -> None:
         gradient = self._network.gradient

@@ -31,7 +31,7 @@ class Refinement:
         self._hard = [*starts, draw_chance(rng, starts.sensors, np.empty((*self._tape.chance.shape[:2], _HARD_POOL)))]
         self._fallback, self._least_trouble = policy.clone(), np.array([math.inf])
         self._rate = np.array([settings.refinement_rate])
-        self.state = [self._horizon, *self._hard, *self._optimiser.state]
+        self.state = [self._horizon, self._tape.chance, *self._hard, *self._optimiser.state]
         self.state += [self._fallback.weights.numpy(), self._least_trouble, self._rate]
 
     def play(self, number: int, rng: np.random.Generator) -> tuple[int, None]:
@@ -39,10 +39,11 @@ class Refinement:
         before = self.policy.weights.clone()
         steps = range(self._settings.refinements)[number * _STEPS_A_ROUND :][:_STEPS_A_ROUND]
         flown, troubles = zip(*(self._improve(step, rng) for step in steps), strict=True)
-        if (trouble := np.mean(troubles)) < self._least_trouble[0]:
-            self._least_trouble[0] = trouble
+        early, late = np.mean(troubles[:5]), np.mean(troubles[-5:])
+        if early < self._least_trouble[0]:
+            self._least_trouble[0] = early
             self._fallback.weights.copy_(before)
-        elif trouble > 1.5 * self._least_trouble[0] + 0.3:
+        if late > 1.5 * self._least_trouble[0] + 0.4:
             self.policy.weights.copy_(self._fallback.weights)
             self._rate *= 0.7
         return sum(flown), None
@@ -62,7 +63,7 @@ class Refinement:
         caution = min(settings.caution, 1 + settings.caution * step / min(1000, settings.refinements / 2))
         lengths, endings = tape.fly(starts, horizon, caution)
         tape.differentiate()
-        self._optimiser.step(self._rate[0] * min(1, (step + 1) / 10) * (1.005 - step / settings.refinements))
+        self._optimiser.step(self._rate[0] * min(1, (step + 1) / 50) * (1.005 - step / settings.refinements))
 
         worst, slots = np.argsort(np.nan_to_num(endings))[-_KEPT:], rng.integers(_HARD_POOL, size=_KEPT)
         for part, hard in zip((*starts, tape.chance), self._hard, strict=True):

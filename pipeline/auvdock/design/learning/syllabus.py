@@ -23,6 +23,6 @@ class Syllabus:
         exam = task.scenario(name)
         earlier = list(task.scenarios.values())[: list(task.scenarios).index(name)]
         milder = [other for other in earlier if any(low < high for low, high in other.start.values())]
-        missions = [(exam, 0.75), *((other, 0.25 / len(milder)) for other in milder)]
+        missions = [(exam, 0.65), *((other, 0.35 / len(milder)) for other in milder)]
         near = [(exam.but(start=practice.scenario.start), 0.3) for practice in problem.hints_of(Practice)]
         return cls(exam, missions, missions + near)

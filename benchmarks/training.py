@@ -1,0 +1,167 @@
+"""Seconds of training until a policy is 99% soft on `rough`: auvdock against SBX and Stable-Baselines3.
+
+All three get the same vectorised environment, features, reward, networks and cores. The clock runs from building the
+learner, and stops while a policy is examined. Imports are not counted, and compiled code is cached for everyone.
+"""
+
+import itertools
+import logging
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+import sbx
+import stable_baselines3
+import torch
+from stable_baselines3.common.noise import ActionNoise
+from stable_baselines3.common.vec_env import VecEnv
+
+from auvdock.core.files import cache_folder
+from auvdock.core.record import Array
+from auvdock.design import ddpg
+from auvdock.design.learning.network import Pass
+from auvdock.design.learning.schedule import one_thread
+from auvdock.environments import DockingVectorEnv
+from auvdock.problems import built_in
+from ratios import Ratio, show
+
+SEEDS = range(100, 105)  # the peers' settings below, and ours, were chosen on others
+EXAM_RUNS, PATIENCE = 2000, 120  # seconds, after which a learner is given that time
+STEPS_BETWEEN_EXAMS = 32_768
+TUNED = {
+    "SBX": (sbx.DDPG, {"updates": 2, "rate": 2e-3, "lookahead": 4, "tau": 0.02, "noise": 0.3}),
+    "Stable-Baselines3": (
+        stable_baselines3.DDPG,
+        {"updates": 2, "rate": 2e-3, "lookahead": 4, "tau": 0.02, "noise": 0.3},
+    ),
+}
+
+Policy = Callable[[Array], Array]  # features to actions, one row a run
+log = logging.getLogger(__name__)
+
+
+class Sb3Env(VecEnv):
+    """Our vector environment behind Stable-Baselines3's interface, with no loop over the runs that go on."""
+
+    def __init__(self, runs: int, seed: int) -> None:
+        self.env = DockingVectorEnv("auv", runs, shaped=True)
+        self.env.reset(seed=seed)
+        super().__init__(runs, self.env.single_observation_space, self.env.single_action_space)
+
+    def reset(self) -> Array:
+        return self.env.reset()[0]
+
+    def step_async(self, actions: Array) -> None:
+        self.actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        obs, reward, terminated, truncated, info = self.env.step(self.actions)
+        infos: list[dict[str, Any]] = [{}] * self.num_envs
+        for run in np.flatnonzero(terminated | truncated):
+            infos[run] = {"terminal_observation": info["final_obs"][run], "TimeLimit.truncated": truncated[run]}
+        return obs, reward, terminated | truncated, infos
+
+    def get_attr(self, *_: Any) -> list[None]:
+        return [None] * self.num_envs
+
+    close = set_attr = env_method = env_is_wrapped = get_attr
+
+
+class Noise(ActionNoise):
+    """Correlated noise for all runs in one call, which is much quicker than the library's loop over them."""
+
+    def __init__(self, size: float, shape: tuple[int, int], seed: int) -> None:
+        self.size, self.value, self.rng = size, np.zeros(shape), np.random.default_rng(seed)
+
+    def __call__(self) -> Array:
+        self.value = 0.7 * self.value + 0.714 * self.rng.standard_normal(self.value.shape)
+        return self.size * self.value
+
+    def reset(self, *_: Any, **__: Any) -> None:
+        pass
+
+
+def peer(algorithm: Any, settings: dict[str, Any], seed: int) -> Iterator[Policy]:
+    runs = settings.get("runs", 128)
+    model = algorithm(
+        "MlpPolicy",
+        Sb3Env(runs, seed),
+        learning_rate=settings["rate"],
+        buffer_size=300_000,
+        learning_starts=2000,
+        batch_size=256,
+        tau=settings["tau"],
+        train_freq=8,
+        gradient_steps=8 * settings["updates"],
+        n_steps=settings["lookahead"],
+        policy_kwargs={"net_arch": [64, 64]},
+        seed=seed,
+    )
+    _, callback = model._setup_learn(10**9, reset_num_timesteps=False)
+    model.action_noise = Noise(settings["noise"], (runs, 2), seed)
+    while True:
+        for _ in range(STEPS_BETWEEN_EXAMS // (8 * runs)):
+            model.collect_rollouts(model.env, callback, model.train_freq, model.replay_buffer, model.action_noise, 2000)
+            if model.num_timesteps > model.learning_starts:
+                model.train(batch_size=model.batch_size, gradient_steps=model.gradient_steps)
+        jax.block_until_ready(getattr(model.policy, "actor_state", None))
+        yield lambda features: model.predict(features, deterministic=True)[0]
+
+
+def ours(seed: int) -> Iterator[Policy]:
+    """Default settings."""
+    _, lessons = ddpg.lessons(built_in("auv"), ddpg.Settings(), seed)
+    flight = Pass(lessons[0].policy, EXAM_RUNS)
+    for at, (lesson, number) in enumerate((lesson, number) for lesson in lessons for number in range(lesson.rounds)):
+        with one_thread():
+            lesson.play(number, np.random.default_rng([seed, at]))
+        yield lambda features: np.tanh(flight.forward(features.T).numpy().T)
+
+
+def soft_share(policy: Policy, exam: DockingVectorEnv) -> float:
+    features, _ = exam.reset(seed=1)
+    flying, soft = np.ones(EXAM_RUNS, bool), 0
+    while flying.any():
+        features, _, terminated, truncated, info = exam.step(policy(features))
+        soft += (flying & info["final_info"]["is_success"]).sum() if info else 0
+        flying &= ~(terminated | truncated)
+    return soft / EXAM_RUNS
+
+
+def seconds_to_dock(training: Iterator[Policy], patience: float = PATIENCE) -> float:
+    exam = DockingVectorEnv("auv", EXAM_RUNS, scenario="rough", shaped=True)
+    spent = 0.0
+    while spent < patience:
+        start = time.perf_counter()
+        policy = next(training)
+        spent += time.perf_counter() - start
+        if soft_share(policy, exam) >= 0.99:
+            break
+    return spent
+
+
+def measure() -> list[Ratio]:
+    jax.config.update("jax_compilation_cache_dir", str(cache_folder("jax")))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    torch.set_num_threads(1)  # quicker than two for Stable-Baselines3 too
+    learners = {"auvdock": ours} | {name: partial(peer, *tuned) for name, tuned in TUNED.items()}
+    for learner in learners.values():
+        next(learner(0))
+    seconds: dict[str, list[float]] = {name: [] for name in learners}
+    for seed, (name, learner) in itertools.product(SEEDS, learners.items()):
+        seconds[name].append(seconds_to_dock(learner(seed)))
+        log.info("%s, seed %d: %.1f s", name, seed, seconds[name][-1])
+    median = {name: statistics.median(times) for name, times in seconds.items()}
+    return [
+        Ratio("time to 99% soft on rough, median of five", name, "s", median["auvdock"], median[name]) for name in TUNED
+    ]
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(message)s")
+    log.setLevel(logging.INFO)
+    show(measure())

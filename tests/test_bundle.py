@@ -1,0 +1,111 @@
+"""Bundles: the checked-in ones are current and dock, and no command loses or overwrites anything."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import auvdock as api
+from auvdock import bundle
+from auvdock.codegen.plant import plant_files
+from auvdock.problems import built_in
+from support import CHECKED_IN, GENERATED, assert_refused, auvdock, copy_of
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+@pytest.mark.parametrize("name", CHECKED_IN)
+def test_the_checked_in_c_is_what_the_generator_writes(name, tmp_path):
+    copy = copy_of(name, tmp_path)
+    for path in [*copy.glob("*.[ch]"), copy / "CMakeLists.txt"]:
+        path.unlink()
+    assert api.generate(copy).controller.name == name.replace("/", "_")
+    assert contents(copy) == contents(GENERATED / name)
+
+
+@pytest.mark.parametrize("problem", ["auv", "auv3d", "dc_motor", "car_on_hill"])
+def test_the_checked_in_plant_is_what_the_generator_writes(problem):
+    files = plant_files(built_in(problem).task)
+    assert contents(GENERATED / problem / "plant") == {name: text.encode() for name, text in files.items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "scenario", "share", "seconds"),
+    [("auv/ddpg", "rough", 0.999, 14), ("auv/dqn", "rough", 0.99, 16), ("auv3d/ddpg", "rough", 0.98, 14.5)],
+)
+def test_the_checked_in_learners_dock(name, scenario, share, seconds):
+    from auvdock.simulation.loop import Simulator
+
+    saved = api.load(GENERATED / name)
+    simulator = Simulator(built_in(name.split("/")[0]).task)
+    assert simulator.fly(saved.pilot(), scenario, range(4000)).soft.mean() >= share
+    paper = simulator.fly(saved.pilot(), "paper", range(1))
+    assert paper.soft[0]
+    assert paper.time[0] <= seconds
+
+
+def flip_a_byte(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda folder: flip_a_byte(folder / "network.onnx"), "fingerprint"),
+        (lambda folder: (folder / "network.onnx").unlink(), "network.onnx is missing"),
+        (lambda folder: (folder / "bundle.json").write_text('{"auvdock_bundle": 1, "contr'), "damaged"),
+        (lambda folder: (folder / "bundle.json").write_text(json.dumps({"auvdock_bundle": 1})), "damaged"),
+        (lambda folder: (folder / "bundle.json").write_text(json.dumps({"auvdock_bundle": 2})), "format 2"),
+        (lambda folder: (folder / "bundle.json").unlink(), "not a bundle"),
+    ],
+)
+def test_a_damaged_bundle_is_refused_and_left_alone(damage, cause, tmp_path):
+    copy = copy_of("auv/ddpg", tmp_path)
+    damage(copy)
+    before = contents(copy)
+    assert_refused(auvdock("generate", copy), cause)
+    assert contents(copy) == before
+
+
+def test_unknown_names_and_a_missing_compiler_are_refused(tmp_path):
+    assert_refused(auvdock("generate", copy_of("auv/pid", tmp_path), "--target", "cortex-m4"), "cortex-m4f")
+    assert_refused(auvdock("train", "dpg", "--out", "new"), "ddpg")
+    assert_refused(auvdock("verify", GENERATED / "auv/pid", CC="no-such-compiler"), "no C compiler")
+    assert not Path("new").exists()
+
+
+def test_a_folder_that_is_not_a_bundle_is_never_written_to():
+    Path("thesis").mkdir()
+    Path("thesis/auv_pid.c").write_text("mine")
+    assert_refused(auvdock("train", "pid", "--out", "thesis"), "thesis")
+    assert contents("thesis") == {"auv_pid.c": b"mine"}
+
+
+def test_a_new_bundle_replaces_the_old_one_but_not_the_users_files(tmp_path):
+    copy = copy_of("auv/ddpg", tmp_path)
+    (copy / "notes.txt").write_text("mine")
+    bundle.save(api.load(GENERATED / "auv/pid").controller, copy)
+    assert set(contents(copy)) == {"notes.txt", *contents(GENERATED / "auv/pid")}
+
+
+@pytest.mark.parametrize(("method", "survivor"), [("write_bytes", "auv_ddpg"), ("replace", "auv_pid")])
+def test_an_interrupted_save_leaves_a_whole_bundle(method, survivor, tmp_path, monkeypatch):
+    copy, other = copy_of("auv/ddpg", tmp_path), api.load(GENERATED / "auv/pid").controller
+    real, calls = getattr(Path, method), []
+
+    def interrupted_the_second_time(*arguments):
+        calls.append(arguments)
+        if len(calls) == 2:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(Path, method, interrupted_the_second_time)
+    with pytest.raises(KeyboardInterrupt):
+        bundle.save(other, copy)
+    assert api.load(copy).controller.name == survivor
+    assert set(contents(copy)) == set(contents(GENERATED / survivor.replace("_", "/")))
+    assert api.load(copy).pilot().selftest()
