@@ -7,7 +7,22 @@ import casadi as ca
 import numpy as np
 import pytest
 
-from auvdock import Actuator, BadInput, Goal, Plant, Scenario, Signal, Task, init, load_project, train
+from auvdock import (
+    Actuator,
+    BadInput,
+    Goal,
+    Loop,
+    PidLoops,
+    Plant,
+    Problem,
+    Project,
+    Scenario,
+    Signal,
+    Task,
+    init,
+    load_project,
+    train,
+)
 from auvdock.simulation.loop import Simulator
 from support import ROOT, assert_refused, auvdock
 
@@ -151,6 +166,14 @@ def test_an_awkward_plant_is_not_taken_for_a_stiff_one(rate):
     assert load_project(one_state(rate, step=0.02)).title == "own"
 
 
+def test_a_project_made_in_python_is_checked_too():
+    loops = PidLoops(lambda obs, _: [Loop("x", -obs["x"])], {"kp_x": 1})
+    problem = Problem(one_state(lambda x, u: u, step=0.1), hints=(loops,))
+    with pytest.raises(BadInput, match=r"controllers\.pid: unknown gain 'kp'"):
+        load_project(Project("mine", problem, {"cells": {}, "pid": {"gains": {"kp": 1}}}))
+    assert soft_share(train("pid", "pid", problem, preset="quick"), "any") == 1
+
+
 def test_an_operation_that_cannot_be_emitted_is_named():
     with pytest.raises(BadInput, match="erfinv"):
         one_state(lambda x, u: ca.erfinv(u), step=0.1)
@@ -161,7 +184,7 @@ def test_the_example_vehicles_dock_untuned(example):
     assert soft_share(train("pid", "pid", ROOT / f"examples/{example}.toml", preset="quick"), "wide") >= 0.98
 
 
-@pytest.mark.parametrize(("kind", "preset"), [("cells", "default"), ("ddpg", "quick")])
-def test_the_example_plant_is_solved(kind, preset):
+@pytest.mark.parametrize(("kind", "settings"), [("cells", {}), ("ddpg", {"steps": 30_000, "refinements": 100})])
+def test_the_example_plant_is_solved(kind, settings):
     task = runpy.run_path(ROOT / "examples/hover.py")["task"]
-    assert soft_share(train(kind, kind, task, preset=preset), "loaded") >= 0.99
+    assert soft_share(train(kind, kind, task, settings=settings), "loaded") >= 0.99

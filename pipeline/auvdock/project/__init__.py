@@ -20,11 +20,9 @@ ProjectLike = str | PathLike[str] | Task | Problem | Project
 def load_project(project: ProjectLike) -> Project:
     """A built-in problem by name, a TOML file, or one's own task. Whatever can be refused early is refused here."""
     if isinstance(project, Project):
-        return project
+        return require_sound(project)
     if isinstance(project, Task | Problem):
-        problem = project if isinstance(project, Problem) else Problem(project)
-        require_sound(problem.task)
-        return Project.of(problem)
+        return require_sound(Project.of(project if isinstance(project, Problem) else Problem(project)))
     if isinstance(project, str) and project in BUILT_IN:
         return Project.of(built_in(project))
     path = Path(project)

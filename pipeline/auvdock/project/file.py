@@ -1,18 +1,13 @@
 """Reading a project's TOML file."""
 
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from auvdock import design
-from auvdock.codegen.controller import TARGETS
 from auvdock.core.budget import Budget
 from auvdock.core.errors import BadInput, require_known, unknown
 from auvdock.core.problem import Problem
@@ -23,7 +18,7 @@ from auvdock.problems.docking import docking_problem
 from auvdock.problems.docking.settings import Docking
 from auvdock.problems.docking.vehicle import OUT_OF_PLANE
 from auvdock.project.project import Project
-from auvdock.project.soundness import require_sound
+from auvdock.project.soundness import blaming, require_sound
 from auvdock.project.tables import merged
 
 MOST_BYTES = 100_000
@@ -62,30 +57,13 @@ class ProjectFile(Docking):
 
 
 def read_project(path: Path) -> Project:
-    with _blaming(str(path)):
+    with blaming(str(path)):
         file = ProjectFile.parse(_read_toml(path))
-        require_known("target", file.targets, TARGETS)
         problem = _problem(file)
         problem = replace(problem, task=_with_scenarios(problem.task, file))
-        require_sound(problem.task)
-        require_known("controller", file.controllers, design.KINDS)
-        for kind, changes in file.controllers.items():
-            with _blaming(f"controllers.{kind}"):
-                _check_settings(problem, kind, changes)
-    controllers = file.controllers or Project.of(problem).controllers
-    return Project(
-        file.name or path.stem, problem, controllers, file.seed, tuple(dict.fromkeys(file.targets)), file.budget
-    )
-
-
-@contextmanager
-def _blaming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except BadInput as error:
-        raise BadInput(f"{place}: {error}") from None
-    except (ArithmeticError, np.linalg.LinAlgError):
-        raise BadInput(f"{place}: a value is too large or too small to compute with") from None
+        controllers = file.controllers or Project.of(problem).controllers
+        targets = tuple(dict.fromkeys(file.targets))
+        return require_sound(Project(file.name or path.stem, problem, controllers, file.seed, targets, file.budget))
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -132,10 +110,3 @@ def _with_scenarios(task: Task, file: ProjectFile) -> Task:
     require_known("scenario in train_on:", [hardest], scenarios)
     scenarios[hardest] = scenarios.pop(hardest)
     return task.but(scenarios=scenarios, required=file.required or task.required)
-
-
-def _check_settings(problem: Problem, kind: str, changes: dict[str, Any]) -> None:
-    if changes or kind in ("pid", "parametric"):  # a learner's defaults are not worth importing torch for
-        settings = design.settings_for(kind, changes=changes)
-        if check := getattr(import_module(f"{design.__name__}.{kind}"), "check", None):
-            check(problem, settings)

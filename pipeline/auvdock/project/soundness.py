@@ -1,25 +1,57 @@
-"""Refuses a task whose runs would mean nothing, before anything is trained on it."""
+"""Refuses a project that cannot work, or whose runs would mean nothing, before anything is trained."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
 
 import casadi as ca
 import numpy as np
 
-from auvdock.core.errors import BadInput
+from auvdock import design
+from auvdock.codegen.controller import TARGETS
+from auvdock.core.errors import BadInput, require_known
+from auvdock.core.problem import Problem
 from auvdock.core.record import Array
 from auvdock.core.signal import names, ranges
 from auvdock.core.task import Task
+from auvdock.project.project import Project
 
 MOST_STEPS = 800  # of each trial run
 TOLERANCE = 0.02  # on one step's error, as a share of the largest value that the state has had
 
 
-def require_sound(task: Task) -> None:
+def require_sound(project: Project) -> Project:
+    task = project.problem.task
+    require_known("target", project.targets, TARGETS)
+    require_known("controller", project.controllers, design.KINDS)
     if task.period >= task.timeout:
         raise BadInput(f"the period, {task.period:g} s, must be shorter than the time-out, {task.timeout:g} s")
     for name in task.scenarios:
         _require_start_in_bounds(task, name)
     _require_stable_step(task)
+    for kind, changes in project.controllers.items():
+        with blaming(f"controllers.{kind}"):
+            _check_settings(project.problem, kind, changes)
+    return project
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{place}: {error}") from None
+    except (ArithmeticError, np.linalg.LinAlgError):
+        raise BadInput(f"{place}: a value is too large or too small to compute with") from None
+
+
+def _check_settings(problem: Problem, kind: str, changes: Mapping[str, Any]) -> None:
+    """A design method may have a `check(problem, settings)` for what its `Settings` cannot judge alone."""
+    if changes or kind in ("pid", "parametric"):  # a learner's defaults are not worth importing torch for
+        settings = design.settings_for(kind, changes=changes)
+        if check := getattr(import_module(f"{design.__name__}.{kind}"), "check", None):
+            check(problem, settings)
 
 
 def _require_start_in_bounds(task: Task, scenario: str) -> None:

@@ -4,13 +4,12 @@ from typing import Annotated
 import typer
 
 from auvdock.cli.options import AsJson
-from auvdock.cli.output import print_table
 from auvdock.core.errors import BadInput
 
 
 def command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")] = Path("out/reproduction"),
-    quick: Annotated[bool, typer.Option("--quick", help="Only show that it works: the learners do not learn.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Only show that it works: too brief to judge by.")] = False,
     full: Annotated[bool, typer.Option("--full", help="Train with the `paper` presets at full length: hours.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -25,6 +24,9 @@ def command(
         return
     for findings in result.papers:
         print(f"\n{findings.paper}\n")
-        rows = ((row.what, row.theirs, row.ours, row.verdict) for row in findings.comparisons)
-        print_table(("result", "paper", "here", "agrees"), rows)
+        for row in findings.comparisons:  # too wordy for columns
+            print(row.what + {True: " (agrees)", False: " (differs)", None: ""}[row.agrees])
+            print(*[f"  paper: {row.theirs}"] * bool(row.theirs), f"  here:  {row.ours}", sep="\n")
+    if quick:
+        print("\nThis was too brief to judge either paper; leave out --quick for that.")
     print(f"\nNotes and pictures: {out / PAGE}")

@@ -38,7 +38,8 @@ def lower(task: Task, hint: PidLoops, gains: Named) -> Law:
     if len(loops) != count:
         raise BadInput(f"there are {len(loops)} PID loops, but each of {', '.join(names(task.commands))} needs one")
 
-    commands, following, seeds, terms = [], [], [], {}
+    commands, following, seeds = [], [], []
+    terms: dict[str, Symbol] = {}
     for at, (loop, actuator) in enumerate(zip(loops, task.commands, strict=True)):
         kp, ki, kd = (gains.get(f"{gain}_{loop.name}", 0.0) for gain in ("kp", "ki", "kd"))
         integral, offset = memory[2 * at], memory[2 * at + 1]

@@ -35,7 +35,7 @@ def search(
 ) -> dict[str, float]:
     """The gains named in `free`, to three figures. Each round has new runs, and all its candidates fly the same."""
     random, simulator, fleet = np.random.default_rng(seed), Simulator(task), _Fleet(task, hint, list(gains))
-    first, moved = np.array(list(gains.values())), np.isin(list(gains), free)
+    first, moved = np.array(list(gains.values()), float), np.isin(list(gains), free)
     mean, covariance = np.zeros(len(free)), FIRST_SPREAD**2 * np.eye(len(free))
     weights = np.log(candidates // 4 + 1) - np.log(1 + np.arange(candidates // 4))
     weights /= weights.sum()

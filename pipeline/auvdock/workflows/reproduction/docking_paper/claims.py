@@ -131,7 +131,7 @@ def _table_5(trials: Trials, cut_short: str) -> Iterator[Comparison]:
     for kind in LEARNERS:
         seconds = np.mean([trial.design_time for trial in trials.seeds(PAPER, kind)])
         what = f"Table 5: training {NAMES[kind]}"
-        yield Comparison(what=what, theirs="100,000 s", ours=f"{seconds:,.0f} s a seed", note=cut_short)
+        yield Comparison(what=what, theirs="100,000 s", ours=f"{seconds:,.1f} s a seed", note=cut_short)
     for kind, theirs in _TABLE_5.items():
         trial = trials.seeds(PAPER, kind)[0]
         assert trial.step is not None
