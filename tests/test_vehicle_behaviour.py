@@ -117,12 +117,13 @@ def test_slew_limits_hold_from_the_first_step_through_loss_and_arrival(name, kin
 
 def test_the_integrator_of_a_saturated_plane_does_not_wind_up():
     pilot = checked_in("auv/pid").pilot()
-    snagged, on_course = np.array([[20, -8, -1, 0, 0, 0, 0]]), np.array([[20, 0, 0, 1.5, 0, 0, 80]])
+    pitching_away, on_course = np.array([[20, 8, -1.5, 0, 0, 1, 0]]), np.array([[20, 0, 0, 1.5, 0, 0, 80]])
     most = checked_in("auv/pid").task.commands[1].high
     recoveries = []
     for periods in (1, 3000):
         pilot.reset(np.zeros((1, 2)))
-        assert [abs(pilot.step(snagged)[0][0, 1]) for _ in range(periods)] == pytest.approx([most] * periods)
+        planes = [abs(pilot.step(pitching_away)[0][0, 1]) for _ in range(periods)]
+        assert planes == pytest.approx([most] * periods)
         recoveries.append(pilot.step(on_course)[0][0, 1])
     assert abs(recoveries[0]) < most / 2
     assert recoveries[1] == pytest.approx(recoveries[0], abs=most / 100)
