@@ -29,7 +29,7 @@ _PAPER_CHANGES: dict[Effort, dict[str, dict[str, Any]]] = {
     "default": {"dqn": _SHORT | {"exploration_steps": 160_000}, "ddpg": _SHORT | {"noise_steps": 320_000}},
     "full": {"dqn": {}, "ddpg": {}},
 }
-_OUR_QUICK_CHANGES = {"dqn": {"steps": 20_000}, "ddpg": {"steps": 10_000, "refinements": 5}}
+_OUR_QUICK_CHANGES = {"steps": 10_000, "refinements": 5}
 log = logging.getLogger(__name__)
 
 
@@ -87,7 +87,7 @@ def run_trials(effort: Effort) -> Trials:
     ours = "default" if effort == "full" else "quick"
     recipes = [
         *(Recipe(PAPER, kind, "paper", _PAPER_CHANGES[effort][kind], seed) for kind, seed in learners),
-        *(Recipe(OURS, kind, ours, _OUR_QUICK_CHANGES[kind] if quick else {}, seed) for kind, seed in learners),
+        *(Recipe(OURS, kind, ours, _OUR_QUICK_CHANGES if quick else {}, seed) for kind, seed in learners),
         Recipe(PAPER, "parametric", classical),
         Recipe(OURS, "pid", classical),
         Recipe(OURS, "cells", classical),
