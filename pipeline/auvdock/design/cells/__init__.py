@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 def check(problem: Problem, settings: Settings) -> tuple[Tables, list[Edges]]:
     """Refuse what cannot be made, before any work. Returns the tables to make, and the edges of each."""
     task, plans = problem.task, problem.hints_of(TablePlan)
-    if plans and (settings.explore or settings.levels != Settings().levels):
+    if plans and (settings.explore or settings.levels != Settings.model_fields["levels"].default):
         raise BadInput(
             f"explore and levels are for one table over the observations, and {task.name} has its own tables"
         )
@@ -37,7 +37,7 @@ def check(problem: Problem, settings: Settings) -> tuple[Tables, list[Edges]]:
     tables = plans[0].tables() if plans else Tables((observed_grid(task, settings.levels),))
     sized = list(zip(tables.grids, cell_counts(tables.grids, settings), strict=True))
     for grid, shape in sized:
-        require_room(shape, len(grid.actions), settings.samples_for(len(shape)))
+        require_room(shape, len(grid.actions), settings.samples_for(shape))
     return tables, [edges_of(grid, shape, settings) for grid, shape in sized]
 
 

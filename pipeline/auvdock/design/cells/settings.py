@@ -1,5 +1,7 @@
 """What a user may choose about a table."""
 
+import math
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, FiniteFloat
@@ -23,9 +25,10 @@ class Settings(Record):
     adjoining: int = Field(1, ge=1, le=100)  # CACM-RL: cells that a transition spans
     explore: FiniteFloat = Field(0.0, ge=0, le=1e5)  # seconds on the plant; if any, its equations are not used
 
-    def samples_for(self, axes: int) -> int:
-        """By default four for each cell that a cell's image straddles, in two dimensions or in three."""
-        return 1 if self.method == "cacm-rl" else self.samples or (16 if axes <= 2 else 32)
+    def samples_for(self, shape: Sequence[int]) -> int:
+        """On a fine grid in the plane, half as many give all but the same table."""
+        fine = len(shape) <= 2 and math.prod(shape) > 100_000
+        return 1 if self.method == "cacm-rl" else self.samples or (16 if fine else 32)
 
 
 PRESETS: dict[str, dict[str, Any]] = {"quick": {"samples": 8}, "paper": {"cells": 21}}

@@ -61,11 +61,8 @@ def require_room(shape: Sequence[int], actions: int, samples: int) -> None:
 
 def map_cells(grid: Grid, edges: Edges, period: float, settings: Settings, workers: int | None = None) -> Transitions:
     """Each pair is worked out alone, so the result is the same for any number of `workers`."""
-    samples, actions, shape = (
-        settings.samples_for(len(edges)),
-        len(grid.actions),
-        tuple(len(axis) - 1 for axis in edges),
-    )
+    shape = tuple(len(axis) - 1 for axis in edges)
+    samples, actions = settings.samples_for(shape), len(grid.actions)
     ffi, library = load(
         {"transitions.c": _source(grid, samples)}, _DECLARATIONS, [*VECTORISED, "-ftree-vectorize", "-freciprocal-math"]
     )
