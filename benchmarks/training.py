@@ -24,14 +24,13 @@ from auvdock.core.files import cache_folder
 from auvdock.core.record import Array
 from auvdock.design import ddpg
 from auvdock.design.learning.network import Pass
-from auvdock.design.learning.schedule import one_thread
 from auvdock.environments import DockingVectorEnv
 from auvdock.problems import built_in
 from ratios import Ratio, show
 
 SEEDS = range(100, 105)  # the peers' settings below, and ours, were chosen on others
 EXAM_RUNS, PATIENCE = 2000, 120  # seconds, after which a learner is given that time
-STEPS_BETWEEN_EXAMS = 32_768
+STEPS_BETWEEN_EXAMS = 16_384
 TUNED = {
     "SBX": (sbx.DDPG, {"updates": 2, "rate": 2e-3, "lookahead": 4, "tau": 0.02, "noise": 0.3}),
     "Stable-Baselines3": (
@@ -112,13 +111,11 @@ def peer(algorithm: Any, settings: dict[str, Any], seed: int) -> Iterator[Policy
         yield lambda features: model.predict(features, deterministic=True)[0]
 
 
-def ours(seed: int) -> Iterator[Policy]:
+def ours(seed: int, **changes: Any) -> Iterator[Policy]:
     """Default settings."""
-    _, lessons = ddpg.lessons(built_in("auv"), ddpg.Settings(), seed)
-    flight = Pass(lessons[0].policy, EXAM_RUNS)
-    for at, (lesson, number) in enumerate((lesson, number) for lesson in lessons for number in range(lesson.rounds)):
-        with one_thread():
-            lesson.play(number, np.random.default_rng([seed, at]))
+    training = ddpg.schedule(built_in("auv"), ddpg.Settings(**changes), seed)
+    flight = Pass(training.policy, EXAM_RUNS)
+    for _ in training:
         yield lambda features: np.tanh(flight.forward(features.T).numpy().T)
 
 

@@ -171,5 +171,5 @@ def test_an_interrupted_training_resumes_to_the_same_bundle(kind, monkeypatch, c
             design(AUV, kind, seed=3, changes=SHORT)
     with caplog.at_level("INFO"):
         resumed = design(AUV, kind, seed=3, changes=SHORT)
-    assert "resuming an interrupted training, 75% done" in caplog.text
+    assert "resuming an interrupted training, 83% done" in caplog.text
     assert (resumed.stages["network"].data, resumed.origin) == (whole.stages["network"].data, whole.origin)

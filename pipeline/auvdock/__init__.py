@@ -10,6 +10,7 @@ _HOMES = {
     "core.plant": ["Plant"],
     "core.scenario": ["Scenario"],
     "core.task": ["Goal", "Limit", "Task"],
+    "core.budget": ["Budget"],
     "core.problem": ["Problem"],
     "core.loops": ["Loop", "PidLoops"],
     "core.schedule": ["Schedule"],

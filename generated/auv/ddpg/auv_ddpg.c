@@ -131,7 +131,11 @@ static inline float math_tanh(float x)
 #else
 #define DENSE_LANES 4
 #endif
+#if defined(__AVX512VL__) || defined(__aarch64__)
+#define DENSE_TILE 28
+#else
 #define DENSE_TILE 14
+#endif
 #define DENSE_ALIGNED __attribute__((aligned(64)))
 typedef float dense_lanes __attribute__((vector_size(4 * DENSE_LANES), may_alias));
 typedef float dense_unaligned __attribute__((vector_size(4 * DENSE_LANES), may_alias, aligned(4)));

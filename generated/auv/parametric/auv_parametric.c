@@ -50,18 +50,17 @@ static inline float math_choose(int condition, float then, float otherwise)
     return math_from_bits((math_bits(then) & mask) | (math_bits(otherwise) & ~mask));
 }
 
-/* A NaN if x is one, or else the result. */
-static inline float math_keep_nan(float x, float result)
+static inline int math_is_nan(float x)
 {
-    const uint32_t is_nan = (FLOAT_INFINITY - math_magnitude(x)) >> 31;
-    return math_from_bits(math_bits(result) | (0u - is_nan));
+    return (int32_t)math_magnitude(x) > (int32_t)FLOAT_INFINITY;
 }
 
-/* x within -most and most, even if it is a NaN. */
+/* x within -most and most. A NaN stays one. */
 static inline float math_limit(float x, float most)
 {
-    const int32_t excess = (int32_t)math_magnitude(x) - (int32_t)math_bits(most);
-    return math_from_bits(math_bits(x) - ((uint32_t)excess & (0u - (uint32_t)(excess > 0))));
+    const uint32_t excess = math_magnitude(x) - math_bits(most); /* wraps round if there is none */
+    const uint32_t mask = 0u - (uint32_t)(excess <= FLOAT_INFINITY - math_bits(most));
+    return math_from_bits(math_bits(x) - (excess & mask));
 }
 
 /* Exact. */
@@ -73,13 +72,13 @@ static inline float math_fabs(float x)
 /* Exact. As in libm, a number wins over a NaN. */
 static inline float math_fmin(float x, float y)
 {
-    return math_choose((x < y) | (math_magnitude(y) > FLOAT_INFINITY), x, y);
+    return math_choose((x < y) | math_is_nan(y), x, y);
 }
 
 /* Exact. As in libm, a number wins over a NaN. */
 static inline float math_fmax(float x, float y)
 {
-    return math_choose((x > y) | (math_magnitude(y) > FLOAT_INFINITY), x, y);
+    return math_choose((x > y) | math_is_nan(y), x, y);
 }
 
 /* e^x - 1 for |x| up to 0.35, by a minimax polynomial. */
@@ -97,15 +96,15 @@ static inline float math_small_expm1(float x)
 static inline float math_scaled_exp(float x, int32_t shift)
 {
     const float limited = math_limit(x, 105.0f);
-    const int32_t raised = (int32_t)(limited * 1.442695f + 254.5f); /* n + 254: positive, so the cast rounds down */
+    const float number = math_choose(math_is_nan(x), 0.0f, limited); /* a NaN gets n = 0, and passes through r */
+    const int32_t raised = (int32_t)(number * 1.442695f + 254.5f); /* n + 254: positive, so the cast rounds down */
     const float n = (float)(raised - 254);
     const float r = (limited - n * 0.693359375f) + n * 2.1219444e-4f; /* the first product is exact */
 
     /* 2^n may not fit a float, so half of it goes into the exponent's bits and half into a factor. */
-    const uint32_t exponents = (uint32_t)(raised + shift);
-    const uint32_t half = exponents >> 1;
+    const uint32_t half = (uint32_t)raised >> 1;
     const float scaled = math_from_bits(math_bits(1.0f + math_small_expm1(r)) + ((half - 127u) << 23));
-    return math_keep_nan(x, scaled * math_from_bits((exponents - half) << 23));
+    return scaled * math_from_bits(((uint32_t)(raised + shift) - half) << 23);
 }
 
 /* Error below 1.5e-7. */
@@ -129,7 +128,7 @@ static inline float math_tanh(float x)
     q = q * square + 0.026174802f;
     q = q * square + 0.46780124f;
     q = q * square + 1.0f;
-    return math_keep_nan(x, limited * p / q);
+    return limited * p / q;
 }
 
 /* Splits x into quarter turns and a rest within pi/4. In integers, so that it is as good for 1e38 as for 1. */

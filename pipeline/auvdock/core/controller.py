@@ -44,7 +44,9 @@ class Table(Record):
 
     @model_validator(mode="after")
     def _check_cells(self) -> Self:
-        if self.choices.max() >= len(self.rows) or any((np.diff(np.array(axis, np.float32)) <= 0).any() for axis in self.edges):
+        if self.choices.max() >= len(self.rows) or any(
+            (np.diff(np.array(axis, np.float32)) <= 0).any() for axis in self.edges
+        ):
             raise ValueError("a table chooses a row that it lacks, or its edges do not rise in single precision")
         return self
 

@@ -20,7 +20,7 @@ from auvdock.design.learning.network import Network, Pass
 from auvdock.design.learning.off_policy import OffPolicy
 from auvdock.design.learning.optimisers import Adam
 from auvdock.design.learning.refinement import Refinement
-from auvdock.design.learning.schedule import Lesson, teach
+from auvdock.design.learning.schedule import Lesson, Schedule
 from auvdock.design.learning.tape import Decision
 
 
@@ -28,20 +28,23 @@ class Settings(LearnerSettings):
     steps: PositiveInt = 500_000
     lookahead: int = Field(default=4, gt=0, le=64)
     polyak: float = Field(default=0.02, gt=0, le=1)
-    rate: PositiveFloat = 2e-3
-    actor_share: PositiveFloat = 0.5  # of the critic's learning rate
+    rate: PositiveFloat = 4e-3
+    enough: PositiveFloat = 0.05
+    actor_every: PositiveInt = 2  # updates of the critic
+    actor_share: PositiveFloat = 0.3  # of the critic's learning rate
     noise: NonNegativeFloat = 0.3  # standard deviation of the exploration, in half-ranges of the command
     noise_steps: PositiveFloat = 1e6  # in which it falls by a factor e
     noise_memory: float = Field(default=0.7, ge=0, lt=1)  # its correlation from one period to the next
     refinements: NonNegativeInt = 8000
-    refinement_rate: PositiveFloat = 0.008
-    caution: PositiveFloat = 6
+    refinement_rate: PositiveFloat = 0.012
+    caution: PositiveFloat = 4
 
 
 PRESETS = {
-    "quick": {"refinements": 300, "refinement_rate": 0.004},
+    "quick": {"refinements": 500},
     # The noise has a variance of 0.3, which falls by 0.0001 a step.
-    "paper": PAPER | {"actor_share": 0.1, "noise": math.sqrt(0.3), "noise_steps": 20_000, "noise_memory": 0.97},
+    "paper": PAPER
+    | {"actor_every": 1, "actor_share": 0.1, "noise": math.sqrt(0.3), "noise_steps": 20_000, "noise_memory": 0.97},
 }
 
 
@@ -82,6 +85,10 @@ class Ddpg(OffPolicy):
         self.valuing.backward()
         self.critic_optimiser.step(rate)
 
+        self.target_critic.follow(self.critic, self.settings.polyak)
+        if self.critic_optimiser.steps % self.settings.actor_every:
+            return
+
         # The actor climbs the critic's slope at its own action.
         output = self.acting.forward(batch.features)
         action = output.tanh()
@@ -94,33 +101,27 @@ class Ddpg(OffPolicy):
         self.acting.backward()
         self.actor_optimiser.step(rate * self.settings.actor_share)
 
-        self.policy.follow(self.actor, self.settings.polyak)
-        self.target_critic.follow(self.critic, self.settings.polyak)
+        self.policy.follow(self.actor, min(1, self.settings.polyak * self.settings.actor_every))
 
 
 def design(problem: Problem, settings: Settings, seed: int) -> Controller:
-    course, stages = lessons(problem, settings, seed)
-    return controller(course, *teach(stages, course, np.tanh, seed, f"ddpg {settings!r}"))
+    training = schedule(problem, settings, seed)
+    actor, curve = training.complete()
+    outputs = ca.SX.sym("outputs", actor.sizes[-1])
+    command = Formula.trace({"outputs": outputs}, {"cmd": decide(problem.task, outputs).command})
+    return training.course.controller("ddpg", actor.export(), {"command": command}, curve)
 
 
-def lessons(problem: Problem, settings: Settings, seed: int) -> tuple[Course, list[Lesson]]:
-    task = problem.task
-    course = Course.of(
-        problem, settings, lambda action, _: from_unit(action, *ranges(task.commands)), incremental=False
-    )
-    ddpg = Ddpg(course, settings, np.random.default_rng(seed))
-    if not settings.refinements:
-        return course, [ddpg]
-    return course, [ddpg, Refinement(course, settings, ddpg.policy, lambda outputs, _: decide(task, outputs))]
+def schedule(problem: Problem, settings: Settings, seed: int) -> Schedule:
+    task, limits = problem.task, ranges(problem.task.commands)
+    course = Course.of(problem, settings, lambda action, _: from_unit(action, *limits), incremental=False)
+    lessons: list[Lesson] = [Ddpg(course, settings, np.random.default_rng(seed))]
+    if settings.refinements:
+        lessons.append(Refinement(course, settings, lessons[0].policy, lambda outputs, _: decide(task, outputs)))
+    return Schedule(lessons, course, np.tanh, seed, f"ddpg {settings!r}")
 
 
 def decide(task: Task, outputs: Symbol) -> Decision:
     command = from_unit(ca.tanh(outputs), *ranges(task.commands))
     saturation = ca.sumsqr(ca.fmax(ca.fabs(outputs) - 2, 0))  # a saturated tanh passes no gradient
     return Decision(command, command, 0.006 * saturation)
-
-
-def controller(course: Course, actor: Network, curve: object = ()) -> Controller:
-    outputs = ca.SX.sym("outputs", actor.sizes[-1])
-    command = Formula.trace({"outputs": outputs}, {"cmd": decide(course.world.task, outputs).command})
-    return course.controller("ddpg", actor.export(), {"command": command}, curve)

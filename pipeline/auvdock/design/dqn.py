@@ -21,7 +21,7 @@ from auvdock.design.learning.network import Network, Pass
 from auvdock.design.learning.off_policy import OffPolicy
 from auvdock.design.learning.optimisers import Adam, Soap
 from auvdock.design.learning.refinement import Refinement
-from auvdock.design.learning.schedule import Lesson, teach
+from auvdock.design.learning.schedule import Lesson, Schedule
 from auvdock.design.learning.tape import Decision
 
 MOST_COMMANDS = 5  # 243 actions
@@ -31,6 +31,7 @@ class Settings(LearnerSettings):
     steps: PositiveInt = 3_000_000
     polyak: float = Field(default=0.007, gt=0, le=1)
     rate: PositiveFloat = 3e-3
+    enough: PositiveFloat = 0.95
     changes: tuple[PositiveFloat, ...] | None = None  # the step of each command; by default the problem's
     first_exploration: float = Field(default=0.5, ge=0, le=1)  # the chance of a random action
     last_exploration: float = Field(default=0.02, ge=0, le=1)
@@ -83,13 +84,15 @@ class Dqn(OffPolicy):
         self.optimiser.step(rate)
         self.policy.follow(self.critic, self.settings.polyak)
 
-    def play(self, number: int, rng: np.random.Generator) -> tuple[int, float | None]:
-        result = super().play(number, rng)
-        if number == self.rounds - 1 and self.settings.refinements:
-            # Refinement reads the outputs as preferences. Centring and scaling them leaves every choice as it was.
+
+class Preferences(Refinement):
+    """Refinement reads the values as preferences. Centring and scaling them first leaves every choice as it was."""
+
+    def play(self, number: int, rng: np.random.Generator) -> tuple[int, None]:
+        if number == 0:
             last = self.policy.layers[-1]
             last.sub_(last.mean(dim=0)).mul_(10)
-        return result
+        return super().play(number, rng)
 
 
 def design(problem: Problem, settings: Settings, seed: int) -> Controller:
@@ -109,8 +112,10 @@ def design(problem: Problem, settings: Settings, seed: int) -> Controller:
     course = Course.of(problem, settings, lambda change, last: last + change, incremental=True)
     lessons: list[Lesson] = [Dqn(course, settings, changes, np.random.default_rng(seed))]
     if settings.refinements:
-        lessons.append(Refinement(course, settings, lessons[0].policy, decide))
-    best, curve = teach(lessons, course, lambda values: changes[values.argmax(axis=0)].T, seed, f"dqn {settings!r}")
+        lessons.append(Preferences(course, settings, lessons[0].policy, decide))
+    best, curve = Schedule(
+        lessons, course, lambda values: changes[values.argmax(axis=0)].T, seed, f"dqn {settings!r}"
+    ).complete()
     return course.controller("dqn", best.export(), _stages(changes), curve)
 
 

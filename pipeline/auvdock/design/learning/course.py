@@ -32,6 +32,7 @@ class LearnerSettings(Record):
     polyak: float = Field(gt=0, le=1)
     rate: PositiveFloat
     refinements: int = Field(ge=0)  # steps along the exact gradient afterwards; 0 turns refinement off
+    enough: PositiveFloat  # the share of soft docks at which refinement takes over, even before `steps`
     refinement_rate: PositiveFloat
     caution: PositiveFloat  # in refinement, the cost of a dock right at a soft limit, in fiftieths of the time-out
 

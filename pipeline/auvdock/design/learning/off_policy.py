@@ -10,7 +10,7 @@ from auvdock.design.learning.arena import Arena
 from auvdock.design.learning.course import Course, LearnerSettings
 from auvdock.design.learning.experience import Batch, Experience
 
-_PERIODS_A_CYCLE, _CYCLES_A_ROUND = 8, 32
+_PERIODS_A_CYCLE, _CYCLES_A_ROUND = 8, 16
 
 
 class OffPolicy(ABC):
@@ -22,6 +22,7 @@ class OffPolicy(ABC):
         )
         self._cycles = math.ceil(settings.steps / settings.runs / _PERIODS_A_CYCLE)
         self.rounds = math.ceil(self._cycles / _CYCLES_A_ROUND)
+        self.enough = settings.enough if settings.refinements else math.inf
         self.state = list(self._experience.state)
 
     @abstractmethod

@@ -16,9 +16,9 @@ class Adam:
     def __init__(self, network: Network, clip: float = math.inf, patience: float = 0.999) -> None:
         self._network, self._clip, self._patience = network, clip, patience
         self._mean, self._square, self._root = (torch.zeros_like(network.weights) for _ in range(3))
-        self._steps = np.zeros(1, np.int64)
+        self.steps = np.zeros(1, np.int64)
         self.state = [
-            self._steps,
+            self.steps,
             *(flat.numpy() for flat in (network.weights, network.gradient, self._mean, self._square)),
         ]
 
@@ -28,8 +28,8 @@ class Adam:
         if math.isfinite(length):
             if length > self._clip:
                 gradient *= self._clip / length
-            self._steps += 1
-            steps = self._steps.item()
+            self.steps += 1
+            steps = self.steps.item()
             self._descend(rate * math.sqrt(1 - self._patience**steps) / (1 - 0.9**steps))
         gradient.fill_(_IDLE)
 
@@ -60,7 +60,7 @@ class Soap(Adam):
         self.state += [matrix.numpy() for pair in (*self._covariances, *self._axes) for matrix in pair]
 
     def _descend(self, rate: float) -> None:
-        network, steps = self._network, self._steps.item()
+        network, steps = self._network, self.steps.item()
         self._mean.lerp_(network.gradient, 0.1)
         for gradient, (outputs, inputs), (left, right), (mean, turned, move) in zip(
             network.layer_gradients, self._covariances, self._axes, self._parts, strict=True
@@ -72,6 +72,7 @@ class Soap(Adam):
                 right.copy_(torch.linalg.eigh(inputs.double())[1])
             torch.mm(left @ gradient, right, out=turned)
             torch.mm(left @ mean, right, out=move)
-        self._move /= self._spread(self._turned)
+        # Just after the axes turn, the spread along a new one may be that of an idle old one, and far too small.
+        self._move.div_(self._spread(self._turned)).clamp_(-1, 1)
         for layer, (left, right), (_, _, move) in zip(network.layers, self._axes, self._parts, strict=True):
             layer.addmm_(left.T @ move, right.T, alpha=-rate)

@@ -18,7 +18,7 @@ _STEPS_A_ROUND = 25
 class Refinement:
     """Failures are too rare to learn from by chance, so the worst runs of each batch are kept and flown again."""
 
-    name = "refine"
+    name, enough = "refine", math.inf
 
     def __init__(self, course: Course, settings: LearnerSettings, policy: Network, decide: Decide) -> None:
         self.policy, self.rounds = policy, math.ceil(settings.refinements / _STEPS_A_ROUND)
@@ -59,9 +59,7 @@ class Refinement:
         # Mostly the noise that made them hard, and some that is new, so that it is not learned by heart.
         chance[:, :-1, :_REFLOWN] = 0.6 * chance[:, :-1, :_REFLOWN] + 0.8 * self._hard[-1][:horizon, :-1, reflown]
 
-        # Caution starts low: a policy that cannot yet dock well would otherwise learn to stay away.
-        caution = min(settings.caution, 1 + settings.caution * step / min(1000, settings.refinements / 2))
-        lengths, endings = tape.fly(starts, horizon, caution)
+        lengths, endings = tape.fly(starts, horizon, settings.caution)
         tape.differentiate()
         self._optimiser.step(self._rate[0] * min(1, (step + 1) / 50) * (1.005 - step / settings.refinements))
 
@@ -69,5 +67,5 @@ class Refinement:
         for part, hard in zip((*starts, tape.chance), self._hard, strict=True):
             hard[..., slots] = part[..., worst]
         self._horizon[0] = min(0.9 * self._horizon[0] + 0.13 * np.sort(lengths)[int(0.8 * _RUNS)], len(tape.chance))
-        trouble = lengths / self._course.world.task.most_periods + ~(endings < caution)
+        trouble = lengths / self._course.world.task.most_periods + ~(endings < settings.caution)
         return int(lengths.sum()), float(trouble[_REFLOWN:].mean())

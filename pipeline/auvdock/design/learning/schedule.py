@@ -1,30 +1,27 @@
-"""Runs training in rounds: examines the policy after each, keeps the best, and saves enough to resume."""
+"""Runs training in rounds: examines the policy between them, keeps the best, and saves enough to resume."""
 
 import hashlib
 import io
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 
 from auvdock.core.files import cache_folder, write_together
 from auvdock.core.record import Array
-from auvdock.design.learning.arena import Arena
 from auvdock.design.learning.course import Course
-from auvdock.design.learning.network import Network, Pass
-from auvdock.simulation.outcomes import FLYING, SOFT, is_docked
+from auvdock.design.learning.exam import Act, examine
+from auvdock.design.learning.network import Network
 
-_SAVE_EVERY = 10  # seconds
-_REPORT_EVERY = 1.5
+_SAVE_EVERY, _REPORT_EVERY = 10, 1.5  # seconds
+_EXAMS_A_LESSON = 40
 log = logging.getLogger(__name__)
-
-Act = Callable[[Array], Array]  # a network's outputs to the arena's actions
 
 
 class Lesson(Protocol):
@@ -32,6 +29,7 @@ class Lesson(Protocol):
 
     name: str
     rounds: int
+    enough: float  # the share of soft docks at which the next lesson takes over early
     policy: Network
     state: list[Array]  # every array that changes, in place
 
@@ -39,84 +37,76 @@ class Lesson(Protocol):
         """Train for one round. Returns the control periods flown, and the mean reward of a run if there is one."""
 
 
-class Marks(NamedTuple):
-    docked: float
-    soft: float
-    cost: float  # in time-outs: the mean time of a run, where one that is not soft counts as several
+class Schedule:
+    """Iterate over it to train, a round at a time. The same `identity` and `seed` resume an interrupted training."""
 
+    def __init__(self, lessons: Sequence[Lesson], course: Course, act: Act, seed: int, identity: str) -> None:
+        self.course, self.policy, self._act, self._seed = course, lessons[0].policy, act, seed
+        self._plan = [(lesson, number) for lesson in lessons for number in range(lesson.rounds)]
+        self._played = np.zeros(1, np.int64)
+        self._record = np.full((len(self._plan), 4), np.nan)  # periods flown, reward, docked, soft
+        self._best, self._best_cost = self.policy.clone(), np.array([math.inf])
+        self._state = [self._played, self._record, self._best_cost, self._best.weights.numpy()]
+        self._state += [array for lesson in lessons for array in lesson.state]
+        self._checkpoint = _checkpoint_path(f"{identity} {seed} {course.world.task.model_dump_json()}")
 
-def teach(
-    lessons: Sequence[Lesson], course: Course, act: Act, seed: int, identity: str
-) -> tuple[Network, list[dict[str, Any]]]:
-    """The best policy seen, and the learning curve. The same `identity` and `seed` resume an interrupted training."""
-    plan = [(lesson, number) for lesson in lessons for number in range(lesson.rounds)]
-    best, best_cost = lessons[-1].policy.clone(), np.array([math.inf])
-    played = np.zeros(1, np.int64)
-    record = np.full((len(plan), 4), np.nan)  # periods flown, reward, docked, soft
-    state = [played, record, best_cost, best.weights.numpy(), *(array for lesson in lessons for array in lesson.state)]
-    checkpoint = _checkpoint_path(f"{identity} {seed} {course.world.task.model_dump_json()}")
-    if checkpoint.exists():
-        with np.load(checkpoint) as saved:
-            for array, name in zip(state, saved.files, strict=True):
-                array[...] = saved[name]
-        log.info("resuming an interrupted training, %.0f%% done", 100 * played[0] / len(plan))
-
-    saved_at = reported_at = time.monotonic()
-    with one_thread():
-        for at, (lesson, number) in list(enumerate(plan))[played[0] :]:
-            record[at, :2] = lesson.play(number, np.random.default_rng([seed, at]))
-            if (lesson.rounds - 1 - number) % max(1, lesson.rounds // 40) == 0:
-                # Late policies are close to each other, and it takes many runs to tell them apart.
-                runs = 256 * (min(16, 1 + len(plan) // 32) if at >= 0.75 * len(plan) else 1)
-                marks = examine(course, lesson.policy, act, seed, runs)
-                record[at, 2:] = marks.docked, marks.soft
-                if (cost := marks.cost + 12 / runs) < best_cost[0]:  # a short exam may have missed a few failures
-                    best_cost[0] = cost
-                    best.weights.copy_(lesson.policy.weights)
-            played[0] = at + 1
-            if time.monotonic() - reported_at > _REPORT_EVERY:
+    def complete(self) -> tuple[Network, list[dict[str, Any]]]:
+        """The best policy seen, and the learning curve."""
+        self._resume()
+        saved_at = reported_at = time.monotonic()
+        for lesson, number in self:
+            if time.monotonic() - reported_at > _REPORT_EVERY and (curve := self._curve()):
                 reported_at = time.monotonic()
-                known = record[: at + 1, 2:][~np.isnan(record[: at + 1, 2])]
-                shares = "docked {:.1%}, soft {:.1%}".format(*known[-1]) if len(known) else "not yet examined"
+                shares = "docked {docked:.1%}, soft {soft:.1%}".format(**curve[-1])
                 log.info("%s: round %d of %d; %s", lesson.name, number + 1, lesson.rounds, shares)
             if time.monotonic() - saved_at > _SAVE_EVERY:
                 saved_at, packed = time.monotonic(), io.BytesIO()
-                np.savez(packed, *state)
-                write_together(checkpoint.parent, {checkpoint.name: packed.getvalue()})
-    checkpoint.unlink(missing_ok=True)
+                np.savez(packed, *self._state)
+                write_together(self._checkpoint.parent, {self._checkpoint.name: packed.getvalue()})
+        self._checkpoint.unlink(missing_ok=True)
+        return self._best, self._curve()
 
-    curve = [
-        {
-            "stage": lesson.name,
-            "steps": int(steps),
-            "docked": docked,
-            "soft": soft,
-            "reward": None if math.isnan(reward) else round(reward, 3),
-        }
-        for (lesson, _), steps, (_, reward, docked, soft) in zip(
-            plan, record[:, 0].cumsum(), record.tolist(), strict=True
-        )
-        if not math.isnan(soft)
-    ]
-    return best, curve
+    def __iter__(self) -> Iterator[tuple[Lesson, int]]:
+        while (at := int(self._played[0])) < len(self._plan):
+            lesson, number = self._plan[at]
+            with _one_thread():
+                self._record[at, :2] = lesson.play(number, np.random.default_rng([self._seed, at]))
+                if number % max(1, lesson.rounds // _EXAMS_A_LESSON) == 0 or number == lesson.rounds - 1:
+                    self._examine(at)
+            self._played += lesson.rounds - number if self._record[at, 3] >= lesson.enough else 1
+            yield lesson, number
 
+    def _examine(self, at: int) -> None:
+        # Late policies are close to each other, and it takes many runs to tell them apart.
+        late = at >= 0.85 * len(self._plan) - 1
+        runs = 128 * (min(64, 2 + len(self._plan) // 8) if late else 1)
+        marks = examine(self.course, self.policy, self._act, self._seed, runs)
+        self._record[at, 2:] = marks.docked, marks.soft
+        if marks.cost < self._best_cost[0]:
+            self._best_cost[0] = marks.cost
+            self._best.weights.copy_(self.policy.weights)
 
-def examine(course: Course, policy: Network, act: Act, seed: int, runs: int) -> Marks:
-    """Fly validation runs: the same ones every time, and never ones that were trained on."""
-    task, rng = course.world.task, np.random.default_rng([seed, 0, 1])
-    arena, flight = Arena(course.rules, [(course.syllabus.exam, 1.0)], runs, rng), Pass(policy, runs)
-    outcome, periods = np.full(runs, FLYING), np.zeros(runs)
-    while (flying := outcome == FLYING).any():
-        arena.action[:] = act(flight.forward(arena.features).numpy())
-        arena.step(rng)
-        outcome[flying] = arena.outcome[flying]
-        periods += flying
-    cost = np.where(outcome == SOFT, periods / task.most_periods, 6).mean()
-    return Marks(float(is_docked(task, outcome).mean()), float((outcome == SOFT).mean()), float(cost))
+    def _curve(self) -> list[dict[str, Any]]:
+        flown = np.nancumsum(self._record[:, 0]).astype(int).tolist()
+        return [
+            {"stage": lesson.name, "steps": steps, "docked": docked, "soft": soft}
+            | {"reward": None if math.isnan(reward) else round(reward, 3)}
+            for (lesson, _), steps, (_, reward, docked, soft) in zip(
+                self._plan, flown, self._record.tolist(), strict=True
+            )
+            if not math.isnan(soft)
+        ]
+
+    def _resume(self) -> None:
+        if self._checkpoint.exists():
+            with np.load(self._checkpoint) as saved:
+                for array, name in zip(self._state, saved.files, strict=True):
+                    array[...] = saved[name]
+            log.info("resuming an interrupted training, %.0f%% done", 100 * self._played[0] / len(self._plan))
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
+def _one_thread() -> Iterator[None]:
     """Products this small are slower on several threads, and their rounding would depend on how many."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
