@@ -53,7 +53,7 @@ class Network:
         return perceptron_model(layers, self.activation)
 
     def inputs(self, count: int) -> Array:
-        return np.random.default_rng(1).standard_normal((count, self.sizes[0]), np.float32)
+        return random_inputs(count, self.sizes[0])
 
     def answers(self, inputs: Array) -> Array:
         return batch_runner(self.model())(inputs)
@@ -65,10 +65,17 @@ class Network:
             return auvdock.import_onnx(Path(folder, "net.onnx"), "net", Path(folder, "bundle")).sources()
 
     def peer_sources(self) -> list[dict[str, str]]:
-        """From both layouts of the weights, behind our interface. Which is faster depends on the compiler."""
-        header = _PEER_HEADER.format(self.sizes[0], self.sizes[-1])
-        models = (self.model(), _as_matmul_and_add(self.model()))
-        return [{"net.c": _peer_c(model) + _PEER_INTERFACE, "net.h": header} for model in models]
+        return peer_sources(self.model(), self.sizes[0], self.sizes[-1])
+
+
+def random_inputs(count: int, size: int) -> Array:
+    return np.random.default_rng(1).standard_normal((count, size), np.float32)
+
+
+def peer_sources(model: bytes, n_obs: int, n_cmd: int) -> list[dict[str, str]]:
+    """From both layouts of the weights, behind our interface. Which is faster depends on the compiler."""
+    header = _PEER_HEADER.format(n_obs, n_cmd)
+    return [{"net.c": _peer_c(form) + _PEER_INTERFACE, "net.h": header} for form in (model, _as_matmul_and_add(model))]
 
 
 def mean_of(job: str, ratios: list[Ratio]) -> Ratio:

@@ -7,7 +7,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -21,10 +20,9 @@ from auvdock.core.record import Array
 from auvdock.networks.ports import input_ports
 from auvdock.networks.reading import read_policy
 from auvdock.networks.runtime import batch_runner
-from auvdock.targets.toolchain import build, load
-from perceptrons import PEER, Network
+from perceptrons import PEER, peer_sources, random_inputs
 from ratios import Ratio, show
-from step_host import _STOPWATCH
+from stopwatch import Timer, c_timer
 
 LOOK_ALIKES = {  # sizes, activation, and whether the observation is normalised and the action squashed
     "Keras": ((7, 32, 32, 3), "Relu", False),
@@ -36,18 +34,6 @@ LOOK_ALIKES = {  # sizes, activation, and whether the observation is normalised 
 BUILDS = ("gcc -O2", "gcc -O3 -march=native")
 _ROUNDS, _STEPS = 15, 200
 
-Timer = Callable[[Array, Array], float]  # steps through inputs, fills outputs, and returns the nanoseconds a step
-
-
-@dataclass(frozen=True)
-class Simplified(Network):
-    """A policy as the peers like it best: pruned, folded, and with a fixed batch of one."""
-
-    data: bytes = b""
-
-    def model(self) -> bytes:
-        return self.data
-
 
 def measure(files: Sequence[Path] = ()) -> list[Ratio]:
     with tempfile.TemporaryDirectory() as folder:
@@ -57,33 +43,25 @@ def measure(files: Sequence[Path] = ()) -> list[Ratio]:
 
 def _compare(path: Path, folder: Path) -> Iterator[Ratio]:
     bundle = auvdock.import_onnx(path, "net", folder / "bundle")
-    sizes = len(bundle.controller.observations), len(bundle.controller.commands)
-    simplified = Simplified(sizes, data=_simplified(read_policy(path), folder / "simplified"))
-    peers = simplified.peer_sources()
-    timers = {("onnxruntime", "", 0): _onnxruntime_timer(simplified.data, sizes[1])}
+    n_obs, n_cmd = len(bundle.controller.observations), len(bundle.controller.commands)
+    simplified = _simplified(read_policy(path), folder / "simplified")
+    peers = peer_sources(simplified, n_obs, n_cmd)
+    timers = {("onnxruntime", "", 0): _onnxruntime_timer(simplified, n_cmd)}
     for command in BUILDS:
-        timers["auvdock", command, 0] = _c_timer(bundle.sources(), f"{command} -ffp-contract=off")
-        timers |= {(PEER, command, at): _c_timer(c, f"{command} -ffp-contract=fast") for at, c in enumerate(peers)}
+        timers["auvdock", command, 0] = c_timer(bundle.sources(), f"{command} -ffp-contract=off")
+        timers |= {(PEER, command, at): c_timer(c, f"{command} -ffp-contract=fast") for at, c in enumerate(peers)}
 
     best: dict[tuple[str, str], float] = {}
     reference = batch_runner(read_policy(path).SerializeToString())
-    for inputs in simplified.inputs(_ROUNDS * _STEPS).reshape(_ROUNDS, _STEPS, -1):
+    for inputs in random_inputs(_ROUNDS * _STEPS, n_obs).reshape(_ROUNDS, _STEPS, -1):
         for (who, command, _), timer in timers.items():
-            outputs = np.zeros((_STEPS, sizes[1]), np.float32)
+            outputs = np.zeros((_STEPS, n_cmd), np.float32)
             best[who, command] = min(timer(inputs, outputs), best.get((who, command), np.inf))
             np.testing.assert_allclose(outputs, reference(inputs), atol=3e-4, err_msg=who)
     for command in BUILDS:
         job, ours = f"{path.stem}, {command}", best["auvdock", command]
         yield Ratio(job, PEER, "ns", ours, best[PEER, command])
         yield Ratio(job, "onnxruntime", "ns", ours, best["onnxruntime", ""])
-
-
-def _c_timer(sources: dict[str, str], command: str) -> Timer:
-    compiler, *flags = command.split()
-    compiled = build(sources, [*flags, "-fPIC", "-fvisibility=hidden", "-c"], [compiler])
-    stopwatch = {"stopwatch.c": _STOPWATCH, "net.h": sources["net.h"]}
-    ffi, library = load(stopwatch, "double nanoseconds(void *, void *, int);", ["-O2", str(compiled)])
-    return lambda inputs, outputs: library.nanoseconds(ffi.from_buffer(inputs), ffi.from_buffer(outputs), len(inputs))
 
 
 def _onnxruntime_timer(data: bytes, size: int) -> Timer:
@@ -104,11 +82,18 @@ def _onnxruntime_timer(data: bytes, size: int) -> Timer:
             result[:] = cmd.reshape(size)
         return (time.thread_time_ns() - start) / len(inputs)
 
-    return lambda inputs, outputs: -loop(id, inputs, outputs) + loop(session.run_with_iobinding, inputs, outputs)
+    def timer(inputs: Array, outputs: Array) -> float:
+        overhead = loop(id, inputs, outputs)  # first, since it overwrites the outputs
+        return loop(session.run_with_iobinding, inputs, outputs) - overhead
+
+    return timer
 
 
 def _simplified(model: onnx.ModelProto, path: Path) -> bytes:
-    """In the form that `Network.peer_sources` lays out both ways: only Gemm's weights, transposed, are initializers."""
+    """A policy as the peers like it best: pruned, folded, and with a fixed batch of one.
+
+    Only Gemm's weights, transposed, are initializers, so that `peer_sources` can lay them out both ways.
+    """
     (port,) = input_ports(model.graph)
     del model.graph.input[:]
     model.graph.input.append(helper.make_tensor_value_info(port.name, onnx.TensorProto.FLOAT, port.shape))

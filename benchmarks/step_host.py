@@ -1,14 +1,12 @@
 """One step of an imported network on this machine, against the C of emx-onnx-cgen."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 import numpy as np
 
-from auvdock.core.record import Array
-from auvdock.targets.toolchain import build, load
 from perceptrons import PEER, Network, mean_of
 from ratios import Ratio, show
+from stopwatch import c_timer
 
 SHAPES = (
     (7, 48, 48, 2),
@@ -21,21 +19,6 @@ SHAPES = (
 )
 BUILDS = ("gcc -O2", "gcc -O3 -march=native", "clang -O2", "clang -O3 -march=native")
 _ROUNDS, _PRODUCTS_A_ROUND = 15, 10_000_000
-_STOPWATCH = """#include <time.h>
-#include "net.h"
-double nanoseconds(const float *obs, float *cmd, int steps)
-{
-    net_state state;
-    struct timespec start, end;
-    net_reset(&state, cmd);
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-    for (int i = 0; i < steps; i++) {
-        net_step(&state, obs + i * NET_N_OBS, cmd + i * NET_N_CMD);
-    }
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
-    return ((end.tv_sec - start.tv_sec) * 1e9 + (end.tv_nsec - start.tv_nsec)) / steps;
-}
-"""
 
 
 def measure() -> list[Ratio]:
@@ -49,15 +32,6 @@ def measure() -> list[Ratio]:
             ratio = Ratio(f"{network}, {command}", PEER, "ns", our_time, min(their_times))
             groups[f"{network.activation}, {command}"].append(ratio)
     return [ratio for job, ratios in groups.items() for ratio in (*ratios, mean_of(job, ratios))]
-
-
-def c_timer(sources: dict[str, str], command: str) -> Callable[[Array, Array], float]:
-    """A function that steps through rows of inputs, fills rows of outputs, and returns the nanoseconds a step."""
-    compiler, *flags = command.split()
-    compiled = build(sources, [*flags, "-fPIC", "-fvisibility=hidden", "-c"], [compiler])
-    stopwatch = {"stopwatch.c": _STOPWATCH, "net.h": sources["net.h"]}
-    ffi, library = load(stopwatch, "double nanoseconds(void *, void *, int);", ["-O2", str(compiled)])
-    return lambda inputs, outputs: library.nanoseconds(ffi.from_buffer(inputs), ffi.from_buffer(outputs), len(inputs))
 
 
 def _race(network: Network, builds: list[tuple[dict[str, str], str]]) -> list[float]:

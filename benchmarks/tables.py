@@ -52,9 +52,9 @@ def _solve_alone(problem: Problem) -> Ratio:
     """Both get the same transitions, already in their own format, and stop at the same tolerance."""
     grid, settings = observed_grid(problem.task), Settings()
     transitions = map_cells(grid, edges_of(grid, [CELLS] * 2, settings), problem.task.period, settings)
-    jobs = [partial(solve, transitions, grid.failure), _value_iteration(transitions, grid.failure)]
-    ours, theirs = _least_times(jobs, repeats=3)
-    if (gap := np.abs(jobs[0]().value.ravel() - jobs[1]()).mean()) > 0.01:  # type: ignore[attr-defined]
+    our_solver, their_solver = partial(solve, transitions, grid.failure), _value_iteration(transitions, grid.failure)
+    ours, theirs = _least_times([our_solver, their_solver], repeats=3)
+    if (gap := np.abs(our_solver().value.ravel() - their_solver()).mean()) > 0.01:
         raise AssertionError(f"the two solvers disagree by {gap:g} s on average")
     return Ratio(f"solve {problem.task.name}, {CELLS} x {CELLS}", "scipy.sparse value iteration", "s", ours, theirs)
 
@@ -102,10 +102,11 @@ def _pyro(problem: Problem) -> None:
 
 def _least_times(jobs: list[Callable[[], object]], repeats: int) -> list[float]:
     times = np.empty((repeats, len(jobs)))
-    for repeat, (position, job) in ((repeat, pair) for repeat in range(repeats) for pair in enumerate(jobs)):
-        start = time.process_time()
-        job()
-        times[repeat, position] = time.process_time() - start
+    for repeat in range(repeats):
+        for position, job in enumerate(jobs):
+            start = time.process_time()
+            job()
+            times[repeat, position] = time.process_time() - start
     return list(times.min(axis=0))
 
 
