@@ -12,7 +12,7 @@ import pytest
 from auvdock.codegen.perceptron import perceptron_view
 from auvdock.codegen.render import _environment
 from auvdock.core.formula import Formula
-from auvdock.networks.perceptron import Layer, Perceptron
+from auvdock.networks.perceptron import Layer
 from auvdock.targets.emulated import EmulatedPilot, count_instructions
 from auvdock.targets.toolchain import EXACT, build
 from support import STRICT
@@ -96,7 +96,7 @@ def sources(nets, tuning):
     formulas = {"tanh": ca.tanh(x), "elu": ca.fmax(x, 0) + ca.expm1(ca.fmin(x, 0))}
     formulas = {name: Formula.trace({"x": x}, {"y": y}) for name, y in formulas.items()}
     layers = [tuple(Layer(w, b, formulas.get(name, name)) for w, b, name in net) for net in nets]
-    views = [perceptron_view(Perceptron("in", "out", each), tuning) for each in layers]
+    views = [perceptron_view(each, tuning) for each in layers]
     context = {"views": views, "n_obs": N_OBS, "functions": set().union(*(view.functions for view in views))}
     texts = {"nets.c": SOURCE, "nets.h": HEADER}
     return {name: _environment().from_string(text).render(context) for name, text in texts.items()}

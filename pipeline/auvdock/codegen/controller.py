@@ -1,6 +1,5 @@
 """A controller to its header, its source and its CMake target."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from auvdock.codegen.expressions import statements
 from auvdock.codegen.render import identifiers, render
+from auvdock.codegen.table import table_view
 from auvdock.core.controller import Controller, Network, Stage, Table, ports
 from auvdock.core.errors import require_known
 from auvdock.core.formula import Formula
@@ -66,7 +66,6 @@ def controller_files(controller: Controller, fingerprint: str, selftest: SelfTes
         "formulas": formulas,
         "functions": set().union(*(body.functions for body in (*formulas.values(), *(s.body for s in stages)))),
         "words": {"obs": obs, "cmd": cmd, "last": cmd, "memory": memory, "next": memory},
-        "inf": math.inf,
     }
     return {
         f"{controller.name}.h": render("controller/header.h.j2", **context),
@@ -82,10 +81,8 @@ def _view(name: str, stage: Stage, target: str) -> StageView:
             body = statements(stage)
             return StageView(name, stage.type, body.reads, writes, body)
         case Network():
-            from auvdock.codegen.network import network_view  # onnx is slow to import
+            from auvdock.codegen.network import network_view  # loads protobuf, which other stages do without
 
             return StageView(name, stage.type, reads, writes, network_view(stage, target))
         case Table():
-            from auvdock.codegen.table import table_view
-
             return StageView(name, stage.type, reads, writes, table_view(stage))

@@ -1,17 +1,15 @@
 """A network stage as what `network.c.j2` prints: loops, and calls of the dense kernel."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import casadi as ca
 import numpy as np
 
 from auvdock.codegen.expressions import Statements, statements
-from auvdock.codegen.perceptron import perceptron_view
+from auvdock.codegen.perceptron import PerceptronView, perceptron_view
 from auvdock.core.controller import Network
 from auvdock.core.formula import Formula
 from auvdock.networks.export import exported_layers
-from auvdock.networks.perceptron import Perceptron
 from auvdock.networks.vectors import Dense, Join, Loop, Vector, View
 
 
@@ -42,7 +40,7 @@ class CallView:
     entries: int  # rows, each one call
     source: Access
     target: Access
-    perceptron: Any
+    perceptron: PerceptronView
 
 
 @dataclass
@@ -57,10 +55,8 @@ class NetworkView:
     @property
     def is_perceptron(self) -> bool:
         """Whether one call of the dense kernel is all there is."""
-        return len(self.steps) == len(self.calls) == 1 and (self.calls[0].entries, self.calls[0].source.offset) == (
-            1,
-            0,
-        )
+        is_one_call = len(self.steps) == len(self.calls) == 1
+        return is_one_call and self.calls[0].entries == 1 and self.calls[0].source.offset == 0
 
 
 def network_view(stage: Network, target: str) -> NetworkView:
@@ -85,7 +81,7 @@ def network_view(stage: Network, target: str) -> NetworkView:
 
     def call_view(dense: Dense, name: str) -> CallView:
         (rows,) = dense.reads
-        body = perceptron_view(Perceptron(names[rows.vector], name, dense.layers), target)
+        body = perceptron_view(dense.layers, target)
         view.functions |= body.functions
         result = Access(name, 0, len(dense.layers[-1].bias))
         source = access(rows.arranged(lambda positions: positions[:, :1]))

@@ -5,6 +5,7 @@ A layer skips the inputs that a ReLU has made zero, so its cost depends on the d
 the machine code: to count the worst case, overwrite the arrays in the image, with 1 for a bias and 1e-30 for a weight.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -14,7 +15,7 @@ import numpy as np
 from auvdock.codegen.expressions import Statements, statements
 from auvdock.core.formula import Formula
 from auvdock.core.record import Array
-from auvdock.networks.perceptron import Layer, Perceptron
+from auvdock.networks.perceptron import Layer
 
 _WIDEST_REGISTER = 8  # floats
 _NARROW_UNITS, _NARROW_INPUTS = 4, 16  # at most, and at least. They fix the order of summation, so no target moves them
@@ -39,8 +40,8 @@ class PerceptronView:
     functions: set[str]  # what it calls in elementary.c.j2 and dense.c.j2
 
 
-def perceptron_view(perceptron: Perceptron, target: str) -> PerceptronView:
-    has_vectors, layers = not target.startswith("cortex-m"), perceptron.layers
+def perceptron_view(layers: Sequence[Layer], target: str) -> PerceptronView:
+    has_vectors = not target.startswith("cortex-m")
     skips = [False, *(a.activation == "relu" and not (_is_narrow(a) or _is_narrow(b)) for a, b in pairwise(layers))]
     view = PerceptronView([], {}, {"dense_vectors"} if has_vectors else set())
     for at, layer in enumerate(layers):

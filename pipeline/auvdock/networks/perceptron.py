@@ -1,4 +1,4 @@
-"""A chain of dense layers: the unit that the tuned kernel is written for."""
+"""A dense layer. A chain of them is a perceptron: the unit that the tuned kernel is written for."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -14,10 +14,3 @@ class Layer:
     weight: Array  # float32, outputs by inputs
     bias: Array
     activation: Literal["relu"] | Formula | None = None
-
-
-@dataclass(frozen=True)
-class Perceptron:
-    source: str
-    target: str
-    layers: tuple[Layer, ...]
