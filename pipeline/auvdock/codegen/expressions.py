@@ -10,6 +10,9 @@ from auvdock.core.formula import Formula
 CONDITIONS = {"lt", "le", "eq", "ne", "and", "or", "not"}
 _OPERATORS = CONDITIONS | {"input", "const", "add", "sub", "mul", "div", "neg", "select"}
 _LONGEST_IN_PLACE = 9  # operands in one statement
+_RESERVED_IN_C = """alignas alignof asm auto bool break case char const constexpr continue default do double else enum
+    extern false float for goto if inline int linux long nullptr register restrict return short signed sizeof static
+    static_assert struct switch thread_local true typedef typeof union unix unsigned void volatile while"""
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def statements(formula: Formula) -> Statements:
         if uses[position] and nodes[position][0] not in ("input", "const"):
             uses.update(map(int, nodes[position][1:]))
     live = sorted(+uses)
-    given = {at: name for name, at in formula.terms.items() if re.fullmatch("[a-z][a-z_]*", name)}
+    given = _term_names(formula)
     written: dict[int, Expression] = {}
     named: list[tuple[str, Expression]] = []
 
@@ -74,3 +77,10 @@ def statements(formula: Formula) -> Statements:
         writes=list(formula.outputs),
         functions={nodes[at][0] for at in live} - _OPERATORS,
     )
+
+
+def _term_names(formula: Formula) -> dict[int, str]:
+    """By node, the author's names that a C variable can have. The other terms go unnamed."""
+    taken = {*_RESERVED_IN_C.split(), *formula.inputs, *formula.outputs}
+    usable = re.compile("(?!math_)[a-z][a-z_]*")
+    return {at: name for name, at in formula.terms.items() if usable.fullmatch(name) and name not in taken}
