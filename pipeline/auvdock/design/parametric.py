@@ -77,7 +77,7 @@ class Residuals:
         state, wanted = ca.SX.sym("state", 2 * len(self._start)), ca.SX.sym("wanted", 2 * len(task.commands))
         (value, slope), (cmd, cmd_slope) = ca.vertsplit_n(state, 2), ca.vertsplit_n(wanted, 2)
         x, u = value[: len(start)], value[len(start) :]
-        still_open = np.exp(-task.plant.step / 2 / np.maximum(draws.lags(task, scenario), 1e-300))
+        still_open = 1 - draws.lag_closure(task, scenario, task.plant.step / 2)
         parameters = ca.SX.sym("param", len(param))
         moved = task.plant.rk4(x, cmd + still_open * (u - cmd), parameters, task.plant.step)
         following = ca.vertcat(moved, cmd + still_open**2 * (u - cmd))

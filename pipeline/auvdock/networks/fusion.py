@@ -53,9 +53,8 @@ def _scaled(layers: Layers, vector: Vector) -> Layers | None:
 
     def at(x: float) -> np.ndarray:
         columns = [np.full(loop.shape, x) if values is None else values for values in constants]
-        return loop.formula.evaluate(dict(zip(loop.formula.inputs, columns, strict=True)))["y"].reshape(
-            -1, len(last.bias)
-        )
+        results = loop.formula.evaluate(dict(zip(loop.formula.inputs, columns, strict=True)))
+        return results["y"].reshape(-1, len(last.bias))
 
     with np.errstate(all="ignore"):
         shift = at(0.0)
@@ -92,9 +91,8 @@ def _merge_loops(result: Vector) -> None:
     homes: dict[Vector, set[Vector | None]] = defaultdict(set)  # the loops in which a vector is read
     for vector in reversed(needed_for(result)):
         home = homes[vector].pop() if len(homes[vector]) == 1 else None
-        if not (home and isinstance(vector.step, Loop) and not vector.step.fold) or (
-            len(members[home]) == _MOST_IN_A_LOOP
-        ):
+        is_elementwise = isinstance(vector.step, Loop) and not vector.step.fold
+        if not home or not is_elementwise or len(members[home]) == _MOST_IN_A_LOOP:
             home = vector
         members.setdefault(home, []).insert(0, vector)
         for read in vector.reads:

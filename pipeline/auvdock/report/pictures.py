@@ -21,6 +21,7 @@ from auvdock.targets.pilot import Pilot
 
 _MOST_HISTORIES, _MOST_SURFACES = 24, 4
 _LIMIT: dict[str, Any] = {"color": INK, "linestyle": "--", "linewidth": 0.9}
+_SURFACE: dict[str, Any] = {"cmap": "coolwarm", "origin": "lower", "aspect": "auto", "interpolation": "none"}
 Samples = Mapping[str, Sample]
 
 
@@ -78,10 +79,8 @@ def _histories(task: Task, samples: Samples) -> Iterator[Picture]:
         picture = Picture(signal.name + (": " + signal.meaning if signal.meaning else ""))
         with canvas(picture, "time, s", _label(signal), height=1.9) as axes:
             for kind, sampled in samples.items():
-                values, style = (
-                    getattr(sampled.first, vector)[:, column],
-                    "steps-post" if vector == "cmd" else "default",
-                )
+                values = getattr(sampled.first, vector)[:, column]
+                style = "steps-post" if vector == "cmd" else "default"
                 layer = 2 + 1 / (1 + np.abs(np.diff(values)).sum())  # one that chatters would hide those under it
                 axes.plot(
                     sampled.first.times, values, color=COLOURS[kind], drawstyle=style, linewidth=1.1, zorder=layer
@@ -154,13 +153,7 @@ def _surfaces(task: Task, pilots: Mapping[str, Pilot], samples: Samples) -> Iter
                 f"{command.name}, from {command.low:.3g} (blue) to {command.high:.3g} {command.unit} (red)", kind
             )
             with canvas(picture, *(_label(task.observations[at]) for at in entries)) as axes:
-                look: dict[str, Any] = {
-                    "cmap": "coolwarm",
-                    "origin": "lower",
-                    "aspect": "auto",
-                    "interpolation": "none",
-                }
-                axes.imshow(cmd, extent=extent, vmin=command.low, vmax=command.high, **look)
+                axes.imshow(cmd, extent=extent, vmin=command.low, vmax=command.high, **_SURFACE)
                 axes.grid(False)
             yield picture
 

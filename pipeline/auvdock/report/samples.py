@@ -48,7 +48,9 @@ def sample(bundle: Bundle, hardest: Evaluation) -> Sample:
 
 def settled_commands(task: Task, pilot: Pilot, obs: Array) -> Array:
     pilot.reset(np.tile(task.handover, (len(obs), 1)))
-    return [pilot.step(obs)[0] for _ in range(HELD)][-1]
+    for _ in range(HELD):
+        cmd = pilot.step(obs)[0]
+    return cmd
 
 
 def most_telling(task: Task, pilots: list[Pilot], seen: Array) -> Array:

@@ -48,7 +48,7 @@ def lower(task: Task, hint: PidLoops, gains: Named) -> Law:
         command = loop.trim + offset + correction if loop.sign > 0 else loop.trim + offset - correction
 
         low, high = _reach(actuator, last[at], task.period)
-        rising, falling = (growth > 0, growth < 0)[:: loop.sign]
+        rising, falling = (growth > 0, growth < 0) if loop.sign > 0 else (growth < 0, growth > 0)
         winding_up = ca.logic_or(ca.logic_and(rising, command > high), ca.logic_and(falling, command < low))
         span = actuator.high - actuator.low
         grown = clip(integral + growth, -span, span)

@@ -10,7 +10,7 @@ import numpy as np
 from auvdock.core.formula import Formula
 from auvdock.core.loops import PidLoops
 from auvdock.core.record import Array
-from auvdock.core.signal import by_name, ranges
+from auvdock.core.signal import by_name, names, ranges
 from auvdock.core.task import Task
 from auvdock.design.pid.law import lower
 from auvdock.simulation.batched import Batched
@@ -66,7 +66,7 @@ def search(
 
 def _cost(task: Task, flights: Flights, nearest: Array) -> Array:
     """In time-outs. A dock costs its time and its chatter, and more as it nears a limit; a miss, more if it is wide."""
-    final = dict(zip((signal.name for signal in task.observations), flights.final.T, strict=True))
+    final = dict(zip(names(task.observations), flights.final.T, strict=True))
     shares = [np.sqrt(limit.squared_share(final)) for limit in task.soft]
     if task.goal.shape == "ball":
         shares.append(np.sqrt(sum(offset**2 for offset in task.goal.offsets(final)[1:])))

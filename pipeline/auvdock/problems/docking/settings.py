@@ -38,9 +38,7 @@ class Docking(Record):
 
     period: FiniteFloat = Field(default=0.2, gt=0)
     step: FiniteFloat = Field(default=0.01, gt=0)  # of the integrator
-    timeout: FiniteFloat | None = Field(
-        default=None, gt=0
-    )  # by default 50 s, or longer for a far dock or a slow vehicle
+    timeout: FiniteFloat | None = Field(default=None, gt=0)  # by default 50 s; more for a far dock or a slow vehicle
     vehicle: dict[str, FiniteFloat] = {}  # coefficients that differ from the REMUS-100's
     motor: Motor = Motor()
     fins: Fins = Fins()

@@ -15,11 +15,8 @@ from auvdock.problems.docking.vehicle import or_zero
 
 _POSITION_FILTER, _DRIFT_FILTER = 0.4, 4.0  # time constants, s
 _ESTIMATES = ("speed", "thrust", "drag", "current")  # the last three are errors of the model: two shares, and m/s
-_SPEED_NOISE, _SPEED_WALK, _MODEL_ERROR = (
-    0.02,
-    0.01,
-    0.2,
-)  # standard deviations: m/s, m/s in a second, and of each error
+# Standard deviations: m/s, m/s in a second, and of each error.
+_SPEED_NOISE, _SPEED_WALK, _MODEL_ERROR = 0.02, 0.01, 0.2
 
 
 class Estimator:
