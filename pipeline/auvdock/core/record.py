@@ -28,16 +28,30 @@ class Record(BaseModel):
     def parse(cls, data: Any) -> Self:
         """Like `model_validate`, but a fault becomes one line that says where it is."""
         try:
-            return cls.model_validate(data)
+            record = cls.model_validate(data)
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"]))
             message = fault["msg"].removeprefix("Value error, ")
             raise BadInput(f"{place}: {message}" if place else message) from None
+        _refuse_truth_as_number(data, record, ())
+        return record
 
     def but(self, **changes: Any) -> Self:
         """A copy with some fields changed, checked again."""
         return self.parse({name: getattr(self, name) for name in type(self).model_fields} | changes)
+
+
+def _refuse_truth_as_number(given: Any, kept: Any, place: tuple[object, ...]) -> None:
+    """Pydantic reads true as 1, and its strict mode would also refuse a list for a tuple."""
+    if isinstance(given, bool) and not isinstance(kept, bool):
+        raise BadInput(f"{'.'.join(map(str, place))}: a number is needed, not {str(given).lower()}")
+    if isinstance(given, dict) and isinstance(kept, dict | Record):
+        for key, value in dict(kept).items():
+            _refuse_truth_as_number(given.get(key), value, (*place, key))
+    elif isinstance(given, list) and isinstance(kept, tuple):
+        for at, (entry, value) in enumerate(zip(given, kept, strict=False)):
+            _refuse_truth_as_number(entry, value, (*place, at))
 
 
 def round_to_single(value: float, towards: float) -> float:

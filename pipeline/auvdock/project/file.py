@@ -16,7 +16,7 @@ from auvdock.core.task import Task
 from auvdock.problems import BUILT_IN, VEHICLES, built_in
 from auvdock.problems.docking import docking_problem
 from auvdock.problems.docking.settings import Docking
-from auvdock.problems.docking.vehicle import OUT_OF_PLANE
+from auvdock.problems.docking.vehicle import OUT_OF_PLANE, coefficient_table, vehicle
 from auvdock.project.project import Project
 from auvdock.project.soundness import blaming, require_sound
 from auvdock.project.tables import merged
@@ -61,6 +61,9 @@ def read_project(path: Path) -> Project:
         file = ProjectFile.parse(_read_toml(path))
         problem = _problem(file)
         problem = replace(problem, task=_with_scenarios(problem.task, file))
+        for name in file.scenarios if file.problem in VEHICLES else ():
+            with blaming(f"within the ranges of scenario {name}"):
+                _require_physical(problem.task, problem.task.scenarios[name])
         controllers = file.controllers or Project.of(problem).controllers
         targets = tuple(dict.fromkeys(file.targets))
         return require_sound(Project(file.name or path.stem, problem, controllers, file.seed, targets, file.budget))
@@ -110,3 +113,15 @@ def _with_scenarios(task: Task, file: ProjectFile) -> Task:
     require_known("scenario in train_on:", [hardest], scenarios)
     scenarios[hardest] = scenarios.pop(hardest)
     return task.but(scenarios=scenarios, required=file.required or task.required)
+
+
+def _require_physical(task: Task, scenario: Scenario) -> None:
+    """The vehicle's own checks, with every coefficient at the weak end of its range and then at the strong end."""
+    planar, ends = task.name == "auv", {}
+    for parameter in task.plant.parameters:
+        if (name := parameter.name) in coefficient_table(planar):
+            scale, offset = scenario.scale.get(name, (1,)), scenario.offset.get(name, (0,))
+            values = sorted(parameter.value * factor + added for factor in scale for added in offset)
+            ends[name] = values if parameter.value > 0 else values[::-1]
+    for end in (0, -1):
+        vehicle(planar, task.commands, {name: values[end] for name, values in ends.items()}, task.plant.step)
