@@ -1,9 +1,11 @@
 """The checked-in tables, and tables for changed vehicles, flown as generated C on the continuous plant."""
 
+import runpy
+
 import numpy as np
 import pytest
 
-from auvdock import bundle
+from auvdock import Goal, Limit, bundle, evaluate, train
 from auvdock.codegen.table import table_view
 from auvdock.core.controller import Table
 from auvdock.design import design
@@ -13,7 +15,7 @@ from auvdock.problems.docking import docking_problem
 from auvdock.problems.docking.settings import Docking
 from auvdock.simulation.loop import Simulator
 from auvdock.workflows.reproduction.cell_paper.trials import ceiling, paper_grids
-from support import GENERATED
+from support import GENERATED, ROOT
 
 
 def fly(saved, scenario, runs):
@@ -73,3 +75,11 @@ def test_the_tables_dock_in_three_dimensions():
 def test_tables_dock_a_changed_vehicle_untuned(changes):
     controller = design(docking_problem("auv", Docking.parse(changes)), "cells")
     assert fly(bundle.save(controller, "tables"), "wide", 400).soft.mean() >= 0.99
+
+
+def test_a_table_keeps_a_margin_from_a_soft_limit():
+    """Aimed right at the limit, 3% of the loaded runs arrive too fast."""
+    task = runpy.run_path(ROOT / "examples/hover.py")["task"].but(
+        goal=Goal(spans={"depth": (-0.1, 0.1)}), soft=[Limit(name="speed", observations=("speed",), most=0.4)]
+    )
+    assert evaluate(train("cells", "bundle", task), "loaded", 2000, seed=5000).soft.value > 0.995

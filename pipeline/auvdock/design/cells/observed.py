@@ -10,12 +10,13 @@ from auvdock.core.errors import BadInput
 from auvdock.core.formula import Symbol
 from auvdock.core.grid import Axis, Grid, Move
 from auvdock.core.record import Array
-from auvdock.core.signal import Actuator, names, ranges
+from auvdock.core.signal import Actuator, by_name, names, ranges
 from auvdock.core.task import Task
 from auvdock.simulation.outcomes import FLYING, SOFT, judge
 
 _CELLS = 2**17  # 32 KB at two bits a cell
 _NEWTON_STEPS = 8
+_MARGIN, _AT_A_LIMIT = 0.5, 0.3  # the share of a soft limit in which the charge rises, and its most, in time-outs
 
 
 def observed_grid(task: Task, levels: int = 3) -> Grid:
@@ -27,7 +28,8 @@ def observed_grid(task: Task, levels: int = 3) -> Grid:
         following = task.plant.rk4(x, u, param, task.plant.step)
         obs = task.observe.function(following, param, 0)
         outcome = judge(task, obs, 0)
-        return Move(following, obs, task.plant.step + ca.if_else(outcome > SOFT, failure, 0), outcome != FLYING)
+        penalty = ca.if_else(outcome > SOFT, failure, ca.if_else(outcome == SOFT, _caution(task, obs), 0))
+        return Move(following, obs, task.plant.step + penalty, outcome != FLYING)
 
     return Grid(
         name="table",
@@ -40,6 +42,12 @@ def observed_grid(task: Task, levels: int = 3) -> Grid:
         step=task.plant.step,
         failure=failure,
     )
+
+
+def _caution(task: Task, obs: Symbol) -> Symbol:
+    """Seconds charged for arriving close to a soft limit. The fastest arrival is right at it, with nothing to spare."""
+    shares = (ca.sqrt(limit.squared_share(by_name(task.observations, obs))) for limit in task.soft)
+    return _AT_A_LIMIT * task.timeout * sum(ca.fmax(1 - (1 - share) / _MARGIN, 0) for share in shares)
 
 
 def _axes(task: Task) -> tuple[Axis, ...]:
