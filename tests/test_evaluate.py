@@ -1,12 +1,14 @@
 import json
+import time
 import tracemalloc
 
 import numpy as np
 import pytest
+from joblib import effective_n_jobs, parallel_config
 from scipy.stats import binomtest
 
 from auvdock import BadInput, Scenario, evaluate, replay
-from auvdock.assess import campaign
+from auvdock.assess import campaign, workers
 from auvdock.assess.statistics import Share, Spread, histogram
 from auvdock.bundle import save
 from auvdock.simulation import draws
@@ -95,6 +97,13 @@ def test_the_c_on_disk_is_what_flies(tmp_path):
     assert evaluate(bundle.folder, runs=200).soft == evaluate(other, runs=200).soft
 
 
+def test_jobs_do_not_run_far_ahead_of_a_slow_caller():
+    done, most = [], workers.JOBS_A_ROUND * effective_n_jobs(-1)
+    for taken, result in enumerate(workers.share_out(lambda job: done.append(job) or job, range(3 * most), "threads")):
+        time.sleep(0.2 if taken == 0 else 0)
+        assert result == taken and len(done) <= taken + most
+
+
 def test_numbers_do_not_depend_on_batches_and_memory_not_on_runs(coaster, monkeypatch):
     expected = evaluate(coaster, runs=2500)
     monkeypatch.setattr(campaign, "BATCH", 700)
@@ -104,7 +113,8 @@ def test_numbers_do_not_depend_on_batches_and_memory_not_on_runs(coaster, monkey
     bundle, peaks = save(controller(coasting, task), "near"), []
     for runs in (1, 20_000, 100_000):
         tracemalloc.start()
-        evaluate(bundle, runs=runs)
+        with parallel_config("sequential"):  # with threads, the peak depends on how they happen to overlap
+            evaluate(bundle, runs=runs)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < peaks[1] + 300_000  # keeping one float a run would take 640,000 more

@@ -8,7 +8,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
-from auvdock import Actuator, BadInput, Signal, verify
+from auvdock import Actuator, BadInput, CheckFailed, Signal, cost, evaluate, replay, verify
 from auvdock.assess.verify import closed_loop
 from auvdock.bundle import load, save
 from auvdock.core.controller import Controller, Network, Table
@@ -177,8 +177,27 @@ def test_a_wrong_c_plant_is_caught(monkeypatch):
     ],
 )
 def test_c_that_cannot_run_is_a_failed_check(after, finding, monkeypatch):
-    monkeypatch.setattr("auvdock.assess.verify.isolated._SECONDS_A_CALL", 0.1)
+    monkeypatch.setattr("auvdock.assess.isolated._SECONDS_A_CALL", 0.1)
     assert finding in verify(wrapped(save(controller(damped), "bundle"), after)).failures[-1]
+
+
+@pytest.mark.parametrize(
+    ("after", "finding"), [("*(volatile int *)0 = 1", "crashed"), ("for (volatile int stuck = 1; stuck;) {}", "never")]
+)
+def test_c_that_cannot_run_fails_the_other_commands_too(after, finding, monkeypatch):
+    monkeypatch.setattr("auvdock.assess.isolated._SECONDS_A_CALL", 0.1)
+    bundle = save(controller(damped), "bundle")
+    log = evaluate(bundle, runs=1, logs="logs").logs[0]
+    assert not bundle.edited
+    folder = wrapped(bundle, after)
+    for command in (lambda: evaluate(folder, runs=10), lambda: cost(folder), lambda: replay(folder, log)):
+        with pytest.raises(CheckFailed, match=finding):
+            command()
+
+
+def test_a_harmless_edit_flies_the_same_campaign():
+    bundle = save(controller(damped), "bundle")
+    assert evaluate(bundle, runs=2100) == evaluate(wrapped(bundle, "(void)0"), runs=2100)
 
 
 def close_call(seed):

@@ -12,7 +12,7 @@ from typing import Any
 from auvdock.codegen.controller import SelfTest, controller_files
 from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput
-from auvdock.core.files import write_together
+from auvdock.core.files import require_writable, write_together
 from auvdock.core.formula import Formula
 from auvdock.core.task import Task
 from auvdock.targets.host import HostPilot
@@ -45,6 +45,12 @@ class Bundle:
         if missing := [path for path in paths if not path.is_file()]:
             raise BadInput(f"{missing[0]} is missing; `auvdock generate` writes it again")
         return {path.name: path.read_text(encoding="utf-8", errors="replace") for path in paths}
+
+    @property
+    def edited(self) -> bool:
+        """Whether the C on disk differs from what `generate` would write."""
+        generated = controller_files(self.controller, self.fingerprint, self.selftest, self.target)
+        return not self.sources().items() <= generated.items()
 
     def pilot(self) -> HostPilot:
         """Compile and load the bundle's C."""
@@ -118,6 +124,7 @@ def claim(folder: Folder) -> list[str]:
     folder = Path(folder)
     if nearest := next((path for path in (folder, *folder.parents) if path.exists() and not path.is_dir()), None):
         raise BadInput(f"{nearest} is a file, so a bundle cannot be written there")
+    require_writable(folder)
     if not folder.exists() or all(path.name.startswith(".auvdock-") for path in folder.iterdir()):
         return []
     try:
@@ -132,8 +139,13 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         version = manifest["auvdock_bundle"]
-    except (FileNotFoundError, NotADirectoryError):
-        raise BadInput(f"{folder} is not a bundle: it has no {MANIFEST}") from None
+    except NotADirectoryError:
+        raise BadInput(f"{folder} is not a bundle: a bundle is the folder that holds {MANIFEST}") from None
+    except FileNotFoundError:
+        inside = sorted(path.parent for path in folder.glob(f"*/{MANIFEST}"))
+        hint = f"; name one of the bundles in it, such as {inside[0]}" if inside else ""
+        cause = f"it has no {MANIFEST}{hint}" if folder.exists() else "there is no such folder"
+        raise BadInput(f"{folder} is not a bundle: {cause}") from None
     except (ValueError, KeyError, TypeError, RecursionError):
         raise BadInput(f"the bundle {folder} is damaged: {MANIFEST} is not a bundle's JSON") from None
     if version != FORMAT:

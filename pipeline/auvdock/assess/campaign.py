@@ -1,44 +1,30 @@
 """Flying a controller's compiled C many times, a batch to a job."""
 
-import logging
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import chain
 
 import numpy as np
 
+from auvdock.assess.isolated import Program
+from auvdock.assess.progress import Progress
 from auvdock.assess.statistics import Share, histogram
 from auvdock.assess.workers import share_out
-from auvdock.core.controller import Controller
 from auvdock.core.record import Array
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import names
 from auvdock.core.task import Limit, Task
 from auvdock.simulation.loop import Flights, Simulator
 from auvdock.simulation.outcomes import SOFT
-from auvdock.targets.host import HostPilot
 
 BATCH = 1024
 SEEDS_KEPT = 10  # of each way to fail
 _WORTH_A_POOL = 10.0  # seconds of work. Threads start at once, but queue for the interpreter on many cores.
 _compiling = threading.Lock()  # CasADi must not build expressions in two threads
-log = logging.getLogger(__name__)
-
-
-class Progress:
-    """Logs a line only after a silence."""
-
-    def __init__(self) -> None:
-        self._spoke = time.monotonic()
-
-    def say(self, line: str) -> None:
-        if time.monotonic() - self._spoke > 1.5:
-            log.info("%s", line)
-            self._spoke = time.monotonic()
 
 
 @dataclass
@@ -71,14 +57,15 @@ class Tally:
         return Share.of(self.outcomes[SOFT], self.outcomes.total(), self.by_chance)
 
 
-def campaign(controller: Controller, sources: Mapping[str, str], task: Task, scenario: Scenario, seeds: range) -> Tally:
+def campaign(program: Program, task: Task, scenario: Scenario, seeds: range) -> Tally:
     """One run a seed, or one in all if the scenario leaves nothing to chance."""
     tally, progress = Tally(by_chance(scenario)), Progress()
     seeds = seeds if tally.by_chance else seeds[:1]
-    for flights in _batches(controller, sources, task, scenario, seeds):
+    for flights in _batches(program, task, scenario, seeds):
         tally.add(task, flights)
         if tally.outcomes.total() < len(seeds):
-            progress.say(f"{controller.name}: {tally.outcomes.total():,} of {len(seeds):,} runs, {tally.soft} soft")
+            flown = f"{tally.outcomes.total():,} of {len(seeds):,} runs"
+            progress.say(f"{program.controller.name}: {flown}, {tally.soft} soft")
     return tally
 
 
@@ -105,10 +92,8 @@ def _simulator(task: str) -> Simulator:
     return Simulator(Task.model_validate_json(task))
 
 
-def _batches(
-    controller: Controller, sources: Mapping[str, str], task: Task, scenario: Scenario, seeds: range
-) -> Iterator[Flights]:
-    fly = partial(_fly, controller, sources, task, scenario)
+def _batches(program: Program, task: Task, scenario: Scenario, seeds: range) -> Iterator[Flights]:
+    fly = partial(_fly, program, task, scenario)
     batches = (seeds[at : at + BATCH] for at in range(0, len(seeds), BATCH))
     fly(seeds[:0])  # compiles once, before any worker needs it, and stays out of the timing
     started = time.thread_time()
@@ -116,11 +101,13 @@ def _batches(
     if len(seeds) <= BATCH:
         return iter([first])
     seconds = (time.thread_time() - started) * len(seeds) / BATCH
-    return chain([first], share_out(fly, batches, "processes" if seconds > _WORTH_A_POOL else "threads"))
+    threads = seconds <= _WORTH_A_POOL and not program.edited  # edited C is flown in a fork, which threads make unsafe
+    return chain([first], share_out(fly, batches, "threads" if threads else "processes"))
 
 
-def _fly(controller: Controller, sources: Mapping[str, str], task: Task, scenario: Scenario, seeds: range) -> Flights:
+def _fly(program: Program, task: Task, scenario: Scenario, seeds: range) -> Flights:
     """Needs no file of the caller's: a worker compiles the C into its own cache."""
     with _compiling:
-        pilot = HostPilot(controller, sources)
-    return simulator(task).fly(pilot, scenario, seeds)
+        compiled = program.pilot()
+    with compiled as pilot:
+        return simulator(task).fly(pilot, scenario, seeds)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from auvdock.assess.campaign import campaign, simulator
+from auvdock.assess.isolated import Program
 from auvdock.assess.logs import write_log
 from auvdock.assess.statistics import Share, Spread
 from auvdock.assess.sweeps import Sweep, sweeps
@@ -90,7 +91,7 @@ def evaluate(
         Path(logs).mkdir(parents=True, exist_ok=True)
 
     with cluster(scheduler):
-        tally = campaign(bundle.controller, bundle.sources(), task, conditions, range(seed, seed + (runs or RUNS)))
+        tally = campaign(Program.of(bundle), task, conditions, range(seed, seed + (runs or RUNS)))
         swept = tuple(sweeps(bundle, conditions, range(seed, seed + (runs or RUNS_A_LEVEL)))) if sweep else ()
 
     causes, soft = outcome_names(task), tally.soft
@@ -140,7 +141,8 @@ def _minimum_time(task: Task, scenario: str) -> float | None:
 
 
 def _write_logs(bundle: Bundle, scenario: str, seeds: list[int], folder: Path) -> tuple[str, ...]:
-    history = simulator(bundle.task).fly(bundle.pilot(), scenario, np.array(seeds), record=True).history
+    with Program.of(bundle).pilot() as pilot:
+        history = simulator(bundle.task).fly(pilot, scenario, np.array(seeds), record=True).history
     assert history is not None
     stem = f"{bundle.controller.name}-{identifiers([scenario])[0].lower()}"
     paths = [folder / f"{stem}-{seed}.csv" for seed in seeds]

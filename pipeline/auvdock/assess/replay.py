@@ -1,13 +1,14 @@
 """Feeds a recorded mission through a bundle's C."""
 
-import logging
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
+from auvdock.assess.isolated import IsolatedPilot
 from auvdock.assess.logs import Log, read_log, write_commands
+from auvdock.assess.progress import Progress
 from auvdock.bundle import Bundle, Folder, load
 from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput
@@ -18,7 +19,7 @@ from auvdock.targets import probes
 
 _RATE_WITHIN = 0.03  # of the period
 _GAPS_LISTED = 100
-progress = logging.getLogger(__name__)
+_ROWS_A_CALL = 4096
 
 
 class Gap(Record):
@@ -69,11 +70,10 @@ def replay(
         raise BadInput(f"the hand-over needs one finite value for each of {', '.join(names(controller.commands))}")
     if not 0 <= tolerance < np.inf:
         raise BadInput(f"the tolerance must be a share of zero or more, not {tolerance:g}")
-    pilot, recorded = bundle.pilot(), read_log(log, controller)
-    if len(recorded.obs) > 200_000:
-        progress.info("replaying %s rows", f"{len(recorded.obs):,}")
-    pilot.reset(np.array([handover]))
-    cmd, status = pilot.step(recorded.obs, np.zeros(len(recorded.obs), int))  # every row goes to the one run, in turn
+    with IsolatedPilot(controller, bundle.sources()) as pilot:
+        recorded = read_log(log, controller)
+        pilot.reset(np.array([handover]))
+        cmd, status = _step_through(pilot, recorded.obs)
     out = Path(out) if out else log.with_name(f"{log.stem}.replay.csv")
     write_commands(out, controller, recorded.times, cmd, status)
 
@@ -96,6 +96,17 @@ def replay(
         findings=tuple(findings),
         passed=not findings,
     )
+
+
+def _step_through(pilot: IsolatedPilot, obs: Array) -> tuple[Array, Array]:
+    """Every row goes to the one run, in turn. Short calls let an endless loop be found soon."""
+    results, progress = [], Progress()
+    for at in range(0, len(obs), _ROWS_A_CALL):
+        rows = obs[at : at + _ROWS_A_CALL]
+        progress.say(f"replayed {at:,} of {len(obs):,} rows")
+        results.append(pilot.step(rows, np.zeros(len(rows), int)))
+    cmd, status = map(np.concatenate, zip(*results, strict=True))
+    return cmd, status
 
 
 def _timing(log: Log, period: float | None) -> tuple[float | None, list[Gap], list[str]]:

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from auvdock.assess.campaign import Progress, campaign
+from auvdock.assess.campaign import campaign
+from auvdock.assess.isolated import Program
+from auvdock.assess.progress import Progress
 from auvdock.assess.statistics import Share
 from auvdock.bundle import Bundle
 from auvdock.core.record import Record
@@ -50,13 +52,13 @@ class _Stress:
 
 def sweeps(bundle: Bundle, scenario: Scenario, seeds: range) -> Iterator[Sweep]:
     """One sweep for each of the task's stresses, then noise and delay. Every level flies the same seeds."""
-    task, sources, progress = bundle.task, bundle.sources(), Progress()
+    task, program, progress = bundle.task, Program.of(bundle), Progress()
     threshold = min([THRESHOLD, *task.required.values()])
     offsets = (_offsets(task, name, parameters) for name, parameters in task.stresses.items())
     for stress in (*filter(None, offsets), _noise(task), _delay(task)):
         levels: list[Level] = []
         for level in stress.ladder:
-            soft = campaign(bundle.controller, sources, task, stress.apply(scenario, level), seeds).soft
+            soft = campaign(program, task, stress.apply(scenario, level), seeds).soft
             levels.append(Level(level=level, amount=stress.describe(level), soft=soft))
             progress.say(f"{bundle.controller.name}: {soft} soft with {stress.name} at {level:g} {stress.unit}")
             if soft.value < threshold:

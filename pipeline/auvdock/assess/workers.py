@@ -2,31 +2,40 @@
 
 import logging
 import os
+import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
+from itertools import islice
+from multiprocessing import resource_tracker
 from typing import Any, Literal, TypeVar
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky.backend import resource_tracker as loky_tracker
 
 from auvdock.core.errors import BadInput, CheckFailed
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 _DIED = "a worker process died: memory ran out, or compiled C crashed"
+JOBS_A_ROUND = 32  # for each core
 _PATIENCE = 10  # seconds to wait for a scheduler, and for its first worker
 
 
 def share_out(
     work: Callable[[Job], Result], jobs: Iterable[Job], prefer: Literal["threads", "processes"] = "processes"
 ) -> Iterator[Result]:
-    """`work` of each job, in order, on all cores. Only a few wait at any time, so memory stays flat."""
+    """`work` of each job, in order, on all cores. Only so many wait at any time, so memory stays flat."""
     parallel = Parallel(-1, prefer=prefer, return_as="generator", batch_size=1, max_nbytes=None)
-    try:
-        yield from parallel(delayed(_speaking(partial(work, job)))() for job in jobs)
+    calls = (delayed(_speaking(partial(work, job)))() for job in jobs)
+    try:  # in rounds, since joblib would run on however far the caller is behind
+        while round_ := list(islice(calls, JOBS_A_ROUND * effective_n_jobs(-1))):
+            with _deaf_to_ctrl_c() if prefer == "processes" else nullcontext():
+                results = parallel(round_)
+            yield from results
     except BrokenExecutor:
         raise CheckFailed(_DIED) from None
 
@@ -41,7 +50,8 @@ def in_own_processes(queue: deque[tuple[Job, Callable[[], Any]]], at_once: int) 
         while queue or running:
             while queue and len(running) < at_once:
                 (label, call), process = queue.popleft(), ProcessPoolExecutor(1)
-                running[process.submit(_speaking(call))] = label, process
+                with _deaf_to_ctrl_c():
+                    running[process.submit(_speaking(call))] = label, process
             finished = wait(running, return_when=FIRST_COMPLETED).done.pop()
             label, process = running.pop(finished)
             process.shutdown()
@@ -52,6 +62,18 @@ def in_own_processes(queue: deque[tuple[Job, Callable[[], Any]]], at_once: int) 
     finally:
         for _, process in running.values():
             process.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """A process started within this never gets Ctrl-C, so it prints no traceback. Its parent ends it."""
+    for tracker in (resource_tracker, loky_tracker):  # each would unblock the signal when the first worker starts it
+        tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager

@@ -23,6 +23,14 @@ def cache_folder(name: str) -> Path:
     return folder
 
 
+def require_writable(folder: Path) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise BadInput(f"{nearest} is not a folder, so nothing can be written there")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise BadInput(f"{nearest} is not writable; choose another folder")
+
+
 def write_together(folder: Path, files: Mapping[str, str | bytes], stale: Iterable[str] = ()) -> None:
     """Replace all of `files` in `folder` and delete `stale`, or change nothing. Other files stay."""
     if blocked := [name for name in files if (folder / name).is_dir()]:

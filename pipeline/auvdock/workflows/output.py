@@ -1,6 +1,5 @@
 """The folder that `run` writes: checked before any long work, and changed only once all of it is done."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from auvdock.bundle import Bundle, claim, save
 from auvdock.codegen.plant import plant_files
 from auvdock.core.controller import require_identifier
 from auvdock.core.errors import BadInput
-from auvdock.core.files import write_together
+from auvdock.core.files import require_writable, write_together
 from auvdock.core.task import Task
 from auvdock.report import MARKS
 
@@ -39,7 +38,7 @@ class Output:
 
     def _check(self) -> None:
         plant = self._problem / "plant"
-        for folder in (self._folder, plant, *(self._problem / kind for kind in self._kinds)):
+        for folder in (self._folder, plant):
             require_writable(folder)
         for kind in self._kinds:
             claim(self._problem / kind)
@@ -47,14 +46,6 @@ class Output:
         for path, mark in (marks | {plant / name: _PLANT_MARK for name in self._plant}).items():
             if path.exists() and not (path.is_file() and mark.encode() in _start_of(path)):
                 raise BadInput(f"{path} was not written by auvdock, and would be overwritten; choose another folder")
-
-
-def require_writable(folder: Path) -> None:
-    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not nearest.is_dir():
-        raise BadInput(f"{nearest} is not a folder, so nothing can be written there")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise BadInput(f"{nearest} is not writable; choose another folder")
 
 
 def _start_of(path: Path) -> bytes:

@@ -16,7 +16,6 @@ from auvdock.core.errors import BadInput, CheckFailed, require_known
 from auvdock.core.record import Record
 from auvdock.design import KINDS, PRESETS, design
 from auvdock.project import Project, ProjectLike, load_project
-from auvdock.workflows.output import require_writable
 
 MOST_SEEDS = 1000
 
@@ -56,7 +55,6 @@ def train_seeds(
         raise BadInput(f"a sweep takes from 1 to {MOST_SEEDS:,} seeds")
     folders = {} if out is None else {seed: Path(out, f"seed-{seed}") for seed in seeds}
     for folder in folders.values():
-        require_writable(folder)
         claim(folder)
 
     results = []

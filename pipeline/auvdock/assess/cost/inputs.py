@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from auvdock.assess.isolated import IsolatedPilot
 from auvdock.bundle import Bundle
 from auvdock.core.controller import Controller
 from auvdock.core.record import Array
@@ -17,16 +18,22 @@ def handover(controller: Controller) -> Array:
 
 
 def ordinary_runs(bundle: Bundle) -> tuple[list[Array], str]:
-    """Runs flown by the bundle's C, or random ones where it has no task. Also says which."""
-    task = bundle.controller.task
-    if task:
-        history = Simulator(task).fly(bundle.pilot(), task.hardest, range(_RUNS), record=True).history
-        assert history
-        flown = [history.obs[~np.isnan(history.status[:, run]), run] for run in range(_RUNS)]
-        if flown := [run for run in flown if len(run)]:  # a run may start in the goal
-            return flown, f"flown in scenario {task.hardest}"
-    rng = np.random.default_rng(0)
-    return [_random(bundle.controller, rng, _RANDOM_STEPS) for _ in range(_RUNS)], "on random observations"
+    """Runs flown by the bundle's C, or random ones where it has no task. Also says which.
+
+    The C meets them in a child process first, so that what would crash the measurement is a failed check.
+    """
+    controller, rng = bundle.controller, np.random.default_rng(0)
+    with IsolatedPilot(controller, bundle.sources()) as pilot:
+        if task := controller.task:
+            history = Simulator(task).fly(pilot, task.hardest, range(_RUNS), record=True).history
+            assert history
+            flown = [history.obs[~np.isnan(history.status[:, run]), run] for run in range(_RUNS)]
+            if flown := [run for run in flown if len(run)]:  # a run may start in the goal
+                return flown, f"flown in scenario {task.hardest}"
+        runs = [_random(controller, rng, _RANDOM_STEPS) for _ in range(_RUNS)]
+        pilot.reset(np.tile(handover(controller), (_RUNS, 1)))
+        pilot.step(np.vstack(runs), np.repeat(range(_RUNS), _RANDOM_STEPS))
+        return runs, "on random observations"
 
 
 def rare_runs(controller: Controller) -> list[Array]:

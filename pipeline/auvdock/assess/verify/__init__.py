@@ -1,8 +1,8 @@
 """Judges the C that is in a bundle, by its behaviour alone."""
 
+from auvdock.assess.isolated import IsolatedPilot
 from auvdock.assess.verify.closed_loop import ClosedLoop
 from auvdock.assess.verify.comparison import Comparison, Deviation
-from auvdock.assess.verify.isolated import IsolatedPilot
 from auvdock.assess.verify.trial import Check, Trial
 from auvdock.bundle import Bundle, Folder, load
 from auvdock.codegen.controller import TARGETS
@@ -38,7 +38,7 @@ def verify_on(bundle: Bundle, targets: list[str]) -> Verification:
     require_tools(targets)
     trial = Trial(bundle)
     try:
-        with IsolatedPilot(bundle) as c:
+        with IsolatedPilot(bundle.controller, bundle.sources()) as c:
             trial.on_host(c)
             for target in targets:
                 if target != "host":

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from auvdock.assess.campaign import by_chance
+from auvdock.assess.isolated import IsolatedPilot
 from auvdock.assess.verify.cases import FLOWN, Cases, flown_cases, made_cases
 from auvdock.assess.verify.closed_loop import PLANT_TOLERANCE, ClosedLoop, TwoLoops
 from auvdock.assess.verify.comparison import FEW_TRIES, TRIES, Comparison, Deviation, answers, compare
-from auvdock.assess.verify.isolated import IsolatedPilot
 from auvdock.assess.verify.tables import table_cases
 from auvdock.bundle import Bundle
 from auvdock.codegen.render import identifiers, render

@@ -4,23 +4,47 @@ import faulthandler
 import os
 import resource
 import signal
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, NoReturn, Self
 
 from auvdock.bundle import Bundle
+from auvdock.core.controller import Controller
 from auvdock.core.errors import CheckFailed
 from auvdock.core.record import Array
 from auvdock.targets.host import HostPilot
+from auvdock.targets.pilot import Pilot
 
 _SECONDS_A_CALL, _SECONDS_A_CHARACTER = 2.0, 5e-9  # of processor time; the second is for each step, and very generous
 
 
-class IsolatedPilot:
-    """A bundle's `HostPilot` in a forked child, which does nothing but call the C."""
+@dataclass(frozen=True)
+class Program:
+    """A bundle's C, free of its folder, so that a worker on another machine can fly it."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        pilot = bundle.pilot()
-        self._seconds_a_step = _SECONDS_A_CHARACTER * sum(map(len, bundle.sources().values()))
+    controller: Controller
+    sources: Mapping[str, str]
+    edited: bool
+
+    @classmethod
+    def of(cls, bundle: Bundle) -> Self:
+        return cls(bundle.controller, bundle.sources(), bundle.edited)
+
+    def pilot(self) -> AbstractContextManager[Pilot]:
+        """C as generated has bounded loops and indices, and is spared the round trip to a child at every step."""
+        if self.edited:
+            return IsolatedPilot(self.controller, self.sources)
+        return nullcontext(HostPilot(self.controller, self.sources))
+
+
+class IsolatedPilot:
+    """A `HostPilot` in a forked child, which does nothing but call the C."""
+
+    def __init__(self, controller: Controller, sources: Mapping[str, str]) -> None:
+        pilot = HostPilot(controller, sources)
+        self._seconds_a_step = _SECONDS_A_CHARACTER * sum(map(len, sources.values()))
         self._pipe, childs_end = Pipe()
         self._child: int | None = os.fork()
         if self._child == 0:
