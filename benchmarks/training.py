@@ -23,7 +23,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from auvdock.core.files import cache_folder
 from auvdock.core.record import Array
 from auvdock.design import ddpg
-from auvdock.design.learning.network import Pass
+from auvdock.design.learning.perceptron import Pass
 from auvdock.environments import DockingVectorEnv
 from auvdock.problems import built_in
 from ratios import Ratio, show
@@ -111,9 +111,9 @@ def peer(algorithm: Any, settings: dict[str, Any], seed: int) -> Iterator[Policy
         yield lambda features: model.predict(features, deterministic=True)[0]
 
 
-def ours(seed: int, **changes: Any) -> Iterator[Policy]:
+def ours(seed: int) -> Iterator[Policy]:
     """Default settings."""
-    training = ddpg.schedule(built_in("auv"), ddpg.Settings(**changes), seed)
+    training = ddpg.prepare(built_in("auv"), ddpg.Settings(), seed)
     flight = Pass(training.policy, EXAM_RUNS)
     for _ in training:
         yield lambda features: np.tanh(flight.forward(features.T).numpy().T)

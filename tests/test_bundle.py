@@ -3,12 +3,15 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import auvdock as api
 from auvdock import bundle
 from auvdock.codegen.plant import plant_files
+from auvdock.core.guard import Status
 from auvdock.problems import built_in
+from auvdock.simulation.loop import Simulator
 from support import CHECKED_IN, GENERATED, assert_refused, auvdock, copy_of
 
 
@@ -36,8 +39,6 @@ def test_the_checked_in_plant_is_what_the_generator_writes(problem):
     [("auv/ddpg", "rough", 0.999, 14), ("auv/dqn", "rough", 0.99, 16), ("auv3d/ddpg", "rough", 0.98, 14.5)],
 )
 def test_the_checked_in_learners_dock(name, scenario, share, seconds):
-    from auvdock.simulation.loop import Simulator
-
     saved = api.load(GENERATED / name)
     simulator = Simulator(built_in(name.split("/")[0]).task)
     assert simulator.fly(saved.pilot(), scenario, range(4000)).soft.mean() >= share
@@ -109,3 +110,20 @@ def test_an_interrupted_save_leaves_a_whole_bundle(method, survivor, tmp_path, m
     assert api.load(copy).controller.name == survivor
     assert set(contents(copy)) == set(contents(GENERATED / survivor.replace("_", "/")))
     assert api.load(copy).pilot().selftest()
+
+
+@pytest.mark.parametrize("name", [name for name in CHECKED_IN if name.startswith("auv") and "parametric" not in name])
+def test_a_controller_left_running_reports_arrival_and_never_drives_on(name):
+    """Nothing stops the vehicle here: the goal is moved out of reach, and the dock is not solid."""
+    saved = api.load(GENERATED / name)
+    task = saved.task
+    contact = Simulator(task).fly(saved.pilot(), "wide", range(200)).time
+    endless = task.but(goal=task.goal.but(spans={"x_r": (90, 91)}), timeout=40)
+    history = Simulator(endless).fly(saved.pilot(), "wide", range(200), record=True).history
+    arrived = np.nan_to_num(history.status).astype(int) & Status.ARRIVED != 0
+    assert arrived[-1].all()
+    delay = arrived.argmax(axis=0) * task.period - contact
+    assert delay.min() >= 0
+    assert delay.max() <= 4 * task.period + 1e-9
+    assert history.cmd[arrived][:, 0].max() <= 0
+    assert history.obs[:, :, 0].min() > -0.3

@@ -14,7 +14,7 @@ from support import GENERATED
 
 @pytest.mark.filterwarnings("ignore:.*symmetric and normalized")
 @pytest.mark.parametrize(
-    ("problem", "options"), [*((name, {}) for name in BUILT_IN), ("auv", {"discrete": True}), ("auv", {"shaped": True})]
+    ("problem", "options"), [*((name, {}) for name in BUILT_IN), ("auv", {"discrete": True, "render_mode": None}), ("auv", {"shaped": True})]
 )
 def test_the_checker_passes(problem, options):
     env = gymnasium.make(f"auvdock/{problem}-v0", **options).unwrapped
@@ -34,7 +34,7 @@ def test_a_controller_docks_in_the_environment_as_it_does_in_the_simulator():
     assert 0.2 * periods == pytest.approx(Simulator(saved.task).fly(pilot, "paper", range(1)).time[0], abs=0.25)
 
 
-@pytest.mark.parametrize(("cmd", "outcome"), [([60, 0.02], "z_r out of bounds"), ([5, 0], "timed out")])
+@pytest.mark.parametrize(("cmd", "outcome"), [([60, 0.02], "x_r out of bounds"), ([5, 0], "timed out")])
 def test_the_vector_environment_restarts_the_runs_that_end(cmd, outcome):
     envs = gymnasium.make_vec("auvdock/auv-v0", num_envs=3, scenario="paper")
     first, _ = envs.reset(seed=0)

@@ -7,13 +7,13 @@ import torch
 from auvdock import BadInput, Problem, bundle
 from auvdock.core.signal import ranges
 from auvdock.design import ddpg, design
-from auvdock.design.learning import schedule
+from auvdock.design.learning import training as rounds
 from auvdock.design.learning.arena import Arena
 from auvdock.design.learning.course import Course
 from auvdock.design.learning.experience import Experience
 from auvdock.design.learning.features import from_unit
-from auvdock.design.learning.network import Network, Pass
 from auvdock.design.learning.optimisers import Adam, Soap
+from auvdock.design.learning.perceptron import Pass, Perceptron
 from auvdock.design.learning.refinement import Refinement
 from auvdock.design.learning.tape import Tape
 from auvdock.problems import built_in
@@ -30,11 +30,12 @@ def course():
 
 def test_the_backward_pass_and_adam_are_torchs():
     rng = np.random.default_rng(0)
-    network, x = Network([5, 7, 6, 2], rng), torch.tensor(rng.normal(size=(5, 11)), dtype=torch.float32)
+    network, x = Perceptron([5, 7, 6, 2], rng), torch.tensor(rng.normal(size=(5, 11)), dtype=torch.float32)
     ours, optimiser = Pass(network, 11), Adam(network, clip=0.5)
     layers = [layer.clone().requires_grad_() for layer in network.layers]
-    theirs = torch.optim.Adam(layers, 0.01, eps=1e-12)
-    for _ in range(5):
+    theirs = torch.optim.Adam(layers, 0.01)
+    for step in range(1, 6):
+        theirs.param_groups[0]["eps"] = 1e-9 / (1 - 0.999**step) ** 0.5  # ours adds it before correcting the bias
         value = leaf = x.clone().requires_grad_()
         for layer in layers:
             value = layer[:, :-1] @ value + layer[:, -1:]
@@ -47,7 +48,7 @@ def test_the_backward_pass_and_adam_are_torchs():
         ours.output_gradient.copy_(ours.forward(x) - 1)
         ours.backward(to_input=True)
         optimiser.step(0.01)
-        assert torch.allclose(ours.input_gradient, leaf.grad, atol=1e-5)
+        assert torch.allclose(ours.input_gradient, leaf.grad, atol=1e-6)
     assert all(torch.allclose(mine, other, atol=1e-4) for mine, other in zip(network.layers, layers, strict=True))
 
 
@@ -57,7 +58,7 @@ def test_soap_solves_a_narrow_valley_that_adam_does_not():
     wanted = rng.normal(size=(3, 8))
 
     def error(optimiser_of):
-        network = Network([8, 3], np.random.default_rng(1))
+        network = Perceptron([8, 3], np.random.default_rng(1))
         optimiser, batch = optimiser_of(network), Pass(network, 200)
         for step in range(400):
             batch.output_gradient.copy_(batch.forward(x) - torch.tensor(wanted @ x))
@@ -70,7 +71,7 @@ def test_soap_solves_a_narrow_valley_that_adam_does_not():
 
 def test_the_gradient_through_the_model_is_exact():
     training, rng = course(), np.random.default_rng(0)
-    policy = Network([training.world.n_features, 8, 2], rng)
+    policy = Perceptron([training.world.n_features, 8, 2], rng)
     policy.layers[-1][0, -1] = 0.4  # ahead, so that some runs reach the dock
     tape = Tape(training.world, policy, lambda outputs, _: ddpg.decide(AUV.task, outputs), 16)
     starts = training.world.start(training.syllabus.drills[-1:], rng, 16)
@@ -80,12 +81,15 @@ def test_the_gradient_through_the_model_is_exact():
         return tape.differentiate()
 
     cost()
-    direction = policy.gradient / policy.gradient.norm()
-    slope = float(policy.gradient.norm())
-    policy.weights += 1e-3 * direction
-    above = cost()
-    policy.weights -= 2e-3 * direction
-    assert (above - cost()) / 2e-3 == pytest.approx(slope, rel=0.01)
+    gradient, weights = policy.gradient.clone(), policy.weights.clone()
+    for layer in range(2):
+        direction = torch.zeros_like(weights)
+        policy.by_layer(direction)[layer].copy_(torch.tensor(rng.normal(size=policy.layers[layer].shape)))
+        costs = []
+        for step in (3e-5, -3e-5):
+            policy.weights.copy_(weights + step * direction)
+            costs.append(cost())
+        assert (costs[0] - costs[1]) / 6e-5 == pytest.approx(float(gradient @ direction), rel=0.01)
 
 
 def test_the_training_model_follows_the_exact_simulator():
@@ -157,7 +161,7 @@ def test_an_interrupted_training_resumes_to_the_same_bundle(kind, monkeypatch, c
     whole = design(AUV, kind, seed=3, changes=SHORT)
     assert whole != design(AUV, kind, seed=4, changes=SHORT)
 
-    monkeypatch.setattr(schedule, "_SAVE_EVERY", 0)
+    monkeypatch.setattr(rounds, "_SAVE_EVERY", 0)
     for lesson in (ddpg.OffPolicy, Refinement):
 
         def interrupted(self, number, rng, real=lesson.play):
@@ -171,5 +175,5 @@ def test_an_interrupted_training_resumes_to_the_same_bundle(kind, monkeypatch, c
             design(AUV, kind, seed=3, changes=SHORT)
     with caplog.at_level("INFO"):
         resumed = design(AUV, kind, seed=3, changes=SHORT)
-    assert "resuming an interrupted training, 83% done" in caplog.text
+    assert "resuming an interrupted training, 80% done" in caplog.text
     assert (resumed.stages["network"].data, resumed.origin) == (whole.stages["network"].data, whole.origin)

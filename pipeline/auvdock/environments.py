@@ -9,6 +9,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from auvdock.core.errors import BadInput
 from auvdock.core.formula import Formula
 from auvdock.core.problem import Problem
 from auvdock.core.record import Array
@@ -45,6 +46,7 @@ class DockingVectorEnv(VectorEnv[Array, Array, Array]):
         scenario: str | None = None,
         discrete: bool = False,
         shaped: bool = False,
+        render_mode: None = None,  # Gymnasium's tools pass it, but nothing is drawn
     ) -> None:
         problem = load_project(project).problem
         self.task = task = problem.task
@@ -71,6 +73,8 @@ class DockingVectorEnv(VectorEnv[Array, Array, Array]):
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         arena = self._arena
         arena.action[:] = np.transpose(actions if self._commands is None else self._commands[actions])
+        if not np.isfinite(arena.action).all():
+            raise BadInput("an action is not finite")
         arena.step(self.np_random)
         outcome = arena.outcome.astype(int)
         ended, truncated = outcome != FLYING, outcome == self._rules.timed_out

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_CELLS_FINGERPRINT "f87272d3bad8caf3" /* of the saved controller */
+#define AUV_CELLS_FINGERPRINT "97880af44e470a07" /* of the saved controller */
 #define AUV_CELLS_PERIOD_S 0.2f /* seconds between two calls of auv_cells_step */
 
 #define AUV_CELLS_N_OBS 7

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_PARAMETRIC_FINGERPRINT "cf085de24e869a24" /* of the saved controller */
+#define AUV_PARAMETRIC_FINGERPRINT "a89d6dfb2bb63d49" /* of the saved controller */
 #define AUV_PARAMETRIC_PERIOD_S 0.2f /* seconds between two calls of auv_parametric_step */
 
 #define AUV_PARAMETRIC_N_OBS 7

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_PID_FINGERPRINT "98a1fbe8b71e03f3" /* of the saved controller */
+#define AUV_PID_FINGERPRINT "af2f05b0cdb64c47" /* of the saved controller */
 #define AUV_PID_PERIOD_S 0.2f /* seconds between two calls of auv_pid_step */
 
 #define AUV_PID_N_OBS 7

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_CELLS_FINGERPRINT "05b06cefea280a16" /* of the saved controller */
+#define AUV3D_CELLS_FINGERPRINT "cf5ce8fd4a4bb048" /* of the saved controller */
 #define AUV3D_CELLS_PERIOD_S 0.2f /* seconds between two calls of auv3d_cells_step */
 
 #define AUV3D_CELLS_N_OBS 13

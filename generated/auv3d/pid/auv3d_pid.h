@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_PID_FINGERPRINT "4f6984b24b8916ce" /* of the saved controller */
+#define AUV3D_PID_FINGERPRINT "cd13d1e919d2b18e" /* of the saved controller */
 #define AUV3D_PID_PERIOD_S 0.2f /* seconds between two calls of auv3d_pid_step */
 
 #define AUV3D_PID_N_OBS 13

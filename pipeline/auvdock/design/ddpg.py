@@ -16,12 +16,12 @@ from auvdock.core.task import Task
 from auvdock.design.learning.course import PAPER, Course, LearnerSettings
 from auvdock.design.learning.experience import Batch
 from auvdock.design.learning.features import from_unit
-from auvdock.design.learning.network import Network, Pass
 from auvdock.design.learning.off_policy import OffPolicy
 from auvdock.design.learning.optimisers import Adam
+from auvdock.design.learning.perceptron import Pass, Perceptron
 from auvdock.design.learning.refinement import Refinement
-from auvdock.design.learning.schedule import Lesson, Schedule
 from auvdock.design.learning.tape import Decision
+from auvdock.design.learning.training import Lesson, Training
 
 
 class Settings(LearnerSettings):
@@ -35,9 +35,9 @@ class Settings(LearnerSettings):
     noise: NonNegativeFloat = 0.3  # standard deviation of the exploration, in half-ranges of the command
     noise_steps: PositiveFloat = 1e6  # in which it falls by a factor e
     noise_memory: float = Field(default=0.7, ge=0, lt=1)  # its correlation from one period to the next
-    refinements: NonNegativeInt = 8000
+    refinements: NonNegativeInt = 10_000
     refinement_rate: PositiveFloat = 0.012
-    caution: PositiveFloat = 4
+    caution: PositiveFloat = 6
 
 
 PRESETS = {
@@ -55,8 +55,8 @@ class Ddpg(OffPolicy):
         self.n_features, n_cmd = course.world.n_features, len(course.world.task.commands)
         super().__init__(course, settings, n_cmd, rng)
         self.settings, self.published = settings, settings.recipe == "published"
-        self.actor = Network([self.n_features, *settings.hidden, n_cmd], rng)
-        self.critic = Network([self.n_features + n_cmd, *settings.hidden, 1], rng)
+        self.actor = Perceptron([self.n_features, *settings.hidden, n_cmd], rng)
+        self.critic = Perceptron([self.n_features + n_cmd, *settings.hidden, 1], rng)
         self.policy, self.target_critic = self.actor.clone(), self.critic.clone()  # the target actor flies best
         self.actor_optimiser = Adam(self.actor)
         self.critic_optimiser = Adam(self.critic, clip=1 if self.published else math.inf)
@@ -105,20 +105,20 @@ class Ddpg(OffPolicy):
 
 
 def design(problem: Problem, settings: Settings, seed: int) -> Controller:
-    training = schedule(problem, settings, seed)
+    training = prepare(problem, settings, seed)
     actor, curve = training.complete()
     outputs = ca.SX.sym("outputs", actor.sizes[-1])
     command = Formula.trace({"outputs": outputs}, {"cmd": decide(problem.task, outputs).command})
     return training.course.controller("ddpg", actor.export(), {"command": command}, curve)
 
 
-def schedule(problem: Problem, settings: Settings, seed: int) -> Schedule:
+def prepare(problem: Problem, settings: Settings, seed: int) -> Training:
     task, limits = problem.task, ranges(problem.task.commands)
     course = Course.of(problem, settings, lambda action, _: from_unit(action, *limits), incremental=False)
     lessons: list[Lesson] = [Ddpg(course, settings, np.random.default_rng(seed))]
     if settings.refinements:
         lessons.append(Refinement(course, settings, lessons[0].policy, lambda outputs, _: decide(task, outputs)))
-    return Schedule(lessons, course, np.tanh, seed, f"ddpg {settings!r}")
+    return Training(lessons, course, np.tanh, seed, f"ddpg {settings!r}")
 
 
 def decide(task: Task, outputs: Symbol) -> Decision:

@@ -17,12 +17,12 @@ from auvdock.core.signal import ranges
 from auvdock.design.learning.course import PAPER, Course, LearnerSettings
 from auvdock.design.learning.experience import Batch
 from auvdock.design.learning.features import every_combination
-from auvdock.design.learning.network import Network, Pass
 from auvdock.design.learning.off_policy import OffPolicy
 from auvdock.design.learning.optimisers import Adam, Soap
+from auvdock.design.learning.perceptron import Pass, Perceptron
 from auvdock.design.learning.refinement import Refinement
-from auvdock.design.learning.schedule import Lesson, Schedule
 from auvdock.design.learning.tape import Decision
+from auvdock.design.learning.training import Lesson, Training
 
 MOST_COMMANDS = 5  # 243 actions
 
@@ -53,7 +53,7 @@ class Dqn(OffPolicy):
     def __init__(self, course: Course, settings: Settings, changes: Array, rng: np.random.Generator) -> None:
         super().__init__(course, settings, 1, rng)
         self.settings, self.changes = settings, changes
-        self.critic = Network([course.world.n_features, *settings.hidden, len(changes)], rng)
+        self.critic = Perceptron([course.world.n_features, *settings.hidden, len(changes)], rng)
         self.policy = self.critic.clone()  # the target network: as a running mean of critics, it also flies best
         self.published = settings.recipe == "published"
         self.optimiser = Adam(self.critic, clip=1) if self.published else Soap(self.critic, patience=0.99, refresh=50)
@@ -113,8 +113,8 @@ def design(problem: Problem, settings: Settings, seed: int) -> Controller:
     lessons: list[Lesson] = [Dqn(course, settings, changes, np.random.default_rng(seed))]
     if settings.refinements:
         lessons.append(Preferences(course, settings, lessons[0].policy, decide))
-    best, curve = Schedule(
-        lessons, course, lambda values: changes[values.argmax(axis=0)].T, seed, f"dqn {settings!r}"
+    best, curve = Training(
+        lessons, course, lambda values: changes[values.argmax(axis=0)].T, seed, f"dqn {settings!r} {sizes}"
     ).complete()
     return course.controller("dqn", best.export(), _stages(changes), curve)
 

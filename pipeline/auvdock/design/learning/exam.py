@@ -8,12 +8,12 @@ import numpy as np
 from auvdock.core.record import Array
 from auvdock.design.learning.arena import Arena
 from auvdock.design.learning.course import Course
-from auvdock.design.learning.network import Network, Pass
+from auvdock.design.learning.perceptron import Pass, Perceptron
 from auvdock.simulation.outcomes import FLYING, SOFT, is_docked
 
 Act = Callable[[Array], Array]  # a network's outputs to the arena's actions
 
-_MISS = 3  # what a run that is not soft costs, in time-outs
+_MISS = 15  # what a run that is not soft costs, in time-outs
 
 
 class Marks(NamedTuple):
@@ -22,7 +22,7 @@ class Marks(NamedTuple):
     cost: float  # the mean time of a run, in time-outs
 
 
-def examine(course: Course, policy: Network, act: Act, seed: int, runs: int) -> Marks:
+def examine(course: Course, policy: Perceptron, act: Act, seed: int, runs: int) -> Marks:
     task, rng = course.world.task, np.random.default_rng([seed, 0, 1])
     arena, flight = Arena(course.rules, [(course.syllabus.exam, 1.0)], runs, rng), Pass(policy, runs)
     outcome, periods = np.full(runs, FLYING), np.zeros(runs)
@@ -31,6 +31,5 @@ def examine(course: Course, policy: Network, act: Act, seed: int, runs: int) -> 
         arena.step(rng)
         outcome[flying] = arena.outcome[flying]
         periods += flying
-    # Two more misses are assumed, so that a short exam cannot win by having seen none.
-    cost = (np.where(outcome == SOFT, periods / task.most_periods, _MISS).sum() + 2 * _MISS) / runs
+    cost = np.where(outcome == SOFT, periods / task.most_periods, _MISS).mean()
     return Marks(float(is_docked(task, outcome).mean()), float((outcome == SOFT).mean()), float(cost))

@@ -30,7 +30,7 @@ def tuned_features(task: Task) -> Formula:
         _squash(trend * (0.5 / fine)),
         to_unit(last, *ranges(task.commands)),
     ]
-    following = [1, obs - 0.5 * trend]
+    following = [1, obs - 0.7 * trend]
     return Formula.trace({"obs": obs, "last": last, "memory": memory}, {"features": features, "next": following})
 
 

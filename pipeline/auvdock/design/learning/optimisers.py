@@ -5,7 +5,7 @@ import math
 import numpy as np
 import torch
 
-from auvdock.design.learning.network import Network
+from auvdock.design.learning.perceptron import Perceptron
 
 _IDLE = 1e-15  # what a gradient is cleared to: from zero, an idle weight's moments would decay into slow subnormals
 
@@ -13,7 +13,7 @@ _IDLE = 1e-15  # what a gradient is cleared to: from zero, an idle weight's mome
 class Adam:
     """Kingma and Ba (2015), with the gradient's length clipped."""
 
-    def __init__(self, network: Network, clip: float = math.inf, patience: float = 0.999) -> None:
+    def __init__(self, network: Perceptron, clip: float = math.inf, patience: float = 0.999) -> None:
         self._network, self._clip, self._patience = network, clip, patience
         self._mean, self._square, self._root = (torch.zeros_like(network.weights) for _ in range(3))
         self.steps = np.zeros(1, np.int64)
@@ -33,6 +33,9 @@ class Adam:
             self._descend(rate * math.sqrt(1 - self._patience**steps) / (1 - 0.9**steps))
         gradient.fill_(_IDLE)
 
+    def forget_momentum(self) -> None:
+        self._mean.zero_()
+
     def _descend(self, rate: float) -> None:
         self._mean.lerp_(self._network.gradient, 0.1)
         self._network.weights.addcdiv_(self._mean, self._spread(self._network.gradient), value=-rate)
@@ -49,7 +52,7 @@ class Soap(Adam):
     Speed, braking point and heading trade against each other in narrow valleys, which plain Adam crawls along.
     """
 
-    def __init__(self, network: Network, patience: float, refresh: int) -> None:
+    def __init__(self, network: Perceptron, patience: float, refresh: int) -> None:
         super().__init__(network, patience=patience)
         self._refresh = refresh  # steps between two searches for the axes
         self._covariances, self._axes = (

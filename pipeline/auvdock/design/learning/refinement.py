@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from auvdock.design.learning.course import Course, LearnerSettings
-from auvdock.design.learning.network import Network
 from auvdock.design.learning.optimisers import Soap
+from auvdock.design.learning.perceptron import Perceptron
 from auvdock.design.learning.tape import Decide, Tape
 from auvdock.design.learning.world import draw_chance
 
 _RUNS = 64  # in a batch
-_REFLOWN, _KEPT, _HARD_POOL = 16, 4, 512  # hard runs flown again in a batch, kept from it, and kept in all
+_REFLOWN, _KEPT, _HARD_POOL = 16, 2, 2048  # hard runs flown again in a batch, kept from it, and kept in all
 _STEPS_A_ROUND = 25
 
 
@@ -20,7 +20,7 @@ class Refinement:
 
     name, enough = "refine", math.inf
 
-    def __init__(self, course: Course, settings: LearnerSettings, policy: Network, decide: Decide) -> None:
+    def __init__(self, course: Course, settings: LearnerSettings, policy: Perceptron, decide: Decide) -> None:
         self.policy, self.rounds = policy, math.ceil(settings.refinements / _STEPS_A_ROUND)
         self._course, self._settings = course, settings
         self._tape = Tape(course.world, policy, decide, _RUNS)
@@ -45,6 +45,7 @@ class Refinement:
             self._fallback.weights.copy_(before)
         if late > 1.5 * self._least_trouble[0] + 0.4:
             self.policy.weights.copy_(self._fallback.weights)
+            self._optimiser.forget_momentum()
             self._rate *= 0.7
         return sum(flown), None
 
@@ -52,12 +53,12 @@ class Refinement:
         """One step. Returns the periods flown, and the new runs' mean time in time-outs plus their share of misses."""
         settings, tape, horizon = self._settings, self._tape, math.ceil(self._horizon[0])
         starts = self._course.world.start(self._course.syllabus.missions, rng, _RUNS)
-        chance = draw_chance(rng, starts.sensors, tape.chance[:horizon])
         reflown = rng.integers(_HARD_POOL, size=_REFLOWN)
         for part, hard in zip(starts, self._hard, strict=False):
             part[:, :_REFLOWN] = hard[:, reflown]
+        chance = draw_chance(rng, starts.sensors, tape.chance[:horizon])
         # Mostly the noise that made them hard, and some that is new, so that it is not learned by heart.
-        chance[:, :-1, :_REFLOWN] = 0.6 * chance[:, :-1, :_REFLOWN] + 0.8 * self._hard[-1][:horizon, :-1, reflown]
+        chance[:, :-1, :_REFLOWN] = 0.44 * chance[:, :-1, :_REFLOWN] + 0.9 * self._hard[-1][:horizon, :-1, reflown]
 
         lengths, endings = tape.fly(starts, horizon, settings.caution)
         tape.differentiate()

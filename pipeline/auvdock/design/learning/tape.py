@@ -8,8 +8,8 @@ import numpy as np
 
 from auvdock.core.formula import Symbol
 from auvdock.core.record import Array
-from auvdock.design.learning.network import Network, Pass
 from auvdock.design.learning.objective import period_cost
+from auvdock.design.learning.perceptron import Pass, Perceptron
 from auvdock.design.learning.world import Starts, World
 from auvdock.simulation.batched import Batched
 
@@ -28,7 +28,7 @@ Decide = Callable[[Symbol, Symbol], Decision]  # from a network's outputs and th
 class Tape:
     """Fill `chance`, then `fly`, then `differentiate`."""
 
-    def __init__(self, world: World, policy: Network, decide: Decide, runs: int) -> None:
+    def __init__(self, world: World, policy: Perceptron, decide: Decide, runs: int) -> None:
         forward, backward = _compile(world, policy.sizes[-1], decide)
         periods = min(world.task.most_periods, _LONGEST_RUN)
         first = Pass(policy, runs)

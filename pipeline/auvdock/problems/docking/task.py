@@ -62,6 +62,12 @@ class Propulsion:
         """Metres through the water for each radian of the propeller."""
         return math.sqrt((1 - self.c["tau_p"]) * self.c["T_nn"] / -self.c["X_uu"])
 
+    @property
+    def run_down(self) -> float:
+        """Times n|n|, the speed that a propeller still adds after its motor is cut."""
+        c = self.c
+        return (1 - c["tau_p"]) * c["T_nn"] / (c["m"] - c["X_udot"]) * c["J_m"] / (2 * c["K_n"])
+
     def speed(self, command: float) -> float:
         return self.advance * self.propeller(command)
 
@@ -103,9 +109,10 @@ def docking_task(name: str, planar: bool, settings: Docking) -> Task:
         return [named[signal] for signal in seen]
 
     def hold(obs: Named) -> list[Symbol]:
-        """Never ahead: astern for as long as the vehicle closes or the propeller still pushes."""
-        astern = propulsion.command(-4 * (obs["n"] + 2 * ca.fmax(obs["x_dot"], 0) / propulsion.advance))
-        return [clip(astern, propulsion.motor.low, max(propulsion.motor.low, 0)), *[0] * (len(actuators) - 1)]
+        """Never ahead: astern for as long as the vehicle would still close once its propeller had run down."""
+        motor, coasting = propulsion.motor, obs["x_dot"] + propulsion.run_down * obs["n"] * ca.fabs(obs["n"])
+        astern = -motor.high / (0.6 * dock.speed_limit) * coasting
+        return [clip(astern, motor.low, max(motor.low, 0)), *[0] * (len(actuators) - 1)]
 
     position = [signal for signal in ("x_r", "y_r", "z_r", "theta_r", "psi_r") if signal in seen]
     velocity = tuple(signal for signal in ("x_dot", "y_dot", "z_dot") if signal in seen)

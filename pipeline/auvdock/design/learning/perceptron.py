@@ -17,26 +17,26 @@ from auvdock.core.record import Array
 _relu_backward = torch.ops.aten.threshold_backward.grad_input
 
 
-class Network:
-    def __init__(self, sizes: Sequence[int], rng: np.random.Generator, output_scale: float = 0.1) -> None:
+class Perceptron:
+    def __init__(self, sizes: Sequence[int], rng: np.random.Generator) -> None:
         self.sizes = list(sizes)
         self._shapes = [(outputs, inputs + 1) for inputs, outputs in pairwise(sizes)]
         self.weights, self.gradient = torch.zeros(2, sum(map(math.prod, self._shapes)))
         self.layers, self.layer_gradients = self.by_layer(self.weights), self.by_layer(self.gradient)
         for layer in self.layers:
             layer.numpy()[:] = rng.uniform(-1, 1, layer.shape) / math.sqrt(layer.shape[1])
-        self.layers[-1] *= output_scale
+        self.layers[-1] *= 0.1  # so that it starts near the middle of its range
 
     def by_layer(self, flat: Tensor) -> list[Tensor]:
         parts = flat.split([math.prod(shape) for shape in self._shapes])
         return [part.view(shape) for part, shape in zip(parts, self._shapes, strict=True)]
 
-    def clone(self) -> "Network":
-        twin = Network(self.sizes, np.random.default_rng(0))
+    def clone(self) -> "Perceptron":
+        twin = Perceptron(self.sizes, np.random.default_rng(0))
         twin.weights.copy_(self.weights)
         return twin
 
-    def follow(self, leader: "Network", share: float) -> None:
+    def follow(self, leader: "Perceptron", share: float) -> None:
         """Polyak averaging."""
         self.weights.lerp_(leader.weights, share)
 
@@ -47,7 +47,7 @@ class Network:
 class Pass:
     """The buffers for one batch through a network. Go `forward`, fill `output_gradient`, and go `backward`."""
 
-    def __init__(self, network: Network, batch: int, gradients_of: "Pass | None" = None) -> None:
+    def __init__(self, network: Perceptron, batch: int, gradients_of: "Pass | None" = None) -> None:
         self._network = network
         self._padded = [torch.ones(size + 1, batch) for size in network.sizes]
         self._values = [padded[:-1] for padded in self._padded]

@@ -17,7 +17,7 @@ from auvdock.core.files import cache_folder, write_together
 from auvdock.core.record import Array
 from auvdock.design.learning.course import Course
 from auvdock.design.learning.exam import Act, examine
-from auvdock.design.learning.network import Network
+from auvdock.design.learning.perceptron import Perceptron
 
 _SAVE_EVERY, _REPORT_EVERY = 10, 1.5  # seconds
 _EXAMS_A_LESSON = 40
@@ -30,14 +30,14 @@ class Lesson(Protocol):
     name: str
     rounds: int
     enough: float  # the share of soft docks at which the next lesson takes over early
-    policy: Network
+    policy: Perceptron
     state: list[Array]  # every array that changes, in place
 
     def play(self, number: int, rng: np.random.Generator) -> tuple[int, float | None]:
         """Train for one round. Returns the control periods flown, and the mean reward of a run if there is one."""
 
 
-class Schedule:
+class Training:
     """Iterate over it to train, a round at a time. The same `identity` and `seed` resume an interrupted training."""
 
     def __init__(self, lessons: Sequence[Lesson], course: Course, act: Act, seed: int, identity: str) -> None:
@@ -45,12 +45,14 @@ class Schedule:
         self._plan = [(lesson, number) for lesson in lessons for number in range(lesson.rounds)]
         self._played = np.zeros(1, np.int64)
         self._record = np.full((len(self._plan), 4), np.nan)  # periods flown, reward, docked, soft
-        self._best, self._best_cost = self.policy.clone(), np.array([math.inf])
-        self._state = [self._played, self._record, self._best_cost, self._best.weights.numpy()]
+        self._best, self._best_cost, self._exam_runs = self.policy.clone(), np.array([math.inf]), np.array([128])
+        self._state = [self._played, self._record, self._best_cost, self._exam_runs, self._best.weights.numpy()]
         self._state += [array for lesson in lessons for array in lesson.state]
-        self._checkpoint = _checkpoint_path(f"{identity} {seed} {course.world.task.model_dump_json()}")
+        self._checkpoint = _checkpoint_path(
+            f"{identity} {seed} {course.syllabus} {course.world.task.model_dump_json()}"
+        )
 
-    def complete(self) -> tuple[Network, list[dict[str, Any]]]:
+    def complete(self) -> tuple[Perceptron, list[dict[str, Any]]]:
         """The best policy seen, and the learning curve."""
         self._resume()
         saved_at = reported_at = time.monotonic()
@@ -78,11 +80,13 @@ class Schedule:
 
     def _examine(self, at: int) -> None:
         # Late policies are close to each other, and it takes many runs to tell them apart.
-        late = at >= 0.85 * len(self._plan) - 1
-        runs = 128 * (min(64, 2 + len(self._plan) // 8) if late else 1)
+        runs = 128 * (min(96, 2 + len(self._plan) // 4) if at >= 0.9 * len(self._plan) - 1 else 1)
+        if runs > self._exam_runs[0]:  # the best so far may only have been lucky in a short exam
+            self._exam_runs[0] = runs
+            self._best_cost[0] = examine(self.course, self._best, self._act, self._seed, runs).cost
         marks = examine(self.course, self.policy, self._act, self._seed, runs)
         self._record[at, 2:] = marks.docked, marks.soft
-        if marks.cost < self._best_cost[0]:
+        if marks.cost <= self._best_cost[0]:
             self._best_cost[0] = marks.cost
             self._best.weights.copy_(self.policy.weights)
 
