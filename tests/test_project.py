@@ -197,3 +197,23 @@ def test_the_example_vehicles_dock_untuned(example):
 def test_the_example_plant_is_solved(kind, settings):
     task = runpy.run_path(ROOT / "examples/hover.py")["task"]
     assert soft_share(train(kind, kind, task, settings=settings), "loaded") >= 0.99
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"safe": [3]}, "safe has u at 3, outside its limits"),
+        ({"handover": [-3]}, "handover has u at -3"),
+        ({"required": {"any": 99}}, "from 0 to 1, not 99"),
+        ({"scenarios": {"any": {"scale": {"mass": (-0.2, 0.2)}}}}, "negative factor"),
+        ({"name": "my rov"}, "cannot start a C symbol"),
+    ],
+)
+def test_a_mistake_in_a_task_of_ones_own_is_refused_before_training(changes, cause):
+    with pytest.raises(BadInput, match=cause):
+        load_project(one_state(lambda x, u: u, 0.01).but(**changes))
+
+
+def test_pythons_math_in_a_plant_is_named():
+    with pytest.raises(BadInput, match="Python's math"):
+        one_state(lambda x, u: u + math.sin(x), 0.01)

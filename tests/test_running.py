@@ -52,6 +52,7 @@ def one_by_one(queue, _):
 
 def in_this_process(patch):
     patch.setattr(running, "design", design)
+    patch.setattr("auvdock.project.soundness._check_settings", lambda *_: None)  # the stand-in needs no hints
     patch.setattr(running, "in_own_processes", one_by_one)
     patch.setitem(running._RUNS, "quick", (400, 20))
 
@@ -189,7 +190,7 @@ def test_without_the_arm_tools_the_host_is_checked_and_one_line_says_what_to_ins
 @pytest.mark.parametrize(
     "mine", ["report.html", "report.json", "cart", "cart/pid/notes.txt", "cart/plant/cart_plant.c"]
 )
-def test_a_file_of_the_users_stops_the_run_before_any_work(mine, monkeypatch):
+def test_a_file_of_the_users_stops_the_run_before_any_work(mine, known_designs, monkeypatch):
     monkeypatch.setattr(running, "in_own_processes", pytest.fail)
     path = Path("out", mine)
     path.parent.mkdir(parents=True)

@@ -49,6 +49,8 @@ class Formula(Record):
         if function.has_free():
             raise BadInput(f"a formula uses symbols that are not its inputs: {', '.join(function.get_free())}")
         nodes, roots = _read_instructions(function, list(inputs))
+        if "const nan" in nodes:
+            raise BadInput("a formula holds NaN; Python's math gives that for a symbol, so use ca.sin and the like")
         return cls(
             inputs={name: symbol.numel() for name, symbol in inputs.items()},
             nodes=nodes,

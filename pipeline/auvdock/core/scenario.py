@@ -1,8 +1,8 @@
 """What varies from one run to the next. The controller is told none of it."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat
+from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
 
 from auvdock.core.record import Record
 
@@ -31,3 +31,9 @@ class Scenario(Record):
     dropout: float = Field(default=0.0, ge=0, lt=1)  # chance that an observation is lost
     delay: int = Field(default=0, ge=0, le=50)  # periods before a command takes effect
     lag: dict[str, NonNegative] = {}  # time constants of actuators, in place of their own
+
+    @model_validator(mode="after")
+    def _check_factors(self) -> Self:
+        if flipped := [name for name, (low, _) in self.scale.items() if low < 0]:
+            raise ValueError(f"a negative factor would flip the sign of {flipped[0]}; 20% either way is [0.8, 1.2]")
+        return self

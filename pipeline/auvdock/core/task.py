@@ -152,6 +152,16 @@ class Task(Record):
             require_known(f"actuator in scenario {name}:", scenario.lag, names(self.commands))
         return self
 
+    @model_validator(mode="after")
+    def _check_ranges(self) -> Self:
+        for what, values in (("handover", self.handover), ("safe", self.safe)):
+            for command, value in zip(self.commands, values, strict=True):
+                if not command.low <= value <= command.high:
+                    raise BadInput(f"{what} has {command.name} at {value:g}, outside its limits")
+        if wrong := [share for share in self.required.values() if not 0 <= share <= 1]:
+            raise BadInput(f"a required share is from 0 to 1, not {wrong[0]:g}")
+        return self
+
     @property
     def commands(self) -> tuple[Actuator, ...]:
         return self.plant.inputs

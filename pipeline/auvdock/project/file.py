@@ -3,10 +3,10 @@
 import tomllib
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from auvdock.core.budget import Budget
 from auvdock.core.errors import BadInput, require_known, unknown
@@ -36,12 +36,6 @@ def _as_tables(value: Any) -> Any:
 
 class ScenarioEntry(Scenario):
     based_on: str | None = None
-
-    @model_validator(mode="after")
-    def _check_factors(self) -> Self:
-        if flipped := [name for name, (low, _) in self.scale.items() if low < 0]:
-            raise ValueError(f"a negative factor would flip the sign of {flipped[0]}; 20% either way is [0.8, 1.2]")
-        return self
 
 
 class ProjectFile(Docking):

@@ -10,6 +10,7 @@ import numpy as np
 
 from auvdock import design
 from auvdock.codegen.controller import TARGETS
+from auvdock.core.controller import require_identifier
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.problem import Problem
 from auvdock.core.record import Array
@@ -25,6 +26,9 @@ def require_sound(project: Project) -> Project:
     task = project.problem.task
     require_known("target", project.targets, TARGETS)
     require_known("controller", project.controllers, design.KINDS)
+    require_identifier(task.name)
+    for kind in project.controllers:
+        require_identifier(f"{task.name}_{kind}")
     if task.period >= task.timeout:
         raise BadInput(f"the period, {task.period:g} s, must be shorter than the time-out, {task.timeout:g} s")
     for name in task.scenarios:
@@ -85,7 +89,8 @@ def _require_stable_step(task: Task) -> None:
         _, error, state, obs = (np.array(result).T for result in fly(start, command, plant.nominal))
         if not np.isfinite(np.array(plant.rates.function(start, command, plant.nominal))).all():
             raise BadInput(f"the plant's rates are not finite at the start {start.round(6).tolist()}")
-        flying = np.logical_and.accumulate(((low <= obs) & (obs <= high))[:, bounded].all(axis=1))
+        within = (low <= obs) & (obs <= high)  # no step is short enough for a plant that runs away beyond its ranges
+        flying = np.logical_and.accumulate(within[:, bounded].all(axis=1)) & within.all(axis=1)
         wrong = ~(np.abs(error) <= TOLERANCE * np.maximum.accumulate(np.abs(state)) + 1e-6)
         for at in np.flatnonzero(flying & wrong.any(axis=1))[:20]:
             slopes = np.array(jacobian(state[at], command, plant.nominal))

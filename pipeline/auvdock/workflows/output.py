@@ -5,7 +5,6 @@ from pathlib import Path
 
 from auvdock.bundle import Bundle, claim, save
 from auvdock.codegen.plant import plant_files
-from auvdock.core.controller import require_identifier
 from auvdock.core.errors import BadInput
 from auvdock.core.files import require_writable, write_together
 from auvdock.core.task import Task
@@ -18,8 +17,6 @@ class Output:
     def __init__(self, folder: Path, task: Task, kinds: list[str]) -> None:
         self._folder, self._problem, self._plant = folder, folder / task.name, plant_files(task)
         self._kinds = kinds
-        for kind in kinds:
-            require_identifier(f"{task.name}_{kind}")
         self._check()
 
     def write(self, bundles: Mapping[str, Bundle], report: Mapping[str, str]) -> None:
