@@ -99,6 +99,7 @@ def peer(algorithm: Any, settings: dict[str, Any], seed: int) -> Iterator[Policy
         n_steps=settings["lookahead"],
         policy_kwargs={"net_arch": [64, 64]},
         seed=seed,
+        **settings.get("extra", {}),
     )
     _, callback = model._setup_learn(10**9, reset_num_timesteps=False)
     model.action_noise = Noise(settings["noise"], (runs, 2), seed)

@@ -1,8 +1,30 @@
-from pathlib import Path
+import os
+import re
+import shutil
 
 import pytest
 
+from auvdock.codegen.controller import TARGETS
+from auvdock.targets.emulated import missing_tools
+
+# Beyond Python and gcc, some tests need the Arm tools, other compilers, checkers or a browser. CI skips nothing.
+TOOLS = ("clang", "g++", "cmake", "cppcheck", "chromium")
+NEED_TOOLS = re.compile(
+    r"test_(cost|elementary|emulated|firmware_builds|perceptron|running)\.py"
+    r"|test_verify\.py::.*on_the_target"
+    r"|test_the_examples_run\[(cost|firmware|verification)\.md"
+)
+
+
+def pytest_collection_modifyitems(items):
+    missing = [tool for tool in TOOLS if not shutil.which(tool)]
+    missing += [f"the tools for {target}" for target in TARGETS if target != "host" and missing_tools(target)]
+    if missing and not os.environ.get("CI"):
+        for item in items:
+            if NEED_TOOLS.search(item.nodeid):
+                item.add_marker(pytest.mark.skip(reason=f"missing: {', '.join(missing)}"))
+
 
 @pytest.fixture(autouse=True)
-def _work_in_a_scratch_folder(tmp_path: Path, monkeypatch):
+def _work_in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

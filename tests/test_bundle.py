@@ -76,6 +76,8 @@ def test_unknown_names_and_a_missing_compiler_are_refused(tmp_path):
     assert_refused(auvdock("generate", copy_of("auv/pid", tmp_path), "--target", "cortex-m4"), "cortex-m4f")
     assert_refused(auvdock("train", "dpg", "--out", "new"), "ddpg")
     assert_refused(auvdock("verify", GENERATED / "auv/pid", CC="no-such-compiler"), "no C compiler")
+    assert_refused(auvdock("verify", GENERATED / "auv/pid", CC="false"), "no working C compiler")
+    assert_refused(auvdock("train", "ddpg", "--set", "hidden=[1000000]", "--out", "new"), "hidden", "1024")
     assert not Path("new").exists()
 
 

@@ -14,7 +14,8 @@ from support import GENERATED
 
 @pytest.mark.filterwarnings("ignore:.*symmetric and normalized")
 @pytest.mark.parametrize(
-    ("problem", "options"), [*((name, {}) for name in BUILT_IN), ("auv", {"discrete": True, "render_mode": None}), ("auv", {"shaped": True})]
+    ("problem", "options"),
+    [*((name, {}) for name in BUILT_IN), ("auv", {"discrete": True, "render_mode": None}), ("auv", {"shaped": True})],
 )
 def test_the_checker_passes(problem, options):
     env = gymnasium.make(f"auvdock/{problem}-v0", **options).unwrapped

@@ -11,9 +11,9 @@ from itertools import chain
 import numpy as np
 
 from auvdock.assess.isolated import Program
-from auvdock.assess.progress import Progress
 from auvdock.assess.statistics import Share, histogram
 from auvdock.assess.workers import share_out
+from auvdock.core.progress import Progress
 from auvdock.core.record import Array
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import names

@@ -8,11 +8,11 @@ import numpy as np
 
 from auvdock.assess.isolated import IsolatedPilot
 from auvdock.assess.logs import Log, read_log, write_commands
-from auvdock.assess.progress import Progress
 from auvdock.bundle import Bundle, Folder, load
 from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput
 from auvdock.core.guard import Status
+from auvdock.core.progress import Progress
 from auvdock.core.record import Array, Record
 from auvdock.core.signal import names
 from auvdock.targets import probes

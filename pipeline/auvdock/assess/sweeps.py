@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from auvdock.assess.campaign import campaign
 from auvdock.assess.isolated import Program
-from auvdock.assess.progress import Progress
 from auvdock.assess.statistics import Share
 from auvdock.bundle import Bundle
+from auvdock.core.progress import Progress
 from auvdock.core.record import Record
 from auvdock.core.scenario import Scenario
 from auvdock.core.task import Task

@@ -5,7 +5,7 @@ import math
 import casadi as ca
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveInt
 
 from auvdock.core.controller import Controller
 from auvdock.core.formula import Formula, Symbol
@@ -13,7 +13,7 @@ from auvdock.core.problem import Problem
 from auvdock.core.record import Array
 from auvdock.core.signal import ranges
 from auvdock.core.task import Task
-from auvdock.design.learning.course import PAPER, Course, LearnerSettings
+from auvdock.design.learning.course import PAPER, Course, LearnerSettings, Positive, Refinements, Share, Steps
 from auvdock.design.learning.experience import Batch
 from auvdock.design.learning.features import from_unit
 from auvdock.design.learning.off_policy import OffPolicy
@@ -25,19 +25,19 @@ from auvdock.design.learning.training import Lesson, Training
 
 
 class Settings(LearnerSettings):
-    steps: PositiveInt = 500_000
+    steps: Steps = 500_000
     lookahead: int = Field(default=4, gt=0, le=64)
-    polyak: float = Field(default=0.02, gt=0, le=1)
-    rate: PositiveFloat = 4e-3
-    enough: PositiveFloat = 0.05
+    polyak: Share = 0.02
+    rate: Share = 4e-3
+    enough: Share = 0.05
     actor_every: PositiveInt = 2  # updates of the critic
-    actor_share: PositiveFloat = 0.3  # of the critic's learning rate
-    noise: NonNegativeFloat = 0.3  # standard deviation of the exploration, in half-ranges of the command
-    noise_steps: PositiveFloat = 1e6  # in which it falls by a factor e
+    actor_share: Positive = 0.3  # of the critic's learning rate
+    noise: float = Field(default=0.3, ge=0, le=2)  # of exploration: a standard deviation, in half-ranges
+    noise_steps: Positive = 1e6  # in which it falls by a factor e
     noise_memory: float = Field(default=0.7, ge=0, lt=1)  # its correlation from one period to the next
-    refinements: NonNegativeInt = 10_000
-    refinement_rate: PositiveFloat = 0.012
-    caution: PositiveFloat = 6
+    refinements: Refinements = 10_000
+    refinement_rate: Share = 0.012
+    caution: Positive = 6
 
 
 PRESETS = {

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import casadi as ca
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field
 
 from auvdock.core.controller import Controller, Stage, Table
 from auvdock.core.errors import BadInput
@@ -14,7 +14,7 @@ from auvdock.core.formula import Formula, Symbol, clip
 from auvdock.core.problem import Practice, Problem
 from auvdock.core.record import Array
 from auvdock.core.signal import ranges
-from auvdock.design.learning.course import PAPER, Course, LearnerSettings
+from auvdock.design.learning.course import PAPER, Course, LearnerSettings, Positive, Refinements, Share, Steps
 from auvdock.design.learning.experience import Batch
 from auvdock.design.learning.features import every_combination
 from auvdock.design.learning.off_policy import OffPolicy
@@ -28,17 +28,17 @@ MOST_COMMANDS = 5  # 243 actions
 
 
 class Settings(LearnerSettings):
-    steps: PositiveInt = 3_000_000
-    polyak: float = Field(default=0.007, gt=0, le=1)
-    rate: PositiveFloat = 3e-3
-    enough: PositiveFloat = 0.95
-    changes: tuple[PositiveFloat, ...] | None = None  # the step of each command; by default the problem's
+    steps: Steps = 3_000_000
+    polyak: Share = 0.007
+    rate: Share = 3e-3
+    enough: Share = 0.95
+    changes: tuple[Positive, ...] | None = None  # the step of each command; by default the problem's
     first_exploration: float = Field(default=0.5, ge=0, le=1)  # the chance of a random action
     last_exploration: float = Field(default=0.02, ge=0, le=1)
-    exploration_steps: PositiveFloat | None = None  # in which it falls by a factor e; by default a tenth of `steps`
-    refinements: NonNegativeInt = 7000
-    refinement_rate: PositiveFloat = 0.003
-    caution: PositiveFloat = 4
+    exploration_steps: Positive | None = None  # in which it falls by a factor e; by default a tenth of `steps`
+    refinements: Refinements = 7000
+    refinement_rate: Share = 0.003
+    caution: Positive = 4
 
 
 PRESETS = {

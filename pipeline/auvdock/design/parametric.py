@@ -6,7 +6,6 @@ guess, and its derivative along every parameter, is one column of the compiled s
 
 import logging
 import math
-import time
 
 import casadi as ca
 import numpy as np
@@ -16,6 +15,7 @@ from auvdock.core.controller import Controller, Stage
 from auvdock.core.errors import BadInput, CheckFailed
 from auvdock.core.formula import Formula, Symbol, clip, column
 from auvdock.core.problem import Problem
+from auvdock.core.progress import Progress
 from auvdock.core.record import Array, Record
 from auvdock.core.schedule import Schedule
 from auvdock.core.signal import by_name, ranges
@@ -51,6 +51,7 @@ def design(problem: Problem, settings: Settings, seed: int) -> Controller:
     task, schedule = problem.task, check(problem, settings)
     low, high = np.array(list(schedule.guesses.values())).T
     guesses = np.random.default_rng(seed).uniform(low, high, (settings.guesses, len(low)))
+    log.info("parametric: differentiating the run")
     residuals = Residuals(task, schedule)
     found, costs = _minimise(residuals, guesses, settings.iterations // 6 + 1)
     leaders = np.argsort(costs)[:LEADERS]
@@ -90,11 +91,13 @@ class Residuals:
         for period in range(round(schedule.duration / task.period)):
             curve = column(schedule.curves(named, period * task.period))
             last = clip(clip(curve, last - most_change, last + most_change), *ranges(task.commands))
-            commands.append(_with_slope(last, p, dp))
+            commands.append(last)
             efforts.append(np.sqrt(task.period * np.array(schedule.effort)) * curve)
         obs = by_name(task.observations, task.observe.function(x, param, schedule.duration))
         residuals = column([*schedule.misses(named, by_name(task.plant.states, x), obs), *efforts])
         residuals = _with_slope(residuals, ca.vertcat(p, value), ca.vertcat(dp, slope))
+        commands = ca.horzcat(*commands)
+        commands = ca.vertcat(commands, ca.reshape(ca.jtimes(ca.vec(commands), p, dp), commands.shape))
         self._commands = Formula.trace({"p": p, "dp": dp}, {"commands": commands})
         self._residuals = Formula.trace({"p": p, "dp": dp, "state": state}, {"residuals": residuals})
 
@@ -122,7 +125,7 @@ def _minimise(residuals: Residuals, guesses: Array, iterations: int) -> tuple[Ar
     best, trial = guesses.copy(), guesses
     costs, damping = np.full(len(best), math.inf), np.full(len(best), 0.01)
     gradient, curvature = np.zeros((*best.shape, 1)), np.zeros((*best.shape, best.shape[1]))
-    scale, reported = np.full(best.shape, 1e-12), time.monotonic()
+    scale, progress = np.full(best.shape, 1e-12), Progress()
     for done in range(1, iterations + 1):
         values, slopes = residuals(trial)
         with np.errstate(over="ignore"):
@@ -135,9 +138,7 @@ def _minimise(residuals: Residuals, guesses: Array, iterations: int) -> tuple[Ar
         scale = np.maximum(scale, curvature.diagonal(axis1=1, axis2=2))
         damped = curvature + (damping[:, None] * scale)[:, None] * np.eye(best.shape[1])
         trial = best - np.linalg.solve(damped, gradient)[..., 0]
-        if time.monotonic() - reported > 1.5:
-            log.info("parametric: iteration %d of %d, J = %.3f", done, iterations, costs.min())
-            reported = time.monotonic()
+        progress.say(f"parametric: iteration {done} of {iterations}, J = {costs.min():.3f}")
     return best, costs
 
 

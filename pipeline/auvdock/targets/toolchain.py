@@ -4,7 +4,6 @@ import hashlib
 import logging
 import os
 import platform
-import shlex
 import shutil
 import subprocess
 import tempfile
@@ -25,7 +24,7 @@ log = logging.getLogger(__name__)
 
 def host_compiler() -> tuple[str, ...]:
     """The command in $CC, or else `cc`."""
-    command = tuple(shlex.split(os.environ.get("CC", ""))) or ("cc",)
+    command = tuple(os.environ.get("CC", "").split()) or ("cc",)
     if not shutil.which(command[0]):
         raise BadInput(f"no C compiler: {command[0]!r} was not found; install gcc or clang, or set CC")
     return command
@@ -75,5 +74,7 @@ def _open(library: Path, declarations: str) -> tuple[cffi.FFI, Any]:
 @cache
 def _identity(compiler: str) -> str:
     """Changes with the compiler's version and, for -march=native in a shared home folder, with the processor."""
-    version = subprocess.run([compiler, "--version"], capture_output=True, text=True).stdout
-    return f"{version} {platform.machine()} {[name for name, present in __cpu_features__.items() if present]}"
+    version = subprocess.run([compiler, "--version"], capture_output=True, text=True)
+    if version.returncode:
+        raise BadInput(f"no working C compiler: `{compiler} --version` failed; install gcc or clang, or set CC")
+    return f"{version.stdout} {platform.machine()} {[name for name, present in __cpu_features__.items() if present]}"

@@ -1,9 +1,7 @@
 """Where each action takes each cell, found by flying a model from samples in it, in compiled C."""
 
-import logging
 import math
 import os
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,6 +14,7 @@ from auvdock.codegen.render import render
 from auvdock.core.errors import BadInput
 from auvdock.core.formula import Formula, column
 from auvdock.core.grid import Grid
+from auvdock.core.progress import Progress
 from auvdock.core.record import Array
 from auvdock.design.cells.layout import Edges
 from auvdock.design.cells.settings import Settings
@@ -30,7 +29,6 @@ int64_t transitions(int64_t first, int64_t last, const void *shape, const void *
                     int64_t actions, const void *rows, int64_t reach, int64_t substeps, int64_t patience,
                     double discount, void *cost, void *count, void *to, void *weight);
 """
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -86,14 +84,12 @@ def map_cells(grid: Grid, edges: Edges, period: float, settings: Settings, worke
         used = library.transitions(start, stop, *given, *map(ffi.from_buffer, results))
         return to[:used].copy(), weight[:used].copy()
 
-    parts, spoke = [], time.monotonic()
+    parts, progress = [], Progress()
     pool = ThreadPoolExecutor(workers or os.cpu_count())
     try:
         for part in pool.map(job, range(0, cells, a_job)):
             parts.append(part)
-            if time.monotonic() - spoke > 1.8:
-                log.info("%s: mapped %.0f%% of %d cells", grid.name, min(100, 100 * len(parts) * a_job / cells), cells)
-                spoke = time.monotonic()
+            progress.say(f"{grid.name}: mapped {min(1, len(parts) * a_job / cells):.0%} of {cells:,} cells")
     finally:
         pool.shutdown(cancel_futures=True)
     to, weight = map(np.concatenate, zip(*parts, strict=True))

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field
 
 from auvdock.core.controller import Controller, Network, Stage
 from auvdock.core.errors import BadInput
@@ -17,24 +17,30 @@ from auvdock.design.learning.syllabus import Syllabus
 from auvdock.design.learning.world import World
 from auvdock.networks.export import perceptron_model
 
+Units = Annotated[int, Field(gt=0, le=1024)]
+Steps = Annotated[int, Field(gt=0, le=10**9)]
+Refinements = Annotated[int, Field(ge=0, le=10**6)]
+Share = Annotated[float, Field(gt=0, le=1)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
 
 class LearnerSettings(Record):
     recipe: Literal["tuned", "published"] = "tuned"  # whose reward, starts and features
     scenario: str | None = None  # to train for; by default the task's hardest
-    hidden: tuple[PositiveInt, ...] = Field(default=(64, 64), min_length=1, max_length=8)
-    steps: PositiveInt  # control periods flown, over all runs
+    hidden: tuple[Units, ...] = Field(default=(64, 64), min_length=1, max_length=8)
+    steps: Steps  # control periods flown, over all runs
     runs: int = Field(default=128, gt=0, le=65_536)  # flown side by side
-    updates: PositiveFloat = 2  # for each period that they all fly
+    updates: float = Field(default=2, gt=0, le=1000)  # for each period that they all fly
     batch: int = Field(default=256, gt=0, le=65_536)
     capacity: int = Field(default=300_000, gt=0, le=10_000_000)  # of the replay buffer
-    discount: float = Field(default=0.99, gt=0, le=1)
+    discount: Share = 0.99
     lookahead: int = Field(default=8, gt=0, le=64)  # periods of reward in each target
-    polyak: float = Field(gt=0, le=1)
-    rate: PositiveFloat
-    refinements: int = Field(ge=0)  # steps along the exact gradient afterwards; 0 turns refinement off
-    enough: PositiveFloat  # the share of soft docks at which refinement takes over, even before `steps`
-    refinement_rate: PositiveFloat
-    caution: PositiveFloat  # in refinement, the cost of a dock right at a soft limit, in fiftieths of the time-out
+    polyak: Share
+    rate: Share
+    refinements: Refinements  # steps along the exact gradient afterwards; 0 turns refinement off
+    enough: Share  # the share of soft docks at which refinement takes over, even before `steps`
+    refinement_rate: Share
+    caution: Positive  # in refinement, the cost of a dock right at a soft limit, in fiftieths of the time-out
 
     def rate_at(self, progress: float) -> float:
         return self.rate * (1 if self.recipe == "published" else 1.01 - progress)

@@ -14,12 +14,13 @@ import numpy as np
 import torch
 
 from auvdock.core.files import cache_folder, write_together
+from auvdock.core.progress import Progress
 from auvdock.core.record import Array
 from auvdock.design.learning.course import Course
 from auvdock.design.learning.exam import Act, examine
 from auvdock.design.learning.perceptron import Perceptron
 
-_SAVE_EVERY, _REPORT_EVERY = 10, 1.5  # seconds
+_SAVE_EVERY = 10  # seconds
 _EXAMS_A_LESSON = 40
 log = logging.getLogger(__name__)
 
@@ -55,12 +56,10 @@ class Training:
     def complete(self) -> tuple[Perceptron, list[dict[str, Any]]]:
         """The best policy seen, and the learning curve."""
         self._resume()
-        saved_at = reported_at = time.monotonic()
+        saved_at, progress = time.monotonic(), Progress()
         for lesson, number in self:
-            if time.monotonic() - reported_at > _REPORT_EVERY and (curve := self._curve()):
-                reported_at = time.monotonic()
-                shares = "docked {docked:.1%}, soft {soft:.1%}".format(**curve[-1])
-                log.info("%s: round %d of %d; %s", lesson.name, number + 1, lesson.rounds, shares)
+            docked, soft = self._record[~np.isnan(self._record[:, 3])][-1, 2:]
+            progress.say(f"{lesson.name}: round {number + 1} of {lesson.rounds}; docked {docked:.1%}, soft {soft:.1%}")
             if time.monotonic() - saved_at > _SAVE_EVERY:
                 saved_at, packed = time.monotonic(), io.BytesIO()
                 np.savez(packed, *self._state)

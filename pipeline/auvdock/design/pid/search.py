@@ -1,7 +1,5 @@
 """Finds gains by flying candidates side by side in the compiled simulator: the cross-entropy method, on logarithms."""
 
-import logging
-import time
 from collections.abc import Mapping, Sequence
 
 import casadi as ca
@@ -9,6 +7,7 @@ import numpy as np
 
 from auvdock.core.formula import Formula
 from auvdock.core.loops import PidLoops
+from auvdock.core.progress import Progress
 from auvdock.core.record import Array
 from auvdock.core.signal import by_name, names, ranges
 from auvdock.core.task import Task
@@ -20,7 +19,6 @@ from auvdock.simulation.loop import Flights, Simulator
 FIRST_SPREAD = 0.5  # standard deviation of a gain's logarithm
 WIDEST = np.log(30)  # how far a gain may move from its first guess
 COMFORTABLE = 0.7  # share of a soft limit, or of the goal's radius across the approach, that costs nothing
-log = logging.getLogger(__name__)
 
 
 def search(
@@ -40,7 +38,7 @@ def search(
     weights = np.log(candidates // 4 + 1) - np.log(1 + np.arange(candidates // 4))
     weights /= weights.sum()
     scenarios = dict.fromkeys(task.required, runs // 3) | {task.hardest: runs}
-    reported = time.monotonic()
+    progress = Progress()
 
     for done in range(1, rounds + 1):
         tried = random.multivariate_normal(mean, covariance, candidates, method="cholesky").clip(-WIDEST, WIDEST)
@@ -57,9 +55,7 @@ def search(
         steps = tried[np.argsort(cost)[: len(weights)]] - mean
         mean = mean + weights @ steps
         covariance = 0.7 * covariance + 0.3 * (steps.T * weights) @ steps
-        if time.monotonic() - reported > 1.5:
-            log.info("pid: round %d of %d, %.0f%% soft on %s", done, rounds, 100 * flights.soft.mean(), scenario)
-            reported = time.monotonic()
+        progress.say(f"pid: round {done} of {rounds}, {flights.soft.mean():.0%} soft on {scenario}")
     found = zip(np.array(list(gains))[moved], first[moved] * np.exp(mean), strict=True)
     return {str(name): float(f"{value:.3g}") for name, value in found}
 

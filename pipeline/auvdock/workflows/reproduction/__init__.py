@@ -7,9 +7,8 @@ from typing import get_args
 from auvdock.bundle import Folder
 from auvdock.codegen.render import render
 from auvdock.core.errors import BadInput, require_known
-from auvdock.core.files import write_together
+from auvdock.core.files import require_writable, write_together
 from auvdock.core.record import Record
-from auvdock.workflows.output import require_writable
 from auvdock.workflows.reproduction import cell_paper, docking_paper
 from auvdock.workflows.reproduction.findings import Effort, Findings
 
