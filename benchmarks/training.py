@@ -29,15 +29,15 @@ from auvdock.problems import built_in
 from ratios import Ratio, show
 
 SEEDS = range(100, 105)  # the peers' settings below, and ours, were chosen on others
-EXAM_RUNS, PATIENCE = 2000, 120  # seconds, after which a learner is given that time
+EXAM_RUNS, PATIENCE = 2000, 60  # seconds, after which a learner is given that time
 STEPS_BETWEEN_EXAMS = 16_384
+# The best of fifteen trials over DDPG, TD3 and SAC, learning rates, updates, returns, noise and runs.
 TUNED = {
-    "SBX": (sbx.DDPG, {"updates": 2, "rate": 2e-3, "lookahead": 4, "tau": 0.02, "noise": 0.3}),
-    "Stable-Baselines3": (
-        stable_baselines3.DDPG,
-        {"updates": 2, "rate": 2e-3, "lookahead": 4, "tau": 0.02, "noise": 0.3},
-    ),
+    "SBX": (sbx.DDPG, {"learning_rate": 1e-3, "qf_learning_rate": 4e-3}),
+    "Stable-Baselines3": (stable_baselines3.TD3, {"learning_rate": 2e-3, "n_steps": 8}),
 }
+RUNS = 128
+COMMON = {"n_steps": 4, "tau": 0.02, "train_freq": 8, "gradient_steps": 16, "batch_size": 256, "buffer_size": 300_000}
 
 Policy = Callable[[Array], Array]  # features to actions, one row a run
 log = logging.getLogger(__name__)
@@ -85,26 +85,12 @@ class Noise(ActionNoise):
 
 
 def peer(algorithm: Any, settings: dict[str, Any], seed: int) -> Iterator[Policy]:
-    runs = settings.get("runs", 128)
-    model = algorithm(
-        "MlpPolicy",
-        Sb3Env(runs, seed),
-        learning_rate=settings["rate"],
-        buffer_size=300_000,
-        learning_starts=2000,
-        batch_size=256,
-        tau=settings["tau"],
-        train_freq=8,
-        gradient_steps=8 * settings["updates"],
-        n_steps=settings["lookahead"],
-        policy_kwargs={"net_arch": [64, 64]},
-        seed=seed,
-        **settings.get("extra", {}),
-    )
+    settings = COMMON | {"learning_starts": 2000, "policy_kwargs": {"net_arch": [64, 64]}} | settings
+    model = algorithm("MlpPolicy", Sb3Env(RUNS, seed), seed=seed, **settings)
     _, callback = model._setup_learn(10**9, reset_num_timesteps=False)
-    model.action_noise = Noise(settings["noise"], (runs, 2), seed)
+    model.action_noise = Noise(0.3, (RUNS, 2), seed)  # only now, or it would be wrapped in a loop over the runs
     while True:
-        for _ in range(STEPS_BETWEEN_EXAMS // (8 * runs)):
+        for _ in range(STEPS_BETWEEN_EXAMS // (8 * RUNS)):
             model.collect_rollouts(model.env, callback, model.train_freq, model.replay_buffer, model.action_noise, 2000)
             if model.num_timesteps > model.learning_starts:
                 model.train(batch_size=model.batch_size, gradient_steps=model.gradient_steps)
