@@ -42,6 +42,8 @@ def test_the_checked_in_learners_dock(name, scenario, share, seconds):
     saved = api.load(GENERATED / name)
     simulator = Simulator(built_in(name.split("/")[0]).task)
     assert simulator.fly(saved.pilot(), scenario, range(4000)).soft.mean() >= share
+    prompt = simulator.task.scenario(scenario).but(delay=0)
+    assert simulator.fly(saved.pilot(), prompt, range(2000)).soft.mean() >= 0.99
     paper = simulator.fly(saved.pilot(), "paper", range(1))
     assert paper.soft[0]
     assert paper.time[0] <= seconds

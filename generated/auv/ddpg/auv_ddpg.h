@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_DDPG_FINGERPRINT "9fe213b54574ab11" /* of the saved controller */
+#define AUV_DDPG_FINGERPRINT "557d4496a403cc7b" /* of the saved controller */
 #define AUV_DDPG_PERIOD_S 0.2f /* seconds between two calls of auv_ddpg_step */
 
 #define AUV_DDPG_N_OBS 7

@@ -37,7 +37,7 @@ class Settings(LearnerSettings):
     noise_memory: float = Field(default=0.7, ge=0, lt=1)  # its correlation from one period to the next
     refinements: Refinements = 10_000
     refinement_rate: Share = 0.012
-    caution: Positive = 6
+    caution: Positive = 8
 
 
 PRESETS = {

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from auvdock.cli.heartbeat import heartbeat
 from auvdock.cli.options import AsJson, BundleFolder, RunOn
 from auvdock.cli.output import print_table
 from auvdock.core.errors import BadInput, CheckFailed
@@ -16,6 +17,7 @@ _SECONDS = {"": 1, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 _HERTZ = {"": 1, "Hz": 1, "kHz": 1e3, "MHz": 1e6, "GHz": 1e9}
 
 
+@heartbeat("measuring")
 def command(
     bundle: BundleFolder,
     target: RunOn = "host",

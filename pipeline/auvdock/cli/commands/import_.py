@@ -3,9 +3,11 @@ from typing import Annotated, Any
 
 import typer
 
+from auvdock.cli.heartbeat import heartbeat
 from auvdock.cli.options import PROJECT_HELP, TARGET_NAMES, NewBundle
 
 
+@heartbeat("importing")
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A policy in ONNX.")],
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="Starts the C files and every symbol in them.")],

@@ -3,11 +3,13 @@ from typing import Annotated
 
 import typer
 
+from auvdock.cli.heartbeat import heartbeat
 from auvdock.cli.options import AsJson, BundleFolder
 from auvdock.cli.output import print_table
 from auvdock.core.errors import CheckFailed
 
 
+@heartbeat("replaying")
 def command(
     bundle: BundleFolder,
     log: Annotated[Path, typer.Argument(metavar="LOG", help="A CSV file with a column for each observation.")],

@@ -2,9 +2,11 @@ from typing import Annotated
 
 import typer
 
+from auvdock.cli.heartbeat import heartbeat
 from auvdock.cli.options import PROJECT_HELP, NewBundle
 
 
+@heartbeat("training")
 def command(
     kind: Annotated[str, typer.Argument(metavar="KIND", help="pid, parametric, dqn, ddpg or cells.")],
     out: NewBundle,

@@ -1,5 +1,6 @@
 from typing import TYPE_CHECKING
 
+from auvdock.cli.heartbeat import heartbeat
 from auvdock.cli.options import AsJson, BundleFolder, RunOn
 from auvdock.cli.output import print_table
 from auvdock.core.errors import CheckFailed
@@ -8,6 +9,7 @@ if TYPE_CHECKING:
     from auvdock.assess.verify import Verification
 
 
+@heartbeat("verifying")
 def command(bundle: BundleFolder, target: RunOn = "host", as_json: AsJson = False) -> None:
     """Compile a bundle's C, run it, and check it against the Python reference."""
     from auvdock.assess.verify import verify

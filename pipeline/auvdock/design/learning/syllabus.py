@@ -12,7 +12,7 @@ Mixture = list[tuple[Scenario, float]]  # scenarios, each with its share of the 
 @dataclass(frozen=True)
 class Syllabus:
     exam: Scenario  # on which checkpoints are compared
-    missions: Mixture  # whole runs: mostly the exam, and some in milder scenarios, to stay fast there
+    missions: Mixture  # whole runs: mostly the exam; some with less delay; some in milder scenarios, to stay fast there
     drills: Mixture  # those, and short runs from close to the goal
 
     @classmethod
@@ -23,6 +23,8 @@ class Syllabus:
         exam = task.scenario(name)
         earlier = list(task.scenarios.values())[: list(task.scenarios).index(name)]
         milder = [other for other in earlier if any(low < high for low, high in other.start.values())]
-        missions = [(exam, 0.65), *((other, 0.35 / len(milder)) for other in milder)]
+        # Without these, a policy learns that prompt commands mean calm water, and takes risks when they are prompt.
+        prompter = [(exam.but(delay=delay), 0.15 / exam.delay) for delay in range(exam.delay)]
+        missions = [(exam, 0.6), *prompter, *((other, 0.25 / len(milder)) for other in milder)]
         near = [(exam.but(start=practice.scenario.start), 0.3) for practice in problem.hints_of(Practice)]
         return cls(exam, missions, missions + near)
