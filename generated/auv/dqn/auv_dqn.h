@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_DQN_FINGERPRINT "487eea70ad050903" /* of the saved controller */
+#define AUV_DQN_FINGERPRINT "65b89b0b798dc79d" /* of the saved controller */
 #define AUV_DQN_PERIOD_S 0.2f /* seconds between two calls of auv_dqn_step */
 
 #define AUV_DQN_N_OBS 7

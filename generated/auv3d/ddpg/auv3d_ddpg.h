@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_DDPG_FINGERPRINT "adb1438f81c71b42" /* of the saved controller */
+#define AUV3D_DDPG_FINGERPRINT "ce3edf2a647b49f5" /* of the saved controller */
 #define AUV3D_DDPG_PERIOD_S 0.2f /* seconds between two calls of auv3d_ddpg_step */
 
 #define AUV3D_DDPG_N_OBS 13
