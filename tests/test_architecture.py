@@ -16,7 +16,8 @@ LAYERS = [
     {"codegen"},
     {"targets"},
     {"simulation"},
-    {"problems", "design", "bundle"},  # these do not know each other
+    {"design", "bundle"},  # these do not know each other
+    {"problems"},
     {"project"},
     {"assess", "environments"},
     {"report"},
@@ -31,6 +32,8 @@ def imported_parts(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            if prefix == "auvdock." and all(alias.name in auvdock.__all__ for alias in node.names):
+                continue  # public names are imported on demand
             modules = [(prefix + alias.name).split(".") for alias in node.names]
             yield from (module[1] for module in modules if module[0] == "auvdock" and len(module) > 1)
 

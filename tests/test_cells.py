@@ -9,9 +9,9 @@ import pytest
 
 from auvdock import Actuator, BadInput, CheckFailed, Goal, Plant, Problem, Scenario, Signal, Task, bundle
 from auvdock.codegen.table import table_view
-from auvdock.core.grid import Axis, Grid, Move
 from auvdock.design import design
 from auvdock.design.cells import Settings, tabulate
+from auvdock.design.cells.grid import Axis, Grid, Move
 from auvdock.design.cells.layout import cell_counts, edges_of, table_bytes
 from auvdock.design.cells.observed import observed_grid
 from auvdock.design.cells.solve import solve

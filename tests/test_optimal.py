@@ -5,11 +5,11 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from auvdock import Actuator, BadInput, CheckFailed, Goal, Plant, Scenario, Signal, Task, load, load_project
-from auvdock.core.schedule import Schedule
 from auvdock.design import design
 from auvdock.design import minimum_time as module
 from auvdock.design.minimum_time import minimum_time
 from auvdock.design.parametric import Residuals
+from auvdock.design.parametric.schedule import Schedule
 from auvdock.problems import built_in
 from auvdock.simulation.loop import Simulator
 from support import GENERATED

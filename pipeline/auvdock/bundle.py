@@ -99,6 +99,8 @@ def load(folder: Folder | Bundle) -> Bundle:
             raise BadInput("its contents do not match its fingerprint")
         for stage, name in _array_files(manifest).items():
             manifest["controller"]["stages"][stage]["data"] = arrays[name]
+        if task := manifest["controller"]["task"]:
+            task.setdefault("stop", task["hold"])
         controller, selftest = Controller.parse(manifest["controller"]), SelfTest.parse(manifest["selftest"])
         return Bundle(folder, controller, manifest["fingerprint"], selftest, manifest["target"])
     except FileNotFoundError as error:

@@ -263,9 +263,9 @@ static int admit(const float *obs, float *seen)
 /* Positive inside the goal. The deeper the observation, the less likely that noise put it there. */
 static void weigh_arrival(const float *obs, float *evidence)
 {
-    const float t0 = 3.1622777f * obs[OBS_X_R];
-    const float t1 = 3.1622777f * obs[OBS_Z_R];
-    const float t2 = 3.1622777f * obs[OBS_THETA_R];
+    const float t0 = 3.1622777f * obs[OBS_THETA_R];
+    const float t1 = 3.1622777f * obs[OBS_X_R];
+    const float t2 = 3.1622777f * obs[OBS_Z_R];
     const float depth = 1.0f - (t0 * t0 + t1 * t1 + t2 * t2);
     evidence[0] = 0.0f <= depth ? 0.25f + depth / 1.13842f : 0.0f;
 }

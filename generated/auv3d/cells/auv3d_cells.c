@@ -1511,11 +1511,11 @@ static int admit(const float *obs, float *seen)
 /* Positive inside the goal. The deeper the observation, the less likely that noise put it there. */
 static void weigh_arrival(const float *obs, float *evidence)
 {
-    const float t0 = 3.1622777f * obs[OBS_X_R];
-    const float t1 = 3.1622777f * obs[OBS_Y_R];
-    const float t2 = 3.1622777f * obs[OBS_Z_R];
-    const float t3 = 3.1622777f * obs[OBS_THETA_R];
-    const float t4 = 3.1622777f * obs[OBS_PSI_R];
+    const float t0 = 3.1622777f * obs[OBS_PSI_R];
+    const float t1 = 3.1622777f * obs[OBS_THETA_R];
+    const float t2 = 3.1622777f * obs[OBS_X_R];
+    const float t3 = 3.1622777f * obs[OBS_Y_R];
+    const float t4 = 3.1622777f * obs[OBS_Z_R];
     const float t5 = t0 * t0 + t1 * t1 + t2 * t2 + t3 * t3;
     const float depth = 1.0f - (t5 + t4 * t4);
     evidence[0] = 0.0f <= depth ? 0.25f + depth / 1.13842f : 0.0f;

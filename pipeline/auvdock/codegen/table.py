@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from auvdock.core.controller import Table
-from auvdock.core.grid import cell_bits
 from auvdock.core.record import Array
 
 _BLOCK_WORDS = (1, 2, 4, 8, 16)
@@ -37,6 +36,11 @@ def table_view(table: Table) -> TableView:
         narrowest = np.min_scalar_type(len(blocks) - 1)
         layouts.append(TableView(table, bits, blocks.view(words.dtype).reshape(-1, size), directory.astype(narrowest)))
     return min(layouts, key=lambda layout: layout.cell_bytes)
+
+
+def cell_bits(choices: int) -> int:
+    """How many bits a cell takes in C. None straddles a word."""
+    return next(bits for bits in (1, 2, 4, 8) if choices <= 2**bits)
 
 
 def _pack(choices: Array, bits: int) -> Array:

@@ -14,13 +14,17 @@ from auvdock.core.record import Array, Record, round_to_single
 
 
 class Signal(Record):
-    """One index of a state or an observation. `meaning` gives the frame; `low` and `high` the designed range."""
+    """One index of a state or an observation. `meaning` gives the frame; `low` and `high` the designed range.
+
+    An `angle` is in radians, and means the same a whole turn on.
+    """
 
     name: str
     unit: str = ""
     low: float = -math.inf
     high: float = math.inf
     meaning: str = ""
+    angle: bool = False
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:

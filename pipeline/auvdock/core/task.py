@@ -5,34 +5,46 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Self
 
 import casadi as ca
-import numpy as np
-from pydantic import Field, FiniteFloat, model_validator
+from pydantic import Field, FiniteFloat, field_validator, model_validator
 
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.formula import Formula, Symbol, column
 from auvdock.core.plant import Named, Plant
 from auvdock.core.record import Record
 from auvdock.core.scenario import Scenario, Span
-from auvdock.core.signal import Actuator, Signal, by_name, names, ranges, require_distinct
+from auvdock.core.signal import Actuator, Signal, by_name, names, require_distinct
 
 MOST_STEPS_A_RUN = 1_000_000
 
 
 class Goal(Record):
-    """A box of observations, or the ellipsoid inside it. The first one listed is the direction of approach."""
+    """A box of observations, or the ellipsoid inside it. `approach` names the one along which it is met, if any."""
 
     spans: dict[str, Span] = Field(min_length=1)
     shape: Literal["box", "ball"] = "box"
+    approach: str | None = None
+
+    @field_validator("spans")
+    @classmethod
+    def _sort(cls, spans: dict[str, Span]) -> dict[str, Span]:
+        """So that nothing, not even the rounding of a sum, depends on the order in which they were listed."""
+        return dict(sorted(spans.items()))
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
         if flat := [name for name, (low, high) in self.spans.items() if low == high]:
             raise BadInput(f"the goal has no width in {flat[0]}")
+        require_known("approach of the goal:", [self.approach] if self.approach else [], self.spans)
         return self
 
     def offsets(self, obs: Named) -> list[Symbol]:
         """How far each observation is from the goal's centre, in half-widths."""
         return [(obs[name] - (low + high) / 2) * (2 / (high - low)) for name, (low, high) in self.spans.items()]
+
+    def across(self, obs: Named) -> list[Symbol]:
+        """The `offsets` across the approach. A goal with no approach has none."""
+        named = zip(self.spans, self.offsets(obs), strict=True)
+        return [offset for name, offset in named if self.approach not in (None, name)]
 
     def squared_norm(self, offsets: Sequence[Symbol]) -> Symbol:
         """At most 1 inside the goal."""
@@ -70,6 +82,7 @@ class Task(Record):
     handover: tuple[FiniteFloat, ...]  # the actuators when the controller takes over
     safe: tuple[FiniteFloat, ...]  # the command when observations are lost
     hold: Formula  # obs to cmd, after arrival
+    stop: Formula  # obs to cmd, after giving up
     ride_through: FiniteFloat = Field(default=1.0, ge=0)  # seconds without an observation before the safe command
     scenarios: dict[str, Scenario] = Field(min_length=1)  # from mildest to hardest; learners train on the last
     required: dict[str, float]  # scenario to the share of soft docks that makes a controller ready
@@ -85,20 +98,22 @@ class Task(Record):
         observations: Sequence[Signal] | None = None,
         observe: Callable[[Named, Named, Symbol], Sequence[Symbol]] = lambda x, p, t: list(x.values()),
         hold: Callable[[Named], Sequence[Symbol]] | None = None,
+        stop: Callable[[Named], Sequence[Symbol]] | None = None,
         **fields: Any,
     ) -> Self:
         """A task from functions of named CasADi symbols. `fields` must give `goal`, `period` and `timeout`.
 
-        By default the controller sees the state, fails outside its ranges, rests at the command nearest zero, and
-        is ready at 99% in the last scenario.
+        By default the controller sees the state, fails outside its ranges, rests at a command of zero, and is ready
+        at 99% in the last scenario.
         """
         observations = observations or plant.states
         require_distinct("observations", observations)
         x, _, param = plant.symbols()
         t, obs = ca.SX.sym("t"), ca.SX.sym("obs", len(observations))
-        rest = np.clip(0.0, *ranges(plant.inputs)).tolist()
+        rest = _rest(plant.inputs, fields.get("safe"))
+        safe = list(fields.get("safe", rest))
         seen = observe(by_name(plant.states, x), by_name(plant.parameters, param), t)
-        held = hold(by_name(observations, obs)) if hold else list(fields.get("safe", rest))
+        held, stopped = (law(by_name(observations, obs)) if law else safe for law in (hold, stop))
         defaults = {
             "bounds": names(observations),
             "start": [0.0] * len(plant.states),
@@ -113,6 +128,7 @@ class Task(Record):
             "observations": observations,
             "observe": Formula.trace({"x": x, "param": param, "t": t}, {"obs": seen}),
             "hold": Formula.trace({"obs": obs}, {"cmd": held}),
+            "stop": Formula.trace({"obs": obs}, {"cmd": stopped}),
         }
         return cls.parse(defaults | given | fields)
 
@@ -121,6 +137,7 @@ class Task(Record):
         for what, count, items in (
             ("observe", len(self.observe.outputs["obs"]), self.observations),
             ("hold", len(self.hold.outputs["cmd"]), self.commands),
+            ("stop", len(self.stop.outputs["cmd"]), self.commands),
             ("start", len(self.start), self.plant.states),
             ("handover", len(self.handover), self.commands),
             ("safe", len(self.safe), self.commands),
@@ -181,3 +198,14 @@ class Task(Record):
     def scenario(self, name: str) -> Scenario:
         require_known("scenario", [name], self.scenarios)
         return self.scenarios[name]
+
+
+def _rest(commands: Sequence[Actuator], safe: Sequence[float] | None) -> list[float]:
+    """Zero for each command that can be zero, and `safe` for the others: their nearest limit may be full astern."""
+    offset = [command for command in commands if not command.low <= 0 <= command.high]
+    if offset and (safe is None or len(safe) != len(commands)):
+        raise BadInput(
+            f"{offset[0].name} is limited to {offset[0].low:g} to {offset[0].high:g}, so zero cannot be its rest; give"
+            f" `safe`, the command that stops the plant, with one value for each of: {', '.join(names(commands))}"
+        )
+    return [safe[at] if safe and command in offset else 0.0 for at, command in enumerate(commands)]

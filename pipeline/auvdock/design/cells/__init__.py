@@ -7,9 +7,9 @@ import numpy as np
 
 from auvdock.core.controller import Controller, Stage, Table
 from auvdock.core.errors import BadInput, CheckFailed
-from auvdock.core.grid import TablePlan, Tables
 from auvdock.core.problem import Problem
 from auvdock.design.cells.exploration import Rig, SimulatedRig, explore
+from auvdock.design.cells.grid import TablePlan, Tables
 from auvdock.design.cells.layout import Edges, cell_counts, edges_of
 from auvdock.design.cells.observed import observed_grid
 from auvdock.design.cells.settings import PRESETS, Settings

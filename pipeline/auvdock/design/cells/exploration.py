@@ -12,8 +12,8 @@ import casadi as ca
 import numpy as np
 
 from auvdock.core.errors import BadInput
-from auvdock.core.grid import Grid
 from auvdock.core.task import Task
+from auvdock.design.cells.grid import Grid
 from auvdock.design.cells.layout import Edges
 from auvdock.design.cells.transitions import PATIENCE, Transitions
 from auvdock.simulation import draws

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from auvdock.codegen.table import cell_bits
 from auvdock.core.errors import BadInput, require_known
-from auvdock.core.grid import Axis, Grid, cell_bits
 from auvdock.core.record import Array
+from auvdock.design.cells.grid import Axis, Grid
 from auvdock.design.cells.settings import Settings
 
 Edges = list[Array]  # for each axis, with both its ends

@@ -8,10 +8,10 @@ import numpy as np
 
 from auvdock.core.errors import BadInput
 from auvdock.core.formula import Symbol
-from auvdock.core.grid import Axis, Grid, Move
 from auvdock.core.record import Array
 from auvdock.core.signal import Actuator, by_name, names, ranges
 from auvdock.core.task import Task
+from auvdock.design.cells.grid import Axis, Grid, Move
 from auvdock.simulation.outcomes import FLYING, SOFT, judge
 
 _CELLS = 2**17  # 32 KB at two bits a cell

@@ -13,9 +13,9 @@ from auvdock.codegen.expressions import statements
 from auvdock.codegen.render import render
 from auvdock.core.errors import BadInput
 from auvdock.core.formula import Formula, column
-from auvdock.core.grid import Grid
 from auvdock.core.progress import Progress
 from auvdock.core.record import Array
+from auvdock.design.cells.grid import Grid
 from auvdock.design.cells.layout import Edges
 from auvdock.design.cells.settings import Settings
 from auvdock.simulation.batched import VECTORISED

@@ -28,7 +28,8 @@ def period_cost(task: Task, period: Period, caution: Symbol, is_last: Symbol) ->
     end = before + share * (after - before)
     named = by_name(task.observations, end)
 
-    name, (low, high) = next(iter(task.goal.spans.items()))
+    name = task.goal.approach or next(iter(task.goal.spans))
+    low, high = task.goal.spans[name]
     approach = next(signal for signal in task.observations if signal.name == name)
     others = [signal for signal in task.observations if signal.name in task.bounds and signal is not approach]
     straying = sum(ca.fmax(ca.fabs(to_unit(named[s.name], s.low, s.high)) - 0.8, 0) ** 2 for s in others)
@@ -44,12 +45,13 @@ def period_cost(task: Task, period: Period, caution: Symbol, is_last: Symbol) ->
 
 
 def _along(task: Task, obs: Symbol) -> Symbol:
-    return task.goal.offsets(by_name(task.observations, obs))[0]
+    offsets = dict(zip(task.goal.spans, task.goal.offsets(by_name(task.observations, obs)), strict=True))
+    return offsets[task.goal.approach or next(iter(offsets))]
 
 
 def _aside(task: Task, obs: Symbol) -> Symbol:
     """The squared offset across the approach, which is 1 at the goal's rim."""
-    return task.goal.squared_norm(task.goal.offsets(by_name(task.observations, obs))[1:])
+    return task.goal.squared_norm(task.goal.across(by_name(task.observations, obs)))
 
 
 def _face(task: Task, obs: Symbol) -> Symbol:

@@ -10,7 +10,7 @@ from auvdock.core.task import Task
 def shaped_reward(task: Task, before: Symbol, after: Symbol, change: Symbol, docked: Symbol, failed: Symbol) -> Symbol:
     """Progress towards the goal, less time and chatter, and at contact a bonus for margin within the soft limits."""
     named = by_name(task.observations, after)
-    _, *across = task.goal.offsets(named)
+    across = task.goal.across(named)
     strain = [ca.sqrt(limit.squared_share(named)) for limit in task.soft]
     worst = ca.mmax(ca.vertcat(0, *strain, ca.sqrt(task.goal.squared_norm(across))))
     bonus = 1 + 4 / ca.fmax(worst, 1) + 5 * clip((1.1 - worst) / 0.4, 0, 1)

@@ -5,10 +5,10 @@ from pydantic import Field, FiniteFloat
 from auvdock.core.controller import Controller, Stage
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.formula import Formula
-from auvdock.core.loops import PidLoops
 from auvdock.core.problem import Problem
 from auvdock.core.record import Record
 from auvdock.design.pid.law import lower
+from auvdock.design.pid.loops import PidLoops
 from auvdock.design.pid.search import search
 
 

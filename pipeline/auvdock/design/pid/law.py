@@ -7,10 +7,10 @@ import casadi as ca
 
 from auvdock.core.errors import BadInput
 from auvdock.core.formula import Formula, Symbol, clip, column
-from auvdock.core.loops import PidLoops
 from auvdock.core.plant import Named
 from auvdock.core.signal import Actuator, by_name, names
 from auvdock.core.task import Task
+from auvdock.design.pid.loops import PidLoops
 
 FADE = 0.7  # what is left of the hand-over's offset after each period
 

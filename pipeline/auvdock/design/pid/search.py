@@ -6,12 +6,12 @@ import casadi as ca
 import numpy as np
 
 from auvdock.core.formula import Formula
-from auvdock.core.loops import PidLoops
 from auvdock.core.progress import Progress
 from auvdock.core.record import Array
 from auvdock.core.signal import by_name, names, ranges
 from auvdock.core.task import Task
 from auvdock.design.pid.law import lower
+from auvdock.design.pid.loops import PidLoops
 from auvdock.simulation.batched import Batched
 from auvdock.simulation.draws import TRAINING_SEEDS
 from auvdock.simulation.loop import Flights, Simulator
@@ -65,7 +65,7 @@ def _cost(task: Task, flights: Flights, nearest: Array) -> Array:
     final = dict(zip(names(task.observations), flights.final.T, strict=True))
     shares = [np.sqrt(limit.squared_share(final)) for limit in task.soft]
     if task.goal.shape == "ball":
-        shares.append(np.sqrt(sum(offset**2 for offset in task.goal.offsets(final)[1:])))
+        shares.append(np.sqrt(sum(offset**2 for offset in task.goal.across(final))))
     close_calls = sum(np.tanh(np.maximum(share - COMFORTABLE, 0)) for share in shares)
     chatter = flights.travel / task.most_periods
     docked = flights.time / task.timeout + 0.2 * chatter + close_calls + 0.5 * ~flights.soft

@@ -6,8 +6,8 @@ These are the paper's equations 13 to 15, with five more gains. Table 1 sets tho
 import casadi as ca
 
 from auvdock.core.formula import Symbol
-from auvdock.core.loops import Loop, PidLoops
 from auvdock.core.plant import Named
+from auvdock.design.pid.loops import Loop, PidLoops
 from auvdock.problems.docking.settings import Docking
 from auvdock.problems.docking.task import Propulsion
 

@@ -6,8 +6,8 @@ import casadi as ca
 
 from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
-from auvdock.core.schedule import Schedule
 from auvdock.core.task import Task
+from auvdock.design.parametric.schedule import Schedule
 from auvdock.problems.docking.settings import Docking
 from auvdock.problems.docking.task import Propulsion
 

@@ -124,7 +124,7 @@ def docking_task(name: str, planar: bool, settings: Docking) -> Task:
         timeout=settings.timeout or max(50.0, 10.0 * math.ceil(0.4 * dock.distance / closing)),
         observations=observations,
         observe=observe,
-        goal=Goal(spans=dict.fromkeys(position, (-dock.radius, dock.radius)), shape="ball"),
+        goal=Goal(spans=dict.fromkeys(position, (-dock.radius, dock.radius)), shape="ball", approach="x_r"),
         bounds=position,
         soft=[
             Limit(name="speed", observations=velocity, most=dock.speed_limit),
@@ -132,9 +132,10 @@ def docking_task(name: str, planar: bool, settings: Docking) -> Task:
         ],
         start=[trim.get(state, 0.0) for state in names(plant.states)],
         handover=[propulsion.cruise, *[0.0] * (len(actuators) - 1)],
+        safe=[max(propulsion.motor.low, 0.0), *[0.0] * (len(actuators) - 1)],
         hold=hold,
+        stop=hold,
         scenarios=_scenarios(planar, settings, observations),
-        required={"wide": 0.99},
         stresses={"current": currents, "buoyancy": ("W_minus_B",)},
     )
 
@@ -179,7 +180,9 @@ def _observations(planar: bool, settings: Docking, propulsion: Propulsion) -> li
         "n": ("rad/s", 10 * math.ceil(0.105 * top), "propeller speed, positive ahead"),
     }
     return [
-        Signal(name=name, unit=unit, low=-2 if name == "x_r" else -high, high=high, meaning=meaning)
+        Signal(
+            name=name, unit=unit, low=-2 if name == "x_r" else -high, high=high, meaning=meaning, angle=unit == "rad"
+        )
         for name, (unit, high, meaning) in table.items()
         if (name in _PLANAR_OBSERVATIONS if planar else name != "theta_dot")
     ]

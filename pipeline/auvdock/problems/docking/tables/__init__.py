@@ -5,9 +5,9 @@ from functools import partial
 import casadi as ca
 
 from auvdock.core.formula import Formula
-from auvdock.core.grid import TablePlan, Tables
 from auvdock.core.signal import names
 from auvdock.core.task import Task
+from auvdock.design.cells.grid import TablePlan, Tables
 from auvdock.problems.docking.settings import Docking
 from auvdock.problems.docking.tables.estimate import Estimator
 from auvdock.problems.docking.tables.fins import PLANES, fin_grid

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import casadi as ca
 
 from auvdock.core.formula import Symbol, column
-from auvdock.core.grid import Axis, Grid, Move
 from auvdock.core.task import Task
+from auvdock.design.cells.grid import Axis, Grid, Move
 from auvdock.problems.docking.settings import Docking
 from auvdock.problems.docking.tables.model import advance, rates
 from auvdock.problems.docking.task import Propulsion

@@ -6,8 +6,8 @@ import casadi as ca
 import numpy as np
 
 from auvdock.core.formula import Symbol
-from auvdock.core.grid import Axis, Grid, Move
 from auvdock.core.task import Task
+from auvdock.design.cells.grid import Axis, Grid, Move
 from auvdock.problems.docking.settings import Docking
 from auvdock.problems.docking.tables.model import advance, rates
 from auvdock.problems.docking.task import Propulsion

@@ -17,9 +17,9 @@ from auvdock.core.formula import Formula, Symbol, clip, column
 from auvdock.core.problem import Problem
 from auvdock.core.progress import Progress
 from auvdock.core.record import Array, Record
-from auvdock.core.schedule import Schedule
 from auvdock.core.signal import by_name, ranges
 from auvdock.core.task import Task
+from auvdock.design.parametric.schedule import Schedule
 from auvdock.simulation import draws
 from auvdock.simulation.batched import Batched
 from auvdock.simulation.loop import Simulator
