@@ -15,7 +15,7 @@ class Problem:
     """`hints` hold the structure that a design method cannot guess, such as the loops of a PID. Each finds its own."""
 
     task: Task
-    kinds: tuple[str, ...] = ("ddpg", "cells")  # the controllers that `run` makes by default
+    kinds: tuple[str, ...] = ("apg", "cells")  # the controllers that `run` makes by default
     hints: tuple[object, ...] = ()
 
     def hints_of(self, kind: type[Hint]) -> list[Hint]:

@@ -12,7 +12,7 @@ from auvdock.core.errors import BadInput, require_known
 from auvdock.core.problem import Problem
 from auvdock.core.record import Record
 
-KINDS = ("pid", "parametric", "dqn", "ddpg", "cells")
+KINDS = ("pid", "parametric", "dqn", "ddpg", "apg", "cells")
 PRESETS = ("default", "quick", "paper")
 
 

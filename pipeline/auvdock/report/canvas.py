@@ -15,6 +15,7 @@ from matplotlib.ticker import MaxNLocator
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 COLOURS = {"pid": "#e69f00", "parametric": "#cc79a7", "dqn": "#56b4e9", "ddpg": "#0072b2", "cells": "#009e73"}
+COLOURS["apg"] = "#d55e00"
 INK, FAINT, FAILURE = "#22303c", "#8795a1", "#c62828"
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",

@@ -33,7 +33,7 @@ from auvdock.targets.toolchain import host_compiler
 from auvdock.workflows.output import Output
 
 _RUNS = {"default": (20_000, 2_000), "quick": (1_000, 300)}  # of each scenario, and of each level of a sweep
-_SLOWEST_FIRST = ("ddpg", "dqn", "cells", "pid", "parametric")
+_SLOWEST_FIRST = ("apg", "ddpg", "dqn", "cells", "pid", "parametric")
 _AT_ONCE = 2  # processes, since each learner brings its own torch
 _USUAL_TARGET = "cortex-m4f"
 _LIBRARIES = ("auvdock", "casadi", "numpy", "torch", "onnx", "onnxruntime")

@@ -11,7 +11,7 @@ from auvdock.problems.docking.task import docking_task, practice
 def docking_problem(name: str, settings: Docking | None = None) -> Problem:
     settings, planar = settings or Docking(), name == "auv"
     task = docking_task(name, planar, settings)
-    kinds = ("pid", "parametric", "dqn", "ddpg", "cells") if planar else ("pid", "ddpg", "cells")
+    kinds = ("pid", "parametric", "dqn", "ddpg", "apg", "cells") if planar else ("pid", "ddpg", "apg", "cells")
     hints: list[object] = [practice(task, settings), line_of_sight(planar, settings), table_plan(task, settings)]
     if planar:
         hints.append(approach_schedule(task, settings))
