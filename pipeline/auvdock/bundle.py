@@ -5,6 +5,7 @@ import json
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -48,9 +49,8 @@ class Bundle:
 
     @property
     def edited(self) -> bool:
-        """Whether the C on disk differs from what `generate` would write."""
-        generated = controller_files(self.controller, self.fingerprint, self.selftest, self.target)
-        return not self.sources().items() <= generated.items()
+        """Whether the C on disk may differ from what was generated."""
+        return not self.sources().keys().isdisjoint(_changed(self.folder, _read_manifest(self.folder)))
 
     def pilot(self) -> HostPilot:
         """Compile and load the bundle's C."""
@@ -58,14 +58,19 @@ class Bundle:
 
 
 def save(
-    controller: Controller, folder: Folder, target: str = "host", check: Callable[[Bundle], None] | None = None
+    controller: Controller,
+    folder: Folder,
+    target: str = "host",
+    check: Callable[[Bundle], None] | None = None,
+    replace: bool = False,
 ) -> Bundle:
     """Write a complete bundle. An earlier bundle in `folder` is replaced; files of the user's beside it stay.
 
-    `check` is first given a scratch copy. If it raises, `folder` is left as it was.
+    `check` is first given a scratch copy. If it raises, `folder` is left as it was. C that was edited is
+    overwritten only with `replace`.
     """
     folder = Path(folder)
-    earlier = claim(folder)
+    earlier = claim(folder, replace)
     stored = controller.model_dump_json()
     arrays = {
         name + _SUFFIXES[stage.type]: stage.data
@@ -76,14 +81,15 @@ def save(
     saved = {"controller": json.loads(stored), "selftest": selftest.model_dump(mode="json")}
     fingerprint = _fingerprint(saved, arrays)
     manifest = {"auvdock_bundle": FORMAT, "fingerprint": fingerprint, "target": target, **saved}
-    files = {MANIFEST: _as_json(manifest), **arrays, **controller_files(controller, fingerprint, selftest, target)}
+    files = arrays | _with_manifest(manifest, controller_files(controller, fingerprint, selftest, target))
     if foreign := [name for name in files if name not in earlier and (folder / name).exists()]:
         raise BadInput(f"{folder / foreign[0]} is not part of the bundle there, and would be overwritten")
     if check:
         with tempfile.TemporaryDirectory() as scratch:
             write_together(Path(scratch), files)
             check(Bundle(Path(scratch), controller, fingerprint, selftest, target))
-    write_together(folder, files, stale=earlier)
+    backups = _backups(folder, files) if earlier and not replace else {}
+    write_together(folder, backups | files, stale=earlier)
     return Bundle(folder, controller, fingerprint, selftest, target)
 
 
@@ -111,18 +117,23 @@ def load(folder: Folder | Bundle) -> Bundle:
 
 
 def generate(folder: Folder, target: str | None = None) -> Bundle:
-    """Write a bundle's C again from its saved controller, tuned for `target` or else as before."""
+    """Write a bundle's C again from its saved controller, tuned for `target` or else as before.
+
+    A file that was edited is kept beside the new one, with .bak after its name.
+    """
     bundle = load(folder)
     target = target or bundle.target
     files = controller_files(bundle.controller, bundle.fingerprint, bundle.selftest, target)
-    if target != bundle.target:
-        files[MANIFEST] = _as_json(_read_manifest(bundle.folder) | {"target": target})
-    write_together(bundle.folder, files)
+    files = _with_manifest(_read_manifest(bundle.folder) | {"target": target}, files)
+    write_together(bundle.folder, _backups(bundle.folder, files) | files)
     return Bundle(bundle.folder, bundle.controller, bundle.fingerprint, bundle.selftest, target)
 
 
-def claim(folder: Folder) -> list[str]:
-    """Refuse a folder that is neither new, empty nor a bundle. Returns the files that an earlier bundle owns."""
+def claim(folder: Folder, replace: bool = False) -> list[str]:
+    """Refuse a folder that is neither new, empty nor a bundle, and unless `replace` a bundle whose C was edited.
+
+    Returns the files that an earlier bundle owns.
+    """
     folder = Path(folder)
     if nearest := next((path for path in (folder, *folder.parents) if path.exists() and not path.is_dir()), None):
         raise BadInput(f"{nearest} is a file, so a bundle cannot be written there")
@@ -131,10 +142,12 @@ def claim(folder: Folder) -> list[str]:
         return []
     try:
         manifest = _read_manifest(folder)
-        name = Path(manifest["controller"]["name"]).name
-        return [MANIFEST, "CMakeLists.txt", f"{name}.c", f"{name}.h", *_array_files(manifest).values()]
+        owned = [MANIFEST, *_generated_files(manifest), *_array_files(manifest).values()]
     except (BadInput, KeyError, TypeError, AttributeError):
         raise BadInput(f"{folder} holds files that are not a bundle of this version; choose another folder") from None
+    if not replace and "digests" in manifest and (edited := _changed(folder, manifest)):
+        raise BadInput(f"{folder / edited[0]} was edited by hand; choose another folder, or add --replace to lose that")
+    return owned
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:
@@ -165,5 +178,33 @@ def _fingerprint(saved: dict[str, Any], arrays: dict[str, bytes]) -> str:
     return hashlib.sha256(json.dumps(saved).encode() + b"".join(arrays.values())).hexdigest()[:16]
 
 
-def _as_json(manifest: dict[str, Any]) -> str:
-    return json.dumps(manifest, indent=1) + "\n"
+def _with_manifest(manifest: dict[str, Any], generated: dict[str, str]) -> dict[str, str | bytes]:
+    digests = {name: _digest(text.encode()) for name, text in generated.items()}
+    return {MANIFEST: json.dumps(manifest | {"digests": digests}, indent=1) + "\n", **generated}
+
+
+def _generated_files(manifest: dict[str, Any]) -> list[str]:
+    name = Path(manifest["controller"]["name"]).name
+    return [f"{name}.c", f"{name}.h", "CMakeLists.txt"]
+
+
+def _changed(folder: Path, manifest: dict[str, Any]) -> list[str]:
+    """The generated files that are not known to be as they were written. Format 1 kept no digests."""
+    present = [name for name in _generated_files(manifest) if (folder / name).is_file()]
+    return [name for name in present if _digest((folder / name).read_bytes()) != manifest.get("digests", {}).get(name)]
+
+
+def _backups(folder: Path, replacements: dict[str, str | bytes]) -> dict[str, str | bytes]:
+    """Copies, under free names, of the files that may hold edits and are about to go."""
+    backups: dict[str, str | bytes] = {}
+    for name in _changed(folder, _read_manifest(folder)):
+        content = (folder / name).read_bytes()
+        if content.decode(errors="replace") != replacements.get(name):
+            options = (f"{name}.bak{number or ''}" for number in count())
+            backups[next(option for option in options if not (folder / option).exists())] = content
+    return backups
+
+
+def _digest(content: bytes) -> str:
+    """A checkout with other line endings is not an edit."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]

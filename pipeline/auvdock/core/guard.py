@@ -25,6 +25,8 @@ class Status(enum.IntFlag):
     SIGNAL_LOST = 4
     ARRIVED = 8
     FAULT = 16
+    ABORTED = 32
+    SUSPECT = 64
 
 
 @dataclass(frozen=True)
