@@ -11,8 +11,6 @@ from auvdock.core.controller import Table
 from auvdock.design import design
 from auvdock.design.cells import Settings, tabulate
 from auvdock.problems import built_in
-from auvdock.problems.docking import docking_problem
-from auvdock.problems.docking.settings import Docking
 from auvdock.simulation.loop import Simulator
 from auvdock.workflows.reproduction.cell_paper.trials import ceiling, paper_grids
 from support import GENERATED, ROOT
@@ -73,7 +71,7 @@ def test_the_tables_dock_in_three_dimensions():
     ids=["buoyant and ahead only", "half the thrust, by speed, at 10 Hz, from 40 m", "towed in a swell"],
 )
 def test_tables_dock_a_changed_vehicle_untuned(changes):
-    controller = design(docking_problem("auv", Docking.parse(changes)), "cells")
+    controller = design(built_in("auv", **changes), "cells")
     assert fly(bundle.save(controller, "tables"), "wide", 400).soft.mean() >= 0.99
 
 

@@ -7,7 +7,7 @@ from gymnasium.utils.env_checker import check_env
 
 import auvdock.environments  # noqa: F401
 from auvdock import load
-from auvdock.problems import BUILT_IN
+from auvdock.problems import PROBLEMS
 from auvdock.simulation.loop import Simulator
 from support import GENERATED
 
@@ -15,7 +15,7 @@ from support import GENERATED
 @pytest.mark.filterwarnings("ignore:.*symmetric and normalized")
 @pytest.mark.parametrize(
     ("problem", "options"),
-    [*((name, {}) for name in BUILT_IN), ("auv", {"discrete": True, "render_mode": None}), ("auv", {"shaped": True})],
+    [*((name, {}) for name in PROBLEMS), ("auv", {"discrete": True, "render_mode": None}), ("auv", {"shaped": True})],
 )
 def test_the_checker_passes(problem, options):
     env = gymnasium.make(f"auvdock/{problem}-v0", **options).unwrapped

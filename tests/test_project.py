@@ -1,6 +1,9 @@
 import math
 import re
+import resource
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import casadi as ca
@@ -62,6 +65,7 @@ def test_every_setting_reaches_the_task():
         """name = '<b>&"'
         period = 0.125
         seed = 7
+        ride_through = 2.5
         controllers = ["cells", "pid"]
         train_on = "harbour"
         vehicle.X_uu = -1.62
@@ -79,12 +83,51 @@ def test_every_setting_reaches_the_task():
     task = loaded.problem.task
     assert (loaded.title, task.name, loaded.seed, loaded.budget.flash) == ('<b>&"', "auv", 7, 30_000)
     assert list(loaded.controllers) == ["cells", "pid"]
+    assert task.ride_through == 2.5
     motor, fin = task.commands
     assert (motor.name, motor.low, motor.high, motor.lag, fin.high, fin.slew) == ("n_c", 0, 150, 0.4, 0.3, 0.5)
     assert (task.period, task.soft[0].most, task.required, task.hardest) == (0.125, 0.6, {"rough": 0.9}, "harbour")
     assert task.start[3] == pytest.approx(60 * math.sqrt(0.9 * 6.279e-4 / 1.62))  # thrust equals drag at 60 rad/s
     harbour = task.scenarios["harbour"]
     assert (harbour.delay, harbour.offset["current_x"], harbour.offset["W_minus_B"]) == (3, (-0.2, 0), (-1, 1))
+
+
+@pytest.mark.parametrize(
+    ("text", "required"),
+    [
+        ("seed = 1", {"rough": 0.99}),
+        ('train_on = "wide"', {"wide": 0.99}),
+        ('train_on = "wide"\nrequired.paper = 0.5', {"paper": 0.5}),
+        ('problem = "dc_motor"\ntrain_on = "late"\nscenarios.late = {based_on = "wide", delay = 1}', {"late": 0.8}),
+    ],
+)
+def test_ready_is_judged_on_the_scenario_trained_on_unless_the_file_says_otherwise(text, required):
+    assert project(text).problem.task.required == required
+
+
+def test_a_change_to_a_scenario_reaches_those_based_on_it_in_any_order():
+    scenarios = project(
+        """[scenarios]
+        harbour = {based_on = "rough", start.x = 1}
+        rough.start.theta = 0
+        wide = {start.z = [-3, 3], start.theta = 0.1, dropout = 0.1, noise.x_r = 0.01}
+        paper.start.x = 2"""
+    ).problem.task.scenarios
+    assert scenarios["rough"].start == {"x": (0, 5), "z": (-3, 3), "theta": (0, 0)}
+    assert scenarios["harbour"].start == {"x": (1, 1), "z": (-3, 3), "theta": (0, 0)}
+    assert (scenarios["rough"].dropout, scenarios["rough"].noise["x_r"], scenarios["rough"].delay) == (0.1, 0.03, 1)
+
+
+def test_an_init_that_fails_leaves_no_file():
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    init("warm.toml").unlink()  # so that the templates are in the cache
+    result = subprocess.run(
+        [sys.executable, "-m", "auvdock", "init"], capture_output=True, text=True, preexec_fn=fill_the_disk
+    )
+    assert_refused(result, "too large")
+    assert list(Path().iterdir()) == []
 
 
 def test_a_file_as_windows_saves_it():
@@ -101,6 +144,7 @@ def test_a_file_as_windows_saves_it():
         ("[vehicle]\nI_zz = 3", 'needs problem = "auv3d"'),
         ("[scenarios.ruogh]\ndelay = 2", "did you mean 'rough'"),
         ("[scenarios.rough]\noffset.curent_x = 1", "did you mean 'current_x'"),
+        ('scenarios = {a.based_on = "b", b.based_on = "a"}', "circle: a to b to a"),
         ("[controllers.pdi]", "did you mean 'pid'"),
         ("[controllers.pid]\ngains.zd = 1", "controllers.pid: unknown gain 'zd'; did you mean 'z_d'"),
         ("[controllers.ddpg]\nstesp = 1", "controllers.ddpg: unknown key 'stesp'; did you mean 'steps'"),

@@ -11,8 +11,7 @@ from scipy import stats
 
 from auvdock import Actuator, BadInput, Goal, Limit, Parameter, Plant, Scenario, Signal, Task
 from auvdock.core.formula import Formula
-from auvdock.problems.docking import docking_problem
-from auvdock.problems.docking.settings import Dock, Docking
+from auvdock.problems import built_in
 from auvdock.simulation.batched import Batched
 from auvdock.simulation.loop import Simulator
 from auvdock.simulation.outcomes import outcome_names
@@ -101,7 +100,7 @@ def test_a_run_depends_on_its_seed_alone():
 
 
 def test_a_moving_dock_is_observed_relatively():
-    task = docking_problem("auv", Docking(dock=Dock(tow_speed=0.5, heave=0.1, heave_period=8))).task
+    task = built_in("auv", dock={"tow_speed": 0.5, "heave": 0.1, "heave_period": 8}).task
     obs = Simulator(task).fly(Steady(40, 0), "paper", range(1), record=True).history.obs[:, 0]
     t, swell = 0.2 * np.arange(len(obs)), math.tau / 8
     assert obs[:, 0] == pytest.approx(20 - (1.10513 - 0.5) * t, abs=1e-3)

@@ -10,6 +10,7 @@ from .core.errors import BadInput as BadInput
 from .core.errors import CheckFailed as CheckFailed
 from .core.plant import Plant as Plant
 from .core.problem import Problem as Problem
+from .core.record import Record as Record
 from .core.scenario import Scenario as Scenario
 from .core.signal import Actuator as Actuator
 from .core.signal import Parameter as Parameter
@@ -29,6 +30,7 @@ from .design.pid.loops import Loop as Loop
 from .design.pid.loops import PidLoops as PidLoops
 from .environments import discrete_commands as discrete_commands
 from .networks.export import perceptron_model as perceptron_model
+from .problems import register_problem as register_problem
 from .project import Project as Project
 from .project import init as init
 from .project import load_project as load_project

@@ -19,7 +19,7 @@ from auvdock.design.learning.arena import Arena, Rules
 from auvdock.design.learning.features import every_combination, from_unit, tuned_features
 from auvdock.design.learning.syllabus import Syllabus
 from auvdock.design.learning.world import World
-from auvdock.problems import BUILT_IN
+from auvdock.problems import for_each_problem
 from auvdock.project import load_project
 from auvdock.simulation.outcomes import FLYING, SOFT, outcome_names
 
@@ -121,10 +121,13 @@ def _box(low: Array, high: Array) -> spaces.Box:
     return spaces.Box(low.astype(np.float32), high.astype(np.float32))
 
 
-for _name in BUILT_IN:
+def _register(name: str) -> None:
     gymnasium.register(
-        f"auvdock/{_name}-v0",
+        f"auvdock/{name}-v0",
         entry_point=f"{__name__}:DockingEnv",
         vector_entry_point=f"{__name__}:DockingVectorEnv",
-        kwargs={"project": _name},
+        kwargs={"project": name},
     )
+
+
+for_each_problem(_register)

@@ -1,15 +1,28 @@
-"""The built-in problems: equations and parameters only."""
+"""The built-in problems, which are equations and parameters only, and the registry that a user's own may join."""
 
-from importlib import import_module
+from functools import partial
+from typing import Any
 
-from auvdock.core.errors import require_known
 from auvdock.core.problem import Problem
-from auvdock.problems.docking import docking_problem
+from auvdock.problems import car_on_hill, dc_motor, docking
+from auvdock.problems.registry import PROBLEMS, for_each_problem, register_problem, registered
 
-VEHICLES = ("auv", "auv3d")
-BUILT_IN = (*VEHICLES, "dc_motor", "car_on_hill")
+__all__ = ["PROBLEMS", "built_in", "for_each_problem", "register_problem", "registered"]
 
 
-def built_in(name: str) -> Problem:
-    require_known("problem", [name], BUILT_IN)
-    return docking_problem(name) if name in VEHICLES else import_module(f"{__name__}.{name}").problem()
+def built_in(name: str, /, **settings: Any) -> Problem:
+    """The problem of that name, with settings as a project file gives them."""
+    return registered(name).problem(settings)
+
+
+for _name, _planar in (("auv", True), ("auv3d", False)):
+    register_problem(
+        _name,
+        partial(docking.docking_problem, _name, _planar),
+        docking.Docking,
+        based_on={"rough": "wide"},
+        check=partial(docking.require_physical, _planar),
+        template=partial(docking.settings_template, _planar),
+    )
+register_problem("dc_motor", dc_motor.problem)
+register_problem("car_on_hill", car_on_hill.problem)

@@ -13,6 +13,13 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return {**base, **changes, **{key: merged(base[key], changes[key]) for key in both}}
 
 
+def difference(table: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
+    """The changes that `merged` needs to give `base` every entry of `table`."""
+    changes = {key: value for key, value in table.items() if key not in base or value != base[key]}
+    both = {key for key, value in changes.items() if isinstance(value, Mapping) and isinstance(base.get(key), Mapping)}
+    return changes | {key: difference(table[key], base[key]) for key in both}
+
+
 def assignments(texts: Iterable[str]) -> dict[str, Any]:
     """Settings from the command line, such as `steps=20000` or `gains.x_d=4`. A value that is not TOML is a word."""
     table: dict[str, Any] = {}

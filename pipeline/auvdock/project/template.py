@@ -1,32 +1,25 @@
 """Writing a commented project file, whose every value is the default that the code has."""
 
+import os
 from os import PathLike
 from pathlib import Path
 
 from auvdock.codegen.render import render
-from auvdock.core.errors import BadInput, require_known
-from auvdock.problems import BUILT_IN, VEHICLES
-from auvdock.problems.docking import docking_problem
-from auvdock.problems.docking.settings import Docking
-from auvdock.problems.docking.vehicle import coefficient_table
+from auvdock.core.errors import BadInput
+from auvdock.core.files import write_together
+from auvdock.problems import PROBLEMS, registered
 
 
 def init(path: str | PathLike[str] = "auv.toml", problem: str | None = None) -> Path:
-    """Write a project for `auv` or `auv3d`, never over a file. Given only one of those names, write <name>.toml."""
+    """Write a project, whole or not at all, and never over a file. Given only a problem's name, write <name>.toml."""
     path = Path(path)
-    problem = problem or (path.stem if path.stem in BUILT_IN else "auv")
-    require_known("vehicle problem", [problem], VEHICLES)
+    registration = registered(problem or (path.stem if path.stem in PROBLEMS else "auv"))
     if path.name and not path.suffix:
         path = path.with_suffix(".toml")
-    text = render(
-        "project.toml.j2",
-        problem=docking_problem(problem),
-        settings=Docking(),
-        coefficients=coefficient_table(planar=problem == "auv"),
-    )
-    if path.exists():
+    if os.path.lexists(path):
         raise BadInput(f"{path} already exists, and init never overwrites; choose another name")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("x", encoding="utf-8") as stream:
-        stream.write(text)
+    default = registration.problem({})
+    settings = registration.template(default) if registration.template else ""
+    text = render("project/file.toml.j2", name=registration.name, problem=default, settings=settings.strip())
+    write_together(path.parent, {path.name: text})
     return path

@@ -7,10 +7,10 @@ import typer
 def command(
     project: Annotated[
         Path,
-        typer.Argument(metavar="[PROJECT]", help="The TOML file to write; auv or auv3d writes auv.toml or auv3d.toml."),
+        typer.Argument(metavar="[PROJECT]", help="The TOML file to write; a problem's name writes <name>.toml."),
     ] = Path("auv.toml"),
     problem: Annotated[
-        str | None, typer.Option("--problem", metavar="NAME", help="auv (the default), or auv3d to steer as well.")
+        str | None, typer.Option("--problem", metavar="NAME", help="auv by default; auv3d steers as well.")
     ] = None,
 ) -> None:
     """Write a commented project file for your own vehicle. It never overwrites."""

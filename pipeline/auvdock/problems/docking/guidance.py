@@ -8,8 +8,8 @@ import casadi as ca
 from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
 from auvdock.design.pid.loops import Loop, PidLoops
+from auvdock.problems.docking.propulsion import Propulsion
 from auvdock.problems.docking.settings import Docking
-from auvdock.problems.docking.task import Propulsion
 
 _TABLE_1 = {"u_0": 1.10513, "x_d": 10, "z_d": 2, "kp_speed": 100, "ki_speed": 2, "kd_speed": 4}
 _TABLE_1 |= {"kp_pitch": 100, "ki_pitch": 2, "kd_pitch": 4}

@@ -8,8 +8,8 @@ from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
 from auvdock.core.task import Task
 from auvdock.design.parametric.schedule import Schedule
+from auvdock.problems.docking.propulsion import Propulsion
 from auvdock.problems.docking.settings import Docking
-from auvdock.problems.docking.task import Propulsion
 
 
 def approach_schedule(task: Task, settings: Docking) -> Schedule:

@@ -7,6 +7,8 @@ from pydantic import Field, FiniteFloat
 
 from auvdock.core.record import Record
 
+LONGEST_STEP = 0.01
+
 
 class Motor(Record):
     command: Literal["torque", "speed"] = "torque"
@@ -37,9 +39,15 @@ class Docking(Record):
     """Units are SI, with angles in radians."""
 
     period: FiniteFloat = Field(default=0.2, gt=0)
-    step: FiniteFloat = Field(default=0.01, gt=0)  # of the integrator
+    step: FiniteFloat | None = Field(default=None, gt=0)  # of the integrator
     timeout: FiniteFloat | None = Field(default=None, gt=0)  # by default 50 s; more for a far dock or a slow vehicle
+    ride_through: FiniteFloat = Field(default=1.0, ge=0)  # without an observation, before the safe command
     vehicle: dict[str, FiniteFloat] = {}  # coefficients that differ from the REMUS-100's
     motor: Motor = Motor()
     fins: Fins = Fins()
     dock: Dock = Dock()
+
+    @property
+    def integrator_step(self) -> float:
+        """By default the longest that divides the period, up to `LONGEST_STEP`."""
+        return self.step or self.period / max(1, math.ceil(self.period / LONGEST_STEP - 1e-9))

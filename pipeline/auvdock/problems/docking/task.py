@@ -5,78 +5,22 @@ import math
 import casadi as ca
 
 from auvdock.core.errors import BadInput
-from auvdock.core.formula import Symbol, clip
+from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
 from auvdock.core.problem import Practice
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import Actuator, Signal, names
 from auvdock.core.task import Goal, Limit, Task
+from auvdock.problems.docking.propulsion import Propulsion
 from auvdock.problems.docking.published import published
 from auvdock.problems.docking.settings import Docking
-from auvdock.problems.docking.vehicle import IN_PLANE, holding_torque, kinematics, or_zero, vehicle
+from auvdock.problems.docking.stopping import hold_and_stop
+from auvdock.problems.docking.vehicle import kinematics, or_zero, vehicle
 
 _UNCERTAIN = "X_uu Z_uw Z_uq Z_ww Z_qq M_uw M_uq M_ww M_qq Z_uuds M_uuds T_nn"
 _UNCERTAIN_OUT_OF_PLANE = "Y_vv Y_rr Y_uv Y_ur K_pp N_vv N_rr N_uv N_ur Y_uudr N_uudr"
 _NOISE = {"m": 0.03, "rad": 0.005, "m/s": 0.02, "rad/s": 0.005}
 _PLANAR_OBSERVATIONS = ("x_r", "z_r", "theta_r", "x_dot", "z_dot", "theta_dot", "n")
-
-
-class Propulsion:
-    """The steady states of straight and level flight."""
-
-    def __init__(self, settings: Docking) -> None:
-        motor = settings.motor
-        self.c = {name: value for name, (value, _, _) in IN_PLANE.items()} | settings.vehicle
-        self.by_speed = motor.command == "speed"
-        high = motor.high or (200.0 if self.by_speed else 100.0)
-        name, unit, meaning = ("n_c", "rad/s", "propeller speed") if self.by_speed else ("Q_m", "N m", "motor torque")
-        low = -high if motor.low is None else motor.low
-        self.motor = Actuator(
-            name=name,
-            unit=unit,
-            low=low,
-            high=high,
-            meaning=f"{meaning}, positive ahead",
-            lag=motor.lag,
-            slew=motor.slew,
-        )
-        self.cruise = motor.cruise or max(0.4 * high, low)
-        if not low <= self.cruise <= high:
-            raise BadInput(f"the motor's cruise command, {self.cruise:g}, is outside its limits, {low:g} to {high:g}")
-
-    def propeller(self, command: float) -> float:
-        """The propeller speed at which a command settles."""
-        if self.by_speed:
-            return command
-        discriminant = self.c["K_n"] ** 2 + 4 * self.c["Q_nn"] * abs(command)
-        if discriminant <= 0:
-            raise BadInput(f"no propeller speed balances a torque of {command:g} N m; check K_n and Q_nn")
-        return 2 * command / (self.c["K_n"] + math.sqrt(discriminant))
-
-    def command(self, n: Symbol) -> Symbol:
-        """The command that holds a propeller speed."""
-        return n if self.by_speed else holding_torque(n, self.c)
-
-    @property
-    def advance(self) -> float:
-        """Metres through the water for each radian of the propeller."""
-        return math.sqrt((1 - self.c["tau_p"]) * self.c["T_nn"] / -self.c["X_uu"])
-
-    @property
-    def run_down(self) -> float:
-        """Times n|n|, the speed that a propeller still adds after its motor is cut."""
-        c = self.c
-        return (1 - c["tau_p"]) * c["T_nn"] / (c["m"] - c["X_udot"]) * c["J_m"] / (2 * c["K_n"])
-
-    def speed(self, command: float) -> float:
-        return self.advance * self.propeller(command)
-
-    def trim(self) -> dict[str, float]:
-        c, n, u = self.c, self.propeller(self.cruise), self.speed(self.cruise)
-        linear, thrust = c["d_l"] - c["d_q"] * (1 - c["w_p"]) * u, c["T_nn"] * n * n
-        if c["d_q"] <= 0:
-            raise BadInput(f"d_q must be positive, not {c['d_q']:g}")
-        return {"u": u, "n": n, "u_p": (math.sqrt(linear**2 + 4 * c["d_q"] * thrust) - linear) / (2 * c["d_q"])}
 
 
 def docking_task(name: str, planar: bool, settings: Docking) -> Task:
@@ -86,7 +30,7 @@ def docking_task(name: str, planar: bool, settings: Docking) -> Task:
         Actuator(name=fin, unit="rad", low=-fins.limit, high=fins.limit, meaning=meaning, lag=fins.lag, slew=fins.slew)
         for fin, meaning in list(meanings.items())[: 1 if planar else 2]
     ]
-    plant = vehicle(planar, actuators, settings.vehicle, settings.step)
+    plant = vehicle(planar, actuators, settings.vehicle, settings.integrator_step)
     observations = _observations(planar, settings, propulsion)
     seen, trim = names(observations), propulsion.trim()
     closing = propulsion.speed(propulsion.motor.high) - dock.tow_speed
@@ -108,12 +52,7 @@ def docking_task(name: str, planar: bool, settings: Docking) -> Task:
         }
         return [named[signal] for signal in seen]
 
-    def hold(obs: Named) -> list[Symbol]:
-        """Never ahead: astern for as long as the vehicle would still close once its propeller had run down."""
-        motor, coasting = propulsion.motor, obs["x_dot"] + propulsion.run_down * obs["n"] * ca.fabs(obs["n"])
-        astern = -motor.high / (0.6 * dock.speed_limit) * coasting
-        return [clip(astern, motor.low, max(motor.low, 0)), *[0] * (len(actuators) - 1)]
-
+    hold, stop = hold_and_stop(planar, settings)
     position = [signal for signal in ("x_r", "y_r", "z_r", "theta_r", "psi_r") if signal in seen]
     velocity = tuple(signal for signal in ("x_dot", "y_dot", "z_dot") if signal in seen)
     currents = tuple(parameter for parameter in names(plant.parameters) if parameter.startswith("current_"))
@@ -134,7 +73,8 @@ def docking_task(name: str, planar: bool, settings: Docking) -> Task:
         handover=[propulsion.cruise, *[0.0] * (len(actuators) - 1)],
         safe=[max(propulsion.motor.low, 0.0), *[0.0] * (len(actuators) - 1)],
         hold=hold,
-        stop=hold,
+        stop=stop,
+        ride_through=settings.ride_through,
         scenarios=_scenarios(planar, settings, observations),
         stresses={"current": currents, "buoyancy": ("W_minus_B",)},
     )

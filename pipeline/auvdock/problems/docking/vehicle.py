@@ -117,14 +117,16 @@ def coefficient_table(planar: bool) -> dict[str, tuple[float, str, str]]:
 def vehicle(planar: bool, actuators: Sequence[Actuator], coefficients: Mapping[str, float], step: float) -> Plant:
     """`actuators` are the motor (Q_m or n_c), delta_s and, out of the plane, delta_r."""
     table = coefficient_table(planar) | {k: v for k, v in SURROUNDINGS.items() if not (planar and k == "current_y")}
+    if planar and (lateral := [name for name in coefficients if name in OUT_OF_PLANE]):
+        raise BadInput(f'the coefficient {lateral[0]!r} acts outside the vertical plane; it needs problem = "auv3d"')
     require_known("coefficient", coefficients, coefficient_table(planar))
     parameters = [
         Parameter(name=name, value=coefficients.get(name, value), unit=unit, meaning=meaning)
         for name, (value, unit, meaning) in table.items()
     ]
     states = [state for state in STATES if not planar or state.name in PLANAR_STATES]
-    free = [at for at, name in enumerate(VELOCITIES) if not planar or name in PLANAR_STATES]
-    _check_physical(or_zero({parameter.name: parameter.value for parameter in parameters}), free)
+    free = _free_velocities(planar)
+    require_physical(planar, {parameter.name: parameter.value for parameter in parameters})
 
     def rates(x: Named, u: Named, p: Named) -> list[Symbol]:
         s, u, c = or_zero(x), or_zero(u), or_zero(p)
@@ -231,8 +233,13 @@ def _solve(mass: Symbol, forces: Symbol) -> list[Symbol]:
     return solution
 
 
-def _check_physical(c: Named, free: list[int]) -> None:
-    inertias = ("I_yy",) if len(free) < len(VELOCITIES) else ("I_xx", "I_yy", "I_zz")
+def _free_velocities(planar: bool) -> list[int]:
+    return [at for at, name in enumerate(VELOCITIES) if not planar or name in PLANAR_STATES]
+
+
+def require_physical(planar: bool, coefficients: Mapping[str, float]) -> None:
+    c, free = or_zero(coefficients), _free_velocities(planar)
+    inertias = ("I_yy",) if planar else ("I_xx", "I_yy", "I_zz")
     for name in ("m", "W", *inertias, "T_nn", "K_n", "J_m", "m_f"):
         if c[name] <= 0:
             raise BadInput(f"{name} must be positive, not {c[name]:g}")

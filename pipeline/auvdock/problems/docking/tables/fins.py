@@ -8,9 +8,9 @@ import casadi as ca
 from auvdock.core.formula import Symbol, column
 from auvdock.core.task import Task
 from auvdock.design.cells.grid import Axis, Grid, Move
+from auvdock.problems.docking.propulsion import Propulsion
 from auvdock.problems.docking.settings import Docking
 from auvdock.problems.docking.tables.model import advance, rates
-from auvdock.problems.docking.task import Propulsion
 
 SLOWEST = 0.1  # of the top speed; below it the fins do next to nothing
 _HORIZON = 6.0  # s

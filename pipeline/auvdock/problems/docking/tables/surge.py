@@ -8,9 +8,9 @@ import numpy as np
 from auvdock.core.formula import Symbol
 from auvdock.core.task import Task
 from auvdock.design.cells.grid import Axis, Grid, Move
+from auvdock.problems.docking.propulsion import Propulsion
 from auvdock.problems.docking.settings import Docking
 from auvdock.problems.docking.tables.model import advance, rates
-from auvdock.problems.docking.task import Propulsion
 
 _THRUST, _DRAG = 0.95, 0.85  # of the nominal: the plan keeps some braking in hand
 _SPEED, _PROPELLER = 0.9, 0.85  # of the limits at contact
