@@ -15,6 +15,7 @@ from auvdock import Actuator, BadInput, Goal, Plant, Problem, Project, Scenario,
 from auvdock.core.budget import Budget
 from auvdock.core.controller import Controller
 from auvdock.core.formula import Formula
+from auvdock.design import Method
 from auvdock.report.results import Report
 from auvdock.workflows import output, running
 from cart import SCENARIOS, cart, coasting, controller, damped
@@ -28,7 +29,7 @@ CURVE = [
 TASK = cart(stresses={STRESS: ["drift"]})
 
 
-def design(problem, kind, *_):
+def design(problem, kind):
     """Stands in for the design methods, so that each kind's verdict is known beforehand."""
     if kind == "dqn":
         raise MemoryError("no room")
@@ -50,9 +51,9 @@ def one_by_one(queue, _):
             yield label, error
 
 
-def in_this_process(patch):
-    patch.setattr(running, "design", design)
-    patch.setattr("auvdock.project.soundness._check_settings", lambda *_: None)  # the stand-in needs no hints
+def in_this_process(patch, design=design):
+    patch.setattr(Method, "design", lambda method, problem, *_: design(problem, method.kind))
+    patch.setattr(Method, "check", lambda *_: None)  # the stand-in needs no hints
     patch.setattr(running, "in_own_processes", one_by_one)
     patch.setitem(running._RUNS, "quick", (400, 20))
 
@@ -141,8 +142,7 @@ def test_the_smallest_task_gets_a_report_even_if_its_plant_blows_up(monkeypatch)
     task = Task.define("tank", plant, scenarios=scenarios, goal=goal, period=0.1, timeout=3, bounds=())
     obs = ca.SX.sym("obs")
     laws = {kind: Formula.trace({"obs": obs}, {"cmd": gain * obs}) for kind, gain in (("pid", -3), ("cells", 3))}
-    in_this_process(monkeypatch)
-    monkeypatch.setattr(running, "design", lambda _, kind, *rest: Controller.for_task(task, kind, {"law": laws[kind]}))
+    in_this_process(monkeypatch, lambda _, kind: Controller.for_task(task, kind, {"law": laws[kind]}))
     report = run(Project("tank", Problem(task), {"pid": {}, "cells": {}}, targets=("host",)), "out", quick=True)
     assert (report.passed, report.recommended) == (True, "pid")
     assert report.controllers[1].verified and report.controllers[1].hardest.failures[0].cause == "diverged"

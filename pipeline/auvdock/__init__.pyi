@@ -6,8 +6,10 @@ from .bundle import Bundle as Bundle
 from .bundle import generate as generate
 from .bundle import load as load
 from .core.budget import Budget as Budget
+from .core.controller import Controller as Controller
 from .core.errors import BadInput as BadInput
 from .core.errors import CheckFailed as CheckFailed
+from .core.formula import Formula as Formula
 from .core.plant import Plant as Plant
 from .core.problem import Problem as Problem
 from .core.record import Record as Record
@@ -18,6 +20,7 @@ from .core.signal import Signal as Signal
 from .core.task import Goal as Goal
 from .core.task import Limit as Limit
 from .core.task import Task as Task
+from .design import register_method as register_method
 from .design.cells import tabulate as tabulate
 from .design.cells.grid import Axis as Axis
 from .design.cells.grid import Grid as Grid

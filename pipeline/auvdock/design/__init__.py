@@ -1,34 +1,101 @@
-"""Design methods. Each takes a problem to a controller, and has the same three parts:
+"""The registry of design methods. Each takes a problem to a controller, and has the same three parts:
 
 `Settings`, a record with good defaults; `PRESETS`, named changes to them; and `design(problem, settings, seed)`.
+It may also have `check(problem, settings)`, which refuses early what its `Settings` cannot judge alone.
 """
 
-from collections.abc import Mapping
+from __future__ import annotations  # so that the command line's help can list the kinds without loading CasADi
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
-from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput, require_known
-from auvdock.core.problem import Problem
-from auvdock.core.record import Record
 
-KINDS = ("pid", "parametric", "dqn", "ddpg", "apg", "cells")
+if TYPE_CHECKING:
+    from auvdock.core.controller import Controller
+    from auvdock.core.problem import Problem
+    from auvdock.core.record import Record
+
 PRESETS = ("default", "quick", "paper")
+Changes = Mapping[str, Any]
 
 
-def settings_for(kind: str, preset: str = "default", changes: Mapping[str, Any] | None = None) -> Record:
-    require_known("kind of controller", [kind], KINDS)
-    require_known("preset", [preset], PRESETS)
-    method = import_module(f"{__name__}.{kind}")  # on demand: the learners bring in torch
-    settings: Record = method.Settings.parse({**method.PRESETS.get(preset, {}), **(changes or {})})
-    return settings
+@dataclass(frozen=True)
+class Method:
+    """A worker process is handed this, and not its name, since it knows nothing of what its parent registered."""
+
+    kind: str
+    slowness: int = 0  # `run` starts the slowest first
+    needs_torch: bool = False
+    own_parts: SimpleNamespace | None = None  # of a method from outside; ours are modules, imported on demand
+
+    @property
+    def parts(self) -> Any:
+        return self.own_parts or import_module(f"{__name__}.{self.kind}")
+
+    def settings(self, preset: str = "default", changes: Changes | None = None) -> Record:
+        require_known("preset", [preset], PRESETS)
+        return self.parts.Settings.parse({**self.parts.PRESETS.get(preset, {}), **(changes or {})})
+
+    def check(self, problem: Problem, changes: Changes) -> None:
+        if changes or not self.needs_torch:  # a learner's defaults are not worth importing torch for
+            settings = self.settings(changes=changes)
+            if check := getattr(self.parts, "check", None):
+                check(problem, settings)
+
+    def design(self, problem: Problem, seed: int, preset: str, changes: Changes | None) -> Controller:
+        if not 0 <= seed < 2**31:
+            raise BadInput(f"the seed must be from 0 to {2**31 - 1}, not {seed}")
+        settings = self.settings(preset, changes)
+        controller: Controller = self.parts.design(problem, settings, seed)
+        if getattr(controller, "name", None) != f"{problem.task.name}_{self.kind}":
+            raise BadInput(f"the method {self.kind} must return Controller.for_task(problem.task, {self.kind!r}, ...)")
+        origin = {"seed": seed, "settings": settings.model_dump(mode="json"), **controller.origin}
+        return controller.but(origin=origin)
+
+
+_BUILT_IN = (
+    Method("pid", slowness=2),
+    Method("parametric", slowness=1),
+    Method("dqn", slowness=4, needs_torch=True),
+    Method("ddpg", slowness=5, needs_torch=True),
+    Method("apg", slowness=6, needs_torch=True),
+    Method("cells", slowness=3),
+)
+METHODS = {method.kind: method for method in _BUILT_IN}
+
+
+def register_method(
+    kind: str,
+    design: Callable[[Problem, Any, int], Controller],
+    settings: type[Record] | None = None,
+    presets: Mapping[str, Changes] | None = None,
+    check: Callable[[Problem, Any], object] | None = None,
+) -> None:
+    """Make `kind` known to projects, `run`, `train` and `train_seeds`. Registering it again replaces it."""
+    from auvdock.core.record import Record
+
+    if not re.fullmatch("[a-z][a-z0-9_]*", kind):
+        raise BadInput(f"a kind is part of a C name, so {kind!r} needs a lower-case letter, then those, digits or _")
+    if kind == "plant" or METHODS.get(kind) in _BUILT_IN:
+        raise BadInput(f"the name {kind!r} is taken; choose another for your method")
+    if settings and not issubclass(settings, Record):
+        raise BadInput(f"the settings of {kind} must be a subclass of auvdock.Record")
+    require_known("preset", presets or {}, PRESETS)
+    parts = SimpleNamespace(Settings=settings or Record, PRESETS=presets or {}, design=design, check=check)
+    METHODS[kind] = Method(kind, own_parts=parts)
+
+
+def method_of(kind: str) -> Method:
+    require_known("kind of controller", [kind], METHODS)
+    return METHODS[kind]
 
 
 def design(
-    problem: Problem, kind: str, seed: int = 0, preset: str = "default", changes: Mapping[str, Any] | None = None
+    problem: Problem, kind: str, seed: int = 0, preset: str = "default", changes: Changes | None = None
 ) -> Controller:
-    if not 0 <= seed < 2**31:
-        raise BadInput(f"the seed must be from 0 to {2**31 - 1}, not {seed}")
-    settings = settings_for(kind, preset, changes)
-    controller: Controller = import_module(f"{__name__}.{kind}").design(problem, settings, seed)
-    return controller.but(origin={"seed": seed, "settings": settings.model_dump(mode="json"), **controller.origin})
+    return method_of(kind).design(problem, seed, preset, changes)

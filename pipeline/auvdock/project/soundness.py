@@ -1,21 +1,18 @@
 """Refuses a project that cannot work, or whose runs would mean nothing, before anything is trained."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
-from typing import Any
 
 import casadi as ca
 import numpy as np
 
-from auvdock import design
 from auvdock.codegen.controller import TARGETS
 from auvdock.core.controller import require_identifier
 from auvdock.core.errors import BadInput, require_known
-from auvdock.core.problem import Problem
 from auvdock.core.record import Array
 from auvdock.core.signal import names, ranges
 from auvdock.core.task import Task
+from auvdock.design import METHODS
 from auvdock.project.project import Project
 
 MOST_STEPS = 800  # of each trial run
@@ -25,7 +22,7 @@ TOLERANCE = 0.02  # on one step's error, as a share of the largest value that th
 def require_sound(project: Project) -> Project:
     task = project.problem.task
     require_known("target", project.targets, TARGETS)
-    require_known("controller", project.controllers, design.KINDS)
+    require_known("controller", project.controllers, METHODS)
     require_identifier(task.name)
     for kind in project.controllers:
         require_identifier(f"{task.name}_{kind}")
@@ -36,7 +33,7 @@ def require_sound(project: Project) -> Project:
     _require_stable_step(task)
     for kind, changes in project.controllers.items():
         with blaming(f"controllers.{kind}"):
-            _check_settings(project.problem, kind, changes)
+            METHODS[kind].check(project.problem, changes)
     return project
 
 
@@ -48,14 +45,6 @@ def blaming(place: str) -> Iterator[None]:
         raise BadInput(f"{place}: {error}") from None
     except (ArithmeticError, np.linalg.LinAlgError):
         raise BadInput(f"{place}: a value is too large or too small to compute with") from None
-
-
-def _check_settings(problem: Problem, kind: str, changes: Mapping[str, Any]) -> None:
-    """A design method may have a `check(problem, settings)` for what its `Settings` cannot judge alone."""
-    if changes or kind in ("pid", "parametric"):  # a learner's defaults are not worth importing torch for
-        settings = design.settings_for(kind, changes=changes)
-        if check := getattr(import_module(f"{design.__name__}.{kind}"), "check", None):
-            check(problem, settings)
 
 
 def _require_start_in_bounds(task: Task, scenario: str) -> None:

@@ -13,9 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-# Okabe and Ito's colours, which people with colour blindness can tell apart.
-COLOURS = {"pid": "#e69f00", "parametric": "#cc79a7", "dqn": "#56b4e9", "ddpg": "#0072b2", "cells": "#009e73"}
-COLOURS["apg"] = "#d55e00"
+from auvdock.design import METHODS
+
+# Okabe and Ito's colours and then Tol's, which people with colour blindness can tell apart. Red is kept for failures.
+_PALETTE = ("#e69f00", "#cc79a7", "#56b4e9", "#0072b2", "#332288", "#009e73", "#999933", "#882255", "#000000")
 INK, FAINT, FAILURE = "#22303c", "#8795a1", "#c62828"
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -67,6 +68,11 @@ def canvas(picture: Picture, across: str, up: str, *, height: float = 2.5) -> It
             drawing, format="svg", transparent=True, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )
     picture.source = "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()
+
+
+def colour_of(kind: str) -> str:
+    """A kind has the same colour in every report."""
+    return _PALETTE[list(METHODS).index(kind) % len(_PALETTE)]
 
 
 def label(name: str, unit: str) -> str:

@@ -10,7 +10,7 @@ from auvdock.bundle import Bundle
 from auvdock.core.files import resource
 from auvdock.core.guard import Status
 from auvdock.core.task import Task
-from auvdock.report.canvas import COLOURS
+from auvdock.report.canvas import colour_of
 from auvdock.report.pictures import pictures
 from auvdock.report.results import Report
 from auvdock.report.samples import HELD
@@ -26,6 +26,7 @@ def page(report: Report, task: Task, bundles: Mapping[str, Bundle]) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
+        colour=colour_of,
         duration=duration,
         size=size,
         count="{:,.0f}".format,
@@ -41,7 +42,6 @@ def page(report: Report, task: Task, bundles: Mapping[str, Bundle]) -> str:
         summary=summary(report),
         pictures=pictures(task, flown, bundles),
         held=HELD,
-        colours=COLOURS,
         statuses=list(Status),
     )
 

@@ -13,7 +13,7 @@ from auvdock.bundle import Bundle
 from auvdock.core.record import Array
 from auvdock.core.signal import Signal, names
 from auvdock.core.task import Task
-from auvdock.report.canvas import COLOURS, FAILURE, FAINT, INK, Picture, canvas, label
+from auvdock.report.canvas import FAILURE, FAINT, INK, Picture, canvas, colour_of, label
 from auvdock.report.results import Assessment
 from auvdock.report.samples import Sample, most_telling, plane, sample, settled_commands
 from auvdock.simulation.loop import Flights
@@ -51,7 +51,7 @@ def _paths(task: Task, samples: Samples) -> Iterator[Picture]:
         for kind, sampled in samples.items():
             picture = Picture(f"{up.name} against {across.name}", kind)
             with canvas(picture, _label(across), _label(up)) as axes:
-                for soft, colour in ((True, COLOURS[kind]), (False, FAILURE)):
+                for soft, colour in ((True, colour_of(kind)), (False, FAILURE)):
                     gap = np.full((1, 2), np.nan)
                     parts = [np.vstack([at.obs[:, columns], gap]) for at in sampled.tracks if at.soft == soft]
                     axes.plot(*np.vstack([gap, *parts]).T, color=colour, linewidth=0.8, alpha=0.8)
@@ -83,7 +83,7 @@ def _histories(task: Task, samples: Samples) -> Iterator[Picture]:
                 style = "steps-post" if vector == "cmd" else "default"
                 layer = 2 + 1 / (1 + np.abs(np.diff(values)).sum())  # one that chatters would hide those under it
                 axes.plot(
-                    sampled.first.times, values, color=COLOURS[kind], drawstyle=style, linewidth=1.1, zorder=layer
+                    sampled.first.times, values, color=colour_of(kind), drawstyle=style, linewidth=1.1, zorder=layer
                 )
             axes.set_xlim(left=0)
         yield picture
@@ -101,7 +101,7 @@ def _arrivals(task: Task, samples: Samples) -> Iterator[Picture]:
         flights = sampled.arrivals
         picture = Picture(f"{flights.docked.sum()} of {len(flights.seeds)} runs docked", kind)
         with canvas(picture, *titles[:2]) as axes:
-            for chosen, colour in ((flights.soft, COLOURS[kind]), (flights.docked & ~flights.soft, FAILURE)):
+            for chosen, colour in ((flights.soft, colour_of(kind)), (flights.docked & ~flights.soft, FAILURE)):
                 axes.plot(*points(flights)[chosen, :2].T, ".", color=colour, markersize=4, markeredgewidth=0, alpha=0.7)
             for limit, line, axis in zip(task.soft, (axes.axvline, axes.axhline), "xy", strict=False):
                 line(limit.most, **_LIMIT)
@@ -117,7 +117,7 @@ def _sweeps(flown: list[Assessment]) -> Iterator[Picture]:
             for layer, (controller, sweep) in enumerate(zip(flown, same_stress, strict=True)):
                 levels, shares = zip(*((at.level, 100 * at.soft.value) for at in sweep.levels), strict=True)
                 size = 2 + 1.3 * (len(flown) - layer)  # so that a curve shows from under an equal one
-                axes.plot(levels, shares, "o-", color=COLOURS[controller.kind], markersize=size)
+                axes.plot(levels, shares, "o-", color=colour_of(controller.kind), markersize=size)
             axes.axhline(100 * first.threshold, **_LIMIT)
             axes.set_ylim(max(axes.get_ylim()[0], 100 * first.threshold - 19), min(axes.get_ylim()[1], 101))
         yield picture
@@ -130,7 +130,7 @@ def _learning(flown: list[Assessment]) -> Iterator[Picture]:
             stages = "; a line parts " + " from ".join(ends) if len(ends) > 1 else ""
             picture = Picture(f"soft (solid) and docked (dotted){stages}", controller.kind)
             with canvas(picture, "vehicle periods", "share of validation runs, %") as axes:
-                steps, colour = [point["steps"] for point in curve], COLOURS[controller.kind]
+                steps, colour = [point["steps"] for point in curve], colour_of(controller.kind)
                 axes.plot(steps, [100 * point["soft"] for point in curve], ".-", color=colour, markersize=4)
                 axes.plot(steps, [100 * point["docked"] for point in curve], ":", color=colour)
                 for end in list(ends.values())[:-1]:

@@ -23,8 +23,8 @@ from auvdock.assess.verify import require_tools, verify_on
 from auvdock.assess.workers import in_own_processes
 from auvdock.bundle import Bundle, Folder, save
 from auvdock.core.budget import Budget
-from auvdock.core.errors import BadInput, CheckFailed, require_known
-from auvdock.design import KINDS, design
+from auvdock.core.errors import BadInput, CheckFailed
+from auvdock.design import METHODS, Method
 from auvdock.project import Project, ProjectLike, load_project
 from auvdock.report import report_files
 from auvdock.report.results import Assessment, Report, failures, recommendation
@@ -33,7 +33,6 @@ from auvdock.targets.toolchain import host_compiler
 from auvdock.workflows.output import Output
 
 _RUNS = {"default": (20_000, 2_000), "quick": (1_000, 300)}  # of each scenario, and of each level of a sweep
-_SLOWEST_FIRST = ("apg", "ddpg", "dqn", "cells", "pid", "parametric")
 _AT_ONCE = 2  # processes, since each learner brings its own torch
 _USUAL_TARGET = "cortex-m4f"
 _LIBRARIES = ("auvdock", "casadi", "numpy", "torch", "onnx", "onnxruntime")
@@ -46,9 +45,8 @@ def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False) 
     A check that fails gives a report that has not `passed`, not an error.
     """
     loaded = load_project(project)
-    require_known("kind of controller", loaded.controllers, KINDS)
     if not loaded.controllers:
-        raise BadInput(f"the project has no controllers; choose from: {', '.join(KINDS)}")
+        raise BadInput(f"the project has no controllers; choose from: {', '.join(METHODS)}")
     output = Output(Path(out), loaded.problem.task, list(loaded.controllers))
     versions = _versions()
     targets, notes = _targets(loaded)
@@ -97,10 +95,10 @@ class _Plan:
         budget = self.project.budget
         return budget.but(deadline=budget.deadline or self.project.problem.task.period)
 
-    def design(self, kind: str) -> Bundle:
-        project = self.project
+    def design(self, method: Method) -> Bundle:
+        project, kind = self.project, method.kind
         log.info("%s_%s: designing", project.problem.task.name, kind)
-        controller = design(project.problem, kind, project.seed, self.preset, project.controllers[kind])
+        controller = method.design(project.problem, project.seed, self.preset, project.controllers[kind])
         return save(controller, self.staging / kind, self.onboard[0] if project.targets else "host")
 
     def assess(self, kind: str, bundle: Bundle) -> Assessment:
@@ -128,7 +126,8 @@ def _make_all(plan: _Plan) -> tuple[list[Assessment], dict[str, Bundle]]:
     kinds, name = list(plan.project.controllers), plan.project.problem.task.name
     log.info("%s: making %s", name, ", ".join(kinds))
     queue: deque[tuple[str, Callable[[], Any]]] = deque()
-    queue += [(kind, partial(plan.design, kind)) for kind in sorted(kinds, key=_SLOWEST_FIRST.index)]
+    for kind in sorted(kinds, key=lambda kind: -METHODS[kind].slowness):
+        queue.append((kind, partial(plan.design, METHODS[kind])))
     bundles, assessments = {}, {}
     for kind, result in in_own_processes(queue, min(_AT_ONCE, cpu_count())):
         if isinstance(result, Bundle):

@@ -14,7 +14,7 @@ from auvdock.bundle import Folder, claim, save
 from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput, CheckFailed, require_known
 from auvdock.core.record import Record
-from auvdock.design import KINDS, PRESETS, design
+from auvdock.design import PRESETS, Method, method_of
 from auvdock.project import Project, ProjectLike, load_project
 
 MOST_SEEDS = 1000
@@ -48,7 +48,7 @@ def train_seeds(
     With `out`, each bundle is kept in `out`/seed-<N> as soon as it is there.
     """
     project, seeds = load_project(project), list(dict.fromkeys(islice(seeds, MOST_SEEDS + 1)))
-    require_known("kind of controller", [kind], KINDS)
+    method = method_of(kind)
     require_known("preset", [preset], PRESETS)
     require_runs(runs)
     if not 1 <= len(seeds) <= MOST_SEEDS:
@@ -59,16 +59,18 @@ def train_seeds(
 
     results = []
     with cluster(scheduler):
-        for trained, controller in share_out(partial(_train, project, kind, preset, runs), seeds):
+        for trained, controller in share_out(partial(_train, project, method, preset, runs), seeds):
             if controller and folders:
                 trained = trained.but(folder=str(save(controller, folders[trained.seed]).folder))
             results.append(trained)
     return SeedSweep(kind=kind, problem=project.problem.task.name, preset=preset, trained=tuple(results))
 
 
-def _train(project: Project, kind: str, preset: str, runs: int | None, seed: int) -> tuple[Trained, Controller | None]:
+def _train(
+    project: Project, method: Method, preset: str, runs: int | None, seed: int
+) -> tuple[Trained, Controller | None]:
     try:
-        controller = design(project.problem, kind, seed, preset, project.controllers.get(kind))
+        controller = method.design(project.problem, seed, preset, project.controllers.get(method.kind))
     except CheckFailed as error:
         return Trained(seed=seed, error=str(error)), None
     with tempfile.TemporaryDirectory(prefix="auvdock-") as folder, parallel_config("sequential"):

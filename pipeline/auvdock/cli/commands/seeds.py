@@ -3,13 +3,13 @@ from typing import Annotated
 
 import typer
 
-from auvdock.cli.options import PROJECT_HELP, AsJson, Runs, Scheduler
+from auvdock.cli.options import PROJECT_HELP, AsJson, Kind, Runs, Scheduler
 from auvdock.cli.output import print_table
 from auvdock.core.errors import CheckFailed
 
 
 def command(
-    kind: Annotated[str, typer.Argument(metavar="KIND", help="pid, parametric, dqn, ddpg or cells.")],
+    kind: Kind,
     count: Annotated[int, typer.Option(metavar="N", help="Train from seeds 0 to N - 1.")] = 5,
     project: Annotated[str, typer.Option("--project", metavar="PROJECT", help=PROJECT_HELP)] = "auv",
     preset: Annotated[str, typer.Option(metavar="NAME", help="default, quick or paper.")] = "default",

@@ -3,12 +3,12 @@ from typing import Annotated
 import typer
 
 from auvdock.cli.heartbeat import heartbeat
-from auvdock.cli.options import PROJECT_HELP, NewBundle
+from auvdock.cli.options import PROJECT_HELP, Kind, NewBundle
 
 
 @heartbeat("training")
 def command(
-    kind: Annotated[str, typer.Argument(metavar="KIND", help="pid, parametric, dqn, ddpg or cells.")],
+    kind: Kind,
     out: NewBundle,
     project: Annotated[str, typer.Option("--project", metavar="PROJECT", help=PROJECT_HELP)] = "auv",
     seed: Annotated[int | None, typer.Option("--seed", metavar="N", help="By default, the project's.")] = None,

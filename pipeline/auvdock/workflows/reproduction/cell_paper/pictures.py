@@ -11,7 +11,7 @@ from matplotlib.patches import Patch, Rectangle
 from auvdock.core.record import Array
 from auvdock.core.signal import ranges
 from auvdock.problems import built_in
-from auvdock.report.canvas import COLOURS, FAILURE, INK
+from auvdock.report.canvas import FAILURE, INK, colour_of
 from auvdock.workflows.reproduction.cell_paper.claims import PLANTS
 from auvdock.workflows.reproduction.cell_paper.trials import (
     EXPLORED,
@@ -84,7 +84,7 @@ def _times(trials: Trials) -> Figure:
     figure = Figure(figsize=(11, 2.9), layout="constrained")
     panels = [(plant, at, grid) for plant in PLANTS for at, grid in ((0, "finest"), (-1, "coarsest"))]
     for axes, (plant, at, grid) in zip(figure.subplots(1, len(panels), sharey=True), panels, strict=True):
-        for method, style, colour in ((PLAIN, "--", INK), (STAR, "-", COLOURS["cells"])):
+        for method, style, colour in ((PLAIN, "--", INK), (STAR, "-", colour_of("cells"))):
             counts, edges = np.histogram(trials.on_grids(plant, method)[at].time, np.linspace(0, 5, 26))
             axes.stairs(100 * counts / trials.runs, edges, linestyle=style, color=colour, label=method.upper())
         axes.set(title=f"{PLANTS[plant].capitalize()}, {grid} grid", xlabel="time to the goal, s", ylabel="% of starts")
@@ -98,9 +98,9 @@ def _pid(trials: Trials) -> Figure:
     figure, best = Figure(figsize=(11, 3), layout="constrained"), trials.results[Recipe(MOTOR)]
     run = int(np.nanargmax(best.time[: best.paths.shape[1]]))
     lines = {
-        "tuned PID": (trials.results[Recipe(MOTOR, "pid")], COLOURS["pid"]),
-        "learned 21×21 table": (trials.learned(EXPLORED[-1])[0], COLOURS["ddpg"]),
-        "default table": (best, COLOURS["cells"]),
+        "tuned PID": (trials.results[Recipe(MOTOR, "pid")], colour_of("pid")),
+        "learned 21×21 table": (trials.learned(EXPLORED[-1])[0], colour_of("ddpg")),
+        "default table": (best, colour_of("cells")),
     }
     for entry, (axes, label) in enumerate(zip(figure.subplots(1, 3), (*_LABELS[MOTOR], "voltage, V"), strict=True)):
         for name, (trial, colour) in lines.items():
@@ -121,12 +121,12 @@ def _surface(axes: Axes, plant: str, trial: Trial) -> None:
         commands = np.sign(np.array(table.rows)[table.choices, 0])
         axes.pcolormesh(x, y, commands.T, cmap=ListedColormap(list(_ACTIONS.values())), vmin=-1, vmax=1)
     (left, right), (bottom, top) = scale * np.array(list(task.goal.spans.values()))
-    axes.add_patch(Rectangle((left, bottom), right - left, top - bottom, color=COLOURS["cells"], zorder=3))
+    axes.add_patch(Rectangle((left, bottom), right - left, top - bottom, color=colour_of("cells"), zorder=3))
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel=across, ylabel=up)
 
 
 def _key(figure: Figure, where: str, remark: str = "") -> None:
-    colours = _ACTIONS | {"goal": COLOURS["cells"]}
+    colours = _ACTIONS | {"goal": colour_of("cells")}
     patches = [Patch(facecolor=colour, edgecolor=INK, linewidth=0.5, label=name) for name, colour in colours.items()]
     patches.append(Patch(visible=False, label=remark))
     figure.legend(handles=patches, loc=where, ncols=len(patches), frameon=False)  # type: ignore[call-overload]

@@ -12,7 +12,7 @@ from auvdock.core.signal import names
 from auvdock.core.task import Task
 from auvdock.design.minimum_time import MinimumTime
 from auvdock.problems.docking.settings import Dock
-from auvdock.report.canvas import COLOURS, INK
+from auvdock.report.canvas import INK, colour_of
 from auvdock.workflows.reproduction.docking_paper.claims import NAMES
 from auvdock.workflows.reproduction.docking_paper.trials import LEARNERS, OURS, PAPER, PRINTED, Trial, Trials
 from auvdock.workflows.reproduction.findings import png
@@ -72,21 +72,21 @@ def _band(axes: Axes, seeds: list[Trial], key: str, scale: float) -> None:
     if all(curves):
         steps, kind = [step for step, _ in curves[0]], seeds[0].recipe.kind
         values = scale * np.array([np.interp(steps, *np.transpose(curve)) for curve in curves])
-        axes.fill_between(steps, values.min(axis=0), values.max(axis=0), color=COLOURS[kind], alpha=0.25, linewidth=0)
-        axes.plot(steps, values.mean(axis=0), ".-", markersize=3, color=COLOURS[kind], label=NAMES[kind])
+        axes.fill_between(steps, values.min(axis=0), values.max(axis=0), color=colour_of(kind), alpha=0.25, linewidth=0)
+        axes.plot(steps, values.mean(axis=0), ".-", markersize=3, color=colour_of(kind), label=NAMES[kind])
 
 
 def _history(trials: Trials, limit: Track, rows: Mapping[str, Callable[[Track], Array]]) -> Figure:
     figure = Figure(figsize=(11, 7), layout="constrained")
     grid = figure.subplots(len(rows), 2, sharex="col", sharey="row", width_ratios=(3, 2))
     printed = trials.typical(PRINTED)["pid"].track
-    extras = {PAPER: ("PID, x_d = 10 m as printed", printed, COLOURS["pid"]), OURS: ("minimum time", limit, INK)}
+    extras = {PAPER: ("PID, x_d = 10 m as printed", printed, colour_of("pid")), OURS: ("minimum time", limit, INK)}
     for column, (group, (name, track, colour)) in zip(grid.T, extras.items(), strict=True):
         for axes, (label, value) in zip(column, rows.items(), strict=True):
             axes.plot(track["time"], value(track), "--", color=colour, linewidth=1, label=name)
             for kind, trial in trials.typical(group).items():
                 remark = " (open-loop)" * (kind == "parametric") + " (no dock)" * (not trial.docked)
-                look = {"color": COLOURS[kind], "linewidth": 1.2, "marker": "o" * trial.docked, "markevery": [-1]}
+                look = {"color": colour_of(kind), "linewidth": 1.2, "marker": "o" * trial.docked, "markevery": [-1]}
                 axes.plot(trial.track["time"], value(trial.track), label=NAMES[kind] + remark, **look)
             axes.set_ylabel(label if group == PAPER else "")
             axes.grid(alpha=0.3)
