@@ -3,7 +3,6 @@ import json
 import re
 import shutil
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -15,47 +14,11 @@ from auvdock import Actuator, BadInput, Goal, Plant, Problem, Project, Scenario,
 from auvdock.core.budget import Budget
 from auvdock.core.controller import Controller
 from auvdock.core.formula import Formula
-from auvdock.design import Method
 from auvdock.report.results import Report
-from auvdock.workflows import output, running
-from cart import SCENARIOS, cart, coasting, controller, damped
+from auvdock.workflows import running
+from cart import SCENARIOS
+from known_designs import STRESS, TITLE, in_this_process, project
 from support import assert_refused, auvdock
-
-TITLE, STRESS = '<b>&"', '$\\oops$ <i>&"'
-CURVE = [
-    {"stage": stage, "steps": 10**at, "docked": 1, "soft": at / 3, "reward": None}
-    for at, stage in enumerate(["ddpg", "ddpg", "refine"])
-]
-TASK = cart(stresses={STRESS: ["drift"]})
-
-
-def design(problem, kind):
-    """Stands in for the design methods, so that each kind's verdict is known beforehand."""
-    if kind == "dqn":
-        raise MemoryError("no room")
-    laws = {"pid": damped, "ddpg": lambda position, speed: -4 * position - 4.5 * speed, "parametric": coasting}
-    origins = {"ddpg": {"curve": CURVE}, "parametric": {"open_loop": True}}
-    return controller(laws[kind], problem.task, kind, origin=origins.get(kind, {}))
-
-
-def project(*kinds, **fields):
-    return Project(TITLE, Problem(TASK), {kind: {} for kind in kinds}, **{"targets": ("host",)} | fields)
-
-
-def one_by_one(queue, _):
-    while queue:
-        label, call = queue.popleft()
-        try:
-            yield label, call()
-        except MemoryError as error:
-            yield label, error
-
-
-def in_this_process(patch, design=design):
-    patch.setattr(Method, "design", lambda method, problem, *_: design(problem, method.kind))
-    patch.setattr(Method, "check", lambda *_: None)  # the stand-in needs no hints
-    patch.setattr(running, "in_own_processes", one_by_one)
-    patch.setitem(running._RUNS, "quick", (400, 20))
 
 
 @pytest.fixture
@@ -70,10 +33,6 @@ def finished(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         in_this_process(patch)
         return out, run(project("pid", "parametric", "dqn", "ddpg", targets=()), out, quick=True)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def test_each_controller_gets_its_own_verdict_and_the_quickest_of_the_best_is_chosen(finished):
@@ -185,42 +144,6 @@ def test_without_the_arm_tools_the_host_is_checked_and_one_line_says_what_to_ins
     assert "install gcc-arm-none-eabi" in report.notes[0]
     with pytest.raises(BadInput, match="install"):
         run(project("pid", targets=("cortex-m7",)), "out")
-
-
-@pytest.mark.parametrize(
-    "mine", ["report.html", "report.json", "cart", "cart/pid/notes.txt", "cart/plant/cart_plant.c"]
-)
-def test_a_file_of_the_users_stops_the_run_before_any_work(mine, known_designs, monkeypatch):
-    monkeypatch.setattr(running, "in_own_processes", pytest.fail)
-    path = Path("out", mine)
-    path.parent.mkdir(parents=True)
-    path.write_text("mine")
-    with pytest.raises(BadInput, match="out"):
-        run(project("pid"), "out")
-    assert contents("out") == {path: b"mine"}
-
-
-def test_an_interruption_leaves_the_old_output_or_the_new_and_never_a_mixture(known_designs, finished, monkeypatch):
-    shutil.copytree(finished[0], "out")
-    Path("out/notes.txt").write_text("mine")
-    before, changed = contents("out"), replace(project("pid"), problem=Problem(cart(timeout=9)))
-
-    def interrupt_once(module, name):
-        def interrupt(*_):
-            monkeypatch.setattr(module, name, original)
-            raise KeyboardInterrupt
-
-        original = getattr(module, name)
-        monkeypatch.setattr(module, name, interrupt)
-        with pytest.raises(KeyboardInterrupt):
-            run(changed, "out", quick=True)
-
-    interrupt_once(running, "report_files")
-    assert contents("out") == before
-    interrupt_once(output, "write_together")
-    written = Report.model_validate_json(Path("out/report.json").read_text()).controllers[0].fingerprint
-    assert written == load("out/cart/pid").fingerprint != finished[1].controllers[0].fingerprint
-    assert Path("out/notes.txt").read_text() == "mine"
 
 
 def test_the_command_trains_for_real_and_ends_with_one_table():

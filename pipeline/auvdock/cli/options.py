@@ -10,6 +10,7 @@ from auvdock.design import METHODS
 BundleFolder = Annotated[Path, typer.Argument(metavar="BUNDLE", help="A bundle's folder.")]
 NewBundle = Annotated[Path, typer.Option("--out", metavar="BUNDLE", help="The folder to write.")]
 Kind = Annotated[str, typer.Argument(metavar="KIND", help=f"One of: {', '.join(METHODS)}.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Overwrite C that was edited by hand.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
 PROJECT_HELP = "auv, auv3d, dc_motor, car_on_hill, or a TOML file."
 TARGET_NAMES = "host, aarch64, cortex-m4f or cortex-m7"

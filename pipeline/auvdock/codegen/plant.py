@@ -1,5 +1,6 @@
 """A plant to its header and source."""
 
+from auvdock.codegen.digest import with_digest
 from auvdock.codegen.expressions import statements
 from auvdock.codegen.render import identifiers, render
 from auvdock.core.controller import require_identifier
@@ -19,4 +20,5 @@ def plant_files(task: Task) -> dict[str, str]:
         "rates": statements(plant.rates),
         "words": words | {"param": identifiers(names(plant.parameters))},
     }
-    return {f"{name}.h": render("plant/header.h.j2", **context), f"{name}.c": render("plant/source.c.j2", **context)}
+    templates = {f"{name}.h": "plant/header.h.j2", f"{name}.c": "plant/source.c.j2"}
+    return {file: with_digest(render(template, **context)) for file, template in templates.items()}

@@ -83,6 +83,7 @@ class Report(Record):
     recommended: str | None  # the kind to fly
     target: str  # the one that the summary shows
     notes: tuple[str, ...]
+    older: tuple[str, ...] = ()  # the folders beside this report that earlier runs made
     controllers: tuple[Assessment, ...]
     command: str | None  # that repeats the run; absent if the project was made in Python
     preset: str

@@ -39,15 +39,16 @@ _LIBRARIES = ("auvdock", "casadi", "numpy", "torch", "onnx", "onnxruntime")
 log = logging.getLogger(__name__)
 
 
-def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False) -> Report:
+def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False, replace: bool = False) -> Report:
     """Write `out`/<problem>/<kind>/, `out`/<problem>/plant/ and `out`/report.html, all at the very end.
 
-    A check that fails gives a report that has not `passed`, not an error.
+    A check that fails gives a report that has not `passed`, not an error. C in `out` that was edited by hand is
+    overwritten only with `replace`.
     """
     loaded = load_project(project)
     if not loaded.controllers:
         raise BadInput(f"the project has no controllers; choose from: {', '.join(METHODS)}")
-    output = Output(Path(out), loaded.problem.task, list(loaded.controllers))
+    output = Output(Path(out), loaded.problem.task, list(loaded.controllers), replace)
     versions = _versions()
     targets, notes = _targets(loaded)
 
@@ -63,6 +64,7 @@ def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False) 
             recommended=recommendation(assessments),
             target=plan.onboard[0],
             notes=tuple(notes),
+            older=tuple(folder.relative_to(out).as_posix() for folder in output.older(bundles)),
             controllers=tuple(assessments),
             command=shlex.join(words) if isinstance(project, str | PathLike) else None,
             preset=plan.preset,

@@ -10,12 +10,14 @@ from joblib import parallel_config
 
 from auvdock.assess.evaluate import Evaluation, evaluate, require_runs
 from auvdock.assess.workers import cluster, share_out
-from auvdock.bundle import Folder, claim, save
+from auvdock.bundle import MANIFEST, Folder, claim, save
 from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput, CheckFailed, require_known
 from auvdock.core.record import Record
 from auvdock.design import PRESETS, Method, method_of
 from auvdock.project import Project, ProjectLike, load_project
+from auvdock.workflows.older import SUFFIX, notes
+from auvdock.workflows.staging import swap_in
 
 MOST_SEEDS = 1000
 
@@ -32,6 +34,7 @@ class SeedSweep(Record):
     problem: str
     preset: str
     trained: tuple[Trained, ...]
+    older: tuple[str, ...] = ()  # the bundles of earlier sweeps that are still in the folder
 
 
 def train_seeds(
@@ -42,10 +45,12 @@ def train_seeds(
     preset: str = "default",
     runs: int | None = None,
     scheduler: str | None = None,
+    replace: bool = False,
 ) -> SeedSweep:
     """Train from each seed and evaluate the C in every scenario, on all cores or on the Dask cluster at `scheduler`.
 
-    With `out`, each bundle is kept in `out`/seed-<N> as soon as it is there.
+    With `out`, each bundle is kept in `out`/seed-<N> as soon as it is there. C that was edited by hand is
+    overwritten only with `replace`.
     """
     project, seeds = load_project(project), list(dict.fromkeys(islice(seeds, MOST_SEEDS + 1)))
     method = method_of(kind)
@@ -55,15 +60,25 @@ def train_seeds(
         raise BadInput(f"a sweep takes from 1 to {MOST_SEEDS:,} seeds")
     folders = {} if out is None else {seed: Path(out, f"seed-{seed}") for seed in seeds}
     for folder in folders.values():
-        claim(folder)
+        claim(folder, replace)
+    older = {path.parent for path in Path(out).glob(f"seed-*/{MANIFEST}")} if out else set()
 
     results = []
     with cluster(scheduler):
         for trained, controller in share_out(partial(_train, project, method, preset, runs), seeds):
             if controller and folders:
-                trained = trained.but(folder=str(save(controller, folders[trained.seed]).folder))
+                folder = save(controller, folders[trained.seed], replace=replace).folder
+                older.discard(folder)
+                swap_in(notes(older, folder.parent.glob(f"seed-*{SUFFIX}")))  # now, in case the sweep is cut short
+                trained = trained.but(folder=str(folder))
             results.append(trained)
-    return SeedSweep(kind=kind, problem=project.problem.task.name, preset=preset, trained=tuple(results))
+    return SeedSweep(
+        kind=kind,
+        problem=project.problem.task.name,
+        preset=preset,
+        trained=tuple(results),
+        older=tuple(map(str, sorted(older))),
+    )
 
 
 def _train(

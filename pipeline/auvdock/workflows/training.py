@@ -16,10 +16,14 @@ def train(
     seed: int | None = None,
     preset: str = "default",
     settings: Mapping[str, Any] | None = None,
+    replace: bool = False,
 ) -> bundle.Bundle:
-    """Design a controller and write its bundle. `settings` outrank the project's, which outrank the preset's."""
+    """Design a controller and write its bundle. `settings` outrank the project's, which outrank the preset's.
+
+    C in `out` that was edited by hand is overwritten only with `replace`.
+    """
     project = load_project(project)
-    bundle.claim(out)
+    bundle.claim(out, replace)
     changes = merged(project.controllers.get(kind, {}), settings or {})
     controller = design(project.problem, kind, project.seed if seed is None else seed, preset, changes)
-    return bundle.save(controller, out)
+    return bundle.save(controller, out, replace=replace)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from auvdock.cli.options import PROJECT_HELP, AsJson, Kind, Runs, Scheduler
+from auvdock.cli.options import PROJECT_HELP, AsJson, Kind, Replace, Runs, Scheduler
 from auvdock.cli.output import print_table
 from auvdock.core.errors import CheckFailed
 
@@ -16,12 +16,13 @@ def command(
     runs: Runs = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the bundles, in DIR/seed-N.")] = None,
     scheduler: Scheduler = None,
+    replace: Replace = False,
     as_json: AsJson = False,
 ) -> None:
     """Train one kind of controller from several seeds, and evaluate each."""
     from auvdock.workflows.seeds import train_seeds
 
-    sweep = train_seeds(kind, range(count), project, out, preset, runs, scheduler)
+    sweep = train_seeds(kind, range(count), project, out, preset, runs, scheduler, replace)
     if as_json:
         print(sweep.model_dump_json(indent=1))
     else:
@@ -39,5 +40,7 @@ def command(
                 for name, at in trained.evaluations.items()
             ),
         )
+        if sweep.older:
+            print(f"Older, and not from this sweep: {', '.join(sweep.older)}")
     if failed := [f"seed {trained.seed}: {trained.error}" for trained in sweep.trained if trained.error]:
         raise CheckFailed("; ".join(failed))

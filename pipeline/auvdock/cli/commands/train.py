@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from auvdock.cli.heartbeat import heartbeat
-from auvdock.cli.options import PROJECT_HELP, Kind, NewBundle
+from auvdock.cli.options import PROJECT_HELP, Kind, NewBundle, Replace
 
 
 @heartbeat("training")
@@ -17,10 +17,11 @@ def command(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, such as gains.x_d=4. May be repeated."),
     ] = None,
+    replace: Replace = False,
 ) -> None:
     """Design one controller, and write its bundle with the C."""
     from auvdock.project.tables import assignments
     from auvdock.workflows.training import train
 
-    written = train(kind, out, project, seed, preset, assignments(changes or ()))
+    written = train(kind, out, project, seed, preset, assignments(changes or ()), replace)
     print(f"wrote {written.folder / written.controller.name}.c and .h")
