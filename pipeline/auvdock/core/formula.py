@@ -9,12 +9,14 @@ import casadi as ca
 import numpy as np
 from pydantic import model_validator
 
-from auvdock.core.errors import BadInput
+from auvdock.core.errors import BadInput, CheckFailed
+from auvdock.core.instructions import read_instructions
 from auvdock.core.record import Array, Record
 
 Symbol = Any  # a CasADi SX expression, or a number
 
 _BLOCK = 512  # cases that CasADi evaluates in one call
+_PROBES = 32  # cases on which a traced formula is checked
 _UNARY = "fabs sqrt sin cos tan asin acos atan sinh cosh tanh exp expm1 log log1p erf floor ceil sign"
 _BINARY = "add sub mul div lt le eq ne and or fmin fmax atan2 pow hypot fmod copysign"
 ARITY = dict.fromkeys(["neg", "not", *_UNARY.split()], 1) | dict.fromkeys(_BINARY.split(), 2) | {"select": 3}
@@ -22,7 +24,6 @@ _SPELT_OTHERWISE: dict[str, Callable[..., Symbol]] = {
     **{name: getattr(operator, name) for name in ("neg", "add", "sub", "mul", "lt", "le", "eq", "ne", "pow")},
     **{"div": operator.truediv, "not": ca.logic_not, "and": ca.logic_and, "or": ca.logic_or, "select": ca.if_else},
 }
-_CASADI_NAMES = {getattr(ca, name): name[3:].lower() for name in dir(ca) if name.startswith("OP_")}
 
 
 class Formula(Record):
@@ -45,18 +46,40 @@ class Formula(Record):
         """Record `outputs` (SX vectors, or lists of scalars) as a function of the SX symbols `inputs`."""
         terms = terms or {}
         results = [column(value) for value in (*outputs.values(), *terms.values())]
-        function = ca.Function("formula", list(inputs.values()), results, {"allow_free": True})
+        function = ca.Function("formula", [ca.vec(symbol) for symbol in inputs.values()], results, {"allow_free": True})
         if function.has_free():
             raise BadInput(f"a formula uses symbols that are not its inputs: {', '.join(function.get_free())}")
-        nodes, roots = _read_instructions(function, list(inputs))
-        if "const nan" in nodes:
+        nodes, roots = read_instructions(function, list(inputs))
+        if other := next((op for op, *_ in nodes if op not in ARITY and op not in ("input", "const")), None):
+            raise BadInput(f"the CasADi operation {other!r} cannot be emitted as C; use only: {', '.join(ARITY)}")
+        written = tuple(" ".join(map(str, node)) for node in nodes)
+        if "const nan" in written:
             raise BadInput("a formula holds NaN; Python's math gives that for a symbol, so use ca.sin and the like")
-        return cls(
+        formula = cls(
             inputs={name: symbol.numel() for name, symbol in inputs.items()},
-            nodes=nodes,
+            nodes=written,
             outputs={name: tuple(root) for name, root in zip(outputs, roots, strict=False)},
             terms={name: root[0] for name, root in zip(terms, roots[len(outputs) :], strict=True)},
         )
+        formula._require_same_as(function)
+        return formula
+
+    def _require_same_as(self, source: ca.Function) -> None:
+        """The C and its reference both come from the nodes, so `verify` could not see a mistake in making those.
+
+        The nodes are worked through on numbers: on symbols CasADi would simplify them, and round differently.
+        """
+        probes = {name: _probes(size, seed) for seed, (name, size) in enumerate(self.inputs.items())}
+        values = self._values({name: [ca.DM(row) for row in rows] for name, rows in probes.items()}, ca.DM)
+        wanted = source.map(_PROBES).call([ca.DM(rows) for rows in probes.values()])
+        for (name, root), rows in zip(self.outputs.items(), wanted, strict=False):
+            for index, (at, right) in enumerate(zip(root, rows.full(), strict=False)):
+                stored = np.broadcast_to(values[at].full().ravel(), right.shape)
+                if (wrong := ~np.isclose(stored, right, rtol=1e-9, atol=1e-12, equal_nan=True)).any():
+                    raise CheckFailed(
+                        f"a formula was recorded wrongly: {name}[{index}] is {stored[wrong][0]:g} where CasADi gives"
+                        f" {right[wrong][0]:g}; this is a fault in auvdock, or a CasADi newer than it knows"
+                    )
 
     @model_validator(mode="after")
     def _check_nodes(self) -> Self:
@@ -79,16 +102,20 @@ class Formula(Record):
     def function(self) -> ca.Function:
         """The formula in CasADi, with inputs and outputs in their stored order."""
         symbols = {name: ca.SX.sym(name, size) for name, size in self.inputs.items()}
+        values = self._values(symbols, ca.SX)
+        results = [column([values[at] for at in root]) for root in self.outputs.values()]
+        return ca.Function("formula", list(symbols.values()), results)
+
+    def _values(self, vectors: Mapping[str, Any], constant: Callable[[float], Symbol]) -> list[Symbol]:
         values: list[Symbol] = []
         for op, *arguments in map(str.split, self.nodes):
             if op == "input":
-                values.append(symbols[arguments[0]][int(arguments[1])])
+                values.append(vectors[arguments[0]][int(arguments[1])])
             elif op == "const":
-                values.append(ca.SX(float(arguments[0])))
+                values.append(constant(float(arguments[0])))
             else:
                 values.append((_SPELT_OTHERWISE.get(op) or getattr(ca, op))(*(values[int(at)] for at in arguments)))
-        results = [column([values[at] for at in root]) for root in self.outputs.values()]
-        return ca.Function("formula", list(symbols.values()), results)
+        return values
 
     def evaluate(self, vectors: Mapping[str, Array]) -> dict[str, Array]:
         """Evaluate with CasADi in double precision. Each vector has one row a case."""
@@ -115,48 +142,7 @@ def clip(value: Symbol, low: Symbol, high: Symbol) -> Symbol:
     return ca.fmin(ca.fmax(value, low), high)
 
 
-def _read_instructions(function: ca.Function, inputs: list[str]) -> tuple[tuple[str, ...], list[list[int]]]:
-    """The nodes of an SX function, each distinct one once, and the nodes of each of its outputs."""
-    nodes: list[tuple[Any, ...]] = []
-    positions: dict[tuple[Any, ...], int] = {}
-    registers: dict[int, int] = {}
-    roots = [[0] * function.numel_out(index) for index in range(function.n_out())]
-
-    def intern(*node: Any) -> int:
-        if node not in positions:
-            positions[node] = len(nodes)
-            nodes.append(node)
-        return positions[node]
-
-    def is_zero_unless(at: int) -> bool:
-        return nodes[at][0] == "select" and nodes[nodes[at][3]] == ("const", 0.0)
-
-    def simplest(op: str, *args: int) -> int:
-        if op == "sq":
-            return intern("mul", args[0], args[0])
-        if op in ("twice", "inv"):
-            return intern("mul" if op == "twice" else "div", intern("const", 2.0 if op == "twice" else 1.0), *args)
-        if op == "if_else_zero":
-            return intern("select", *args, intern("const", 0.0))
-        if op == "add" and all(map(is_zero_unless, args)):  # how CasADi spells if_else
-            (_, condition, then, _), (_, opposite, otherwise, _) = nodes[args[0]], nodes[args[1]]
-            if nodes[opposite] == ("not", condition):
-                return intern("select", condition, then, otherwise)
-        op = "pow" if op == "constpow" else op
-        if op not in ARITY:
-            raise BadInput(f"the CasADi operation {op!r} cannot be emitted as C; use only: {', '.join(ARITY)}")
-        return intern(op, *args)
-
-    for step in range(function.n_instructions()):
-        op = _CASADI_NAMES[function.instruction_id(step)]
-        sources, targets = function.instruction_input(step), function.instruction_output(step)
-        if op == "output":
-            roots[targets[0]][targets[1]] = registers[sources[0]]
-        elif op == "input":
-            registers[targets[0]] = intern("input", inputs[sources[0]], sources[1])
-        elif op == "const":
-            registers[targets[0]] = intern("const", function.instruction_constant(step))
-        else:
-            position = simplest(op, *(registers.get(source, 0) for source in sources))
-            registers[targets[0]] = position
-    return tuple(" ".join(map(str, node)) for node in nodes), roots
+def _probes(size: int, seed: int) -> Array:
+    """Fractions, which are in every function's domain; whole numbers, for flags and ties; and either sign, wider."""
+    rng, shape = np.random.default_rng(seed), (size, _PROBES // 4)
+    return np.hstack([rng.random(shape), rng.integers(0, 3, shape), rng.normal(0, 1, shape), rng.normal(0, 30, shape)])

@@ -7,8 +7,9 @@ import casadi as ca
 import numpy as np
 from pydantic import Field, model_validator
 
+from auvdock.core.equations import equations
 from auvdock.core.errors import BadInput
-from auvdock.core.formula import Formula, Symbol, column
+from auvdock.core.formula import Formula, Symbol
 from auvdock.core.record import Array, Record
 from auvdock.core.signal import Actuator, Parameter, Signal, by_name, require_distinct
 
@@ -37,8 +38,8 @@ class Plant(Record):
         x, u, param = ca.SX.sym("x", len(states)), ca.SX.sym("u", len(inputs)), ca.SX.sym("param", len(parameters))
         for what, items in (("states", states), ("inputs", inputs), ("parameters", parameters)):
             require_distinct(what, items)
-        dx = rates(by_name(states, x), by_name(inputs, u), by_name(parameters, param))
-        formula = Formula.trace({"x": x, "u": u, "param": param}, {"dx": column(dx)})
+        dx = equations("rates", rates, states, by_name(states, x), by_name(inputs, u), by_name(parameters, param))
+        formula = Formula.trace({"x": x, "u": u, "param": param}, {"dx": dx})
         return cls.parse({"states": states, "inputs": inputs, "parameters": parameters, "rates": formula, "step": step})
 
     @model_validator(mode="after")

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import casadi as ca
 from pydantic import Field, FiniteFloat, field_validator, model_validator
 
+from auvdock.core.equations import equations
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.formula import Formula, Symbol, column
 from auvdock.core.plant import Named, Plant
@@ -49,7 +50,8 @@ class Goal(Record):
     def squared_norm(self, offsets: Sequence[Symbol]) -> Symbol:
         """At most 1 inside the goal."""
         squares = column([0, *(offset**2 for offset in offsets)])
-        return ca.sum1(squares) if self.shape == "ball" else ca.mmax(squares)
+        total = ca.sum1(squares)
+        return total if self.shape == "ball" else ca.if_else(total < 1e30, ca.mmax(squares), total)  # mmax drops NaN
 
 
 class Limit(Record):
@@ -112,8 +114,12 @@ class Task(Record):
         t, obs = ca.SX.sym("t"), ca.SX.sym("obs", len(observations))
         rest = _rest(plant.inputs, fields.get("safe"))
         safe = list(fields.get("safe", rest))
-        seen = observe(by_name(plant.states, x), by_name(plant.parameters, param), t)
-        held, stopped = (law(by_name(observations, obs)) if law else safe for law in (hold, stop))
+        named = by_name(plant.states, x), by_name(plant.parameters, param)
+        seen = equations("observe", observe, observations, *named, t)
+        held, stopped = (
+            equations(what, law, plant.inputs, by_name(observations, obs)) if law else safe
+            for what, law in (("hold", hold), ("stop", stop))
+        )
         defaults = {
             "bounds": names(observations),
             "start": [0.0] * len(plant.states),
