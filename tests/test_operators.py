@@ -2,21 +2,20 @@
 
 import math
 import subprocess
-import sys
 
 import numpy as np
 import pytest
-from onnx import TensorProto, load_from_string, numpy_helper
+from onnx import TensorProto, numpy_helper
 
 from auvdock import bundle
 from auvdock.networks.attaching import imported_controller
-from auvdock.networks.export import exported_layers, perceptron_model
+from auvdock.networks.export import perceptron_model
 from auvdock.networks.lowering import lower
 from auvdock.networks.operators import OPERATORS
 from auvdock.networks.reading import read_policy
 from auvdock.networks.runtime import batch_runner
 from graphs import Graph, c_answers, normal_rows, onnxruntime_answers
-from support import STRICT, copy_of
+from support import STRICT
 
 UNARY = "Abs Atan Ceil Celu Cos Elu Erf Floor Gelu HardSigmoid HardSwish Identity LeakyRelu Mish Neg Relu Round Selu"
 UNARY += " Sigmoid Sign Sin Softplus Softsign Swish Tanh ThresholdedRelu"
@@ -201,25 +200,11 @@ def test_the_reference_keeps_rows_apart_where_the_graph_would_mix_them():
     assert run(rows[:0]).shape == (0, 3)
 
 
-def test_our_own_networks_are_read_back_without_onnx_and_no_look_alike_is():
+def test_our_own_networks_keep_their_weights_through_onnx():
     rng = np.random.default_rng(0)
     layers = [(rng.normal(size=(outputs, inputs)), rng.normal(size=outputs)) for inputs, outputs in ((3, 3), (3, 2))]
-    data = perceptron_model(layers)
-    quick, general = exported_layers(data, 2), lower(data)[-1].step.layers
-    np.testing.assert_equal(list(map(vars, quick)), list(map(vars, general)))
-
-    edits = [
-        lambda graph: setattr(graph.node[0].attribute[0], "i", 0),
-        lambda graph: setattr(graph.node[1], "op_type", "Tanh"),
-        lambda graph: graph.node[2].input.__setitem__(0, "sum1"),
-        lambda graph: setattr(graph.output[0], "name", "sum1"),
-        lambda graph: graph.initializer[1].CopyFrom(numpy_helper.from_array(np.float32([1]), "bias1")),
-        lambda graph: graph.initializer[3].CopyFrom(numpy_helper.from_array(np.float32([1, np.nan]), "bias2")),
-    ]
-    for edit in edits:
-        model = load_from_string(data)
-        edit(model.graph)
-        assert exported_layers(model.SerializeToString(), 2) is None
-
-    code = "import auvdock, sys; auvdock.generate(sys.argv[1]); sys.exit('onnx' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code, copy_of("auv/ddpg", ".")], check=True)
+    _, network = lower(perceptron_model(layers))
+    assert [layer.activation for layer in network.step.layers] == ["relu", None]
+    for layer, (weight, bias) in zip(network.step.layers, layers, strict=True):
+        np.testing.assert_array_equal(layer.weight, np.float32(weight))
+        np.testing.assert_array_equal(layer.bias, np.float32(bias))

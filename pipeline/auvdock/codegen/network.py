@@ -9,8 +9,7 @@ from auvdock.codegen.expressions import Statements, statements
 from auvdock.codegen.perceptron import PerceptronView, perceptron_view
 from auvdock.core.controller import Network
 from auvdock.core.formula import Formula
-from auvdock.networks.export import exported_layers
-from auvdock.networks.vectors import Dense, Join, Loop, Vector, View
+from auvdock.networks.vectors import Dense, Join, Loop, View
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,9 @@ class NetworkView:
 
 
 def network_view(stage: Network, target: str) -> NetworkView:
-    source, *vectors = _lowered(stage)
+    from auvdock.networks.lowering import lower  # onnx is slow to import
+
+    source, *vectors = lower(stage.data)
     view, names = NetworkView(), {source: "in", vectors[-1]: "out"}
 
     def access(read: View) -> Access:
@@ -105,15 +106,6 @@ def network_view(stage: Network, target: str) -> NetworkView:
             view.steps.append((label, loop_view(loop, Access(name, offset, 1))))
             offset += loop.shape[0]
     return view
-
-
-def _lowered(stage: Network) -> list[Vector]:
-    if layers := exported_layers(stage.data, stage.size):
-        source = Vector(layers[0].weight.shape[1], None)
-        return [source, Vector(stage.size, Dense((source.view((1, -1)),), layers))]
-    from auvdock.networks.lowering import lower  # onnx is slow to import
-
-    return lower(stage.data)
 
 
 def _copies(join: Join) -> list[Loop]:

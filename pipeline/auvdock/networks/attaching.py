@@ -7,12 +7,13 @@ import casadi as ca
 import numpy as np
 import onnx
 
-from auvdock.core.controller import Controller, Network, Stage, Table
+from auvdock.core.controller import Controller, Network, Stage
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.formula import Formula
 from auvdock.core.record import Array
 from auvdock.core.signal import Actuator, Signal, names, ranges
 from auvdock.core.task import Task
+from auvdock.networks.choosing import choice_stages
 from auvdock.networks.lowering import lower
 from auvdock.networks.ports import input_ports
 
@@ -72,12 +73,4 @@ def _choosing(task: Task, size: int, rows: Sequence[Sequence[float]] | Array) ->
         raise BadInput(
             f"the output has a size of {size}, so it is neither an index nor a score for {len(rows)} actions"
         )
-    table = {"target": "cmd", "edges": [(np.arange(1, len(rows)) - 0.5).tolist()], "data": bytes(range(len(rows)))}
-    look_up = Table.parse(table | {"source": "action" if size == 1 else "choice", "rows": np.array(rows).tolist()})
-    if size == 1:
-        return {"commands": look_up}
-    scores, choice = ca.SX.sym("action", size), ca.SX(0)
-    best = scores[0]
-    for index in range(1, size):
-        choice, best = ca.if_else(scores[index] > best, index, choice), ca.fmax(best, scores[index])
-    return {"best": Formula.trace({"action": scores}, {"choice": choice}), "commands": look_up}
+    return choice_stages("action", size, rows, "cmd")
