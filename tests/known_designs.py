@@ -10,6 +10,7 @@ CURVE = [
     {"stage": stage, "steps": 10**at, "docked": 1, "soft": at / 3, "reward": None}
     for at, stage in enumerate(["ddpg", "ddpg", "refine"])
 ]
+REFINED = "ddpg, refined through the model by apg"
 TASK = cart(stresses={STRESS: ["drift"]})
 
 
@@ -18,7 +19,7 @@ def design(problem, kind):
     if kind == "dqn":
         raise MemoryError("no room")
     laws = {"pid": damped, "ddpg": lambda position, speed: -4 * position - 4.5 * speed, "parametric": coasting}
-    origins = {"ddpg": {"curve": CURVE}, "parametric": {"open_loop": True}}
+    origins = {"ddpg": {"curve": CURVE, "method": REFINED}, "parametric": {"open_loop": True}}
     return controller(laws[kind], problem.task, kind, origin=origins.get(kind, {}))
 
 
@@ -31,7 +32,7 @@ def one_by_one(queue, _):
         label, call = queue.popleft()
         try:
             yield label, call()
-        except MemoryError as error:
+        except Exception as error:
             yield label, error
 
 

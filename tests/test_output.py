@@ -197,6 +197,17 @@ def test_a_full_disk_leaves_the_earlier_output_whole(out, monkeypatch):
     assert contents(out) == before and not Path("new").exists()
 
 
+def test_a_disk_that_fills_during_the_work_is_no_verdict(out):
+    before, limits = contents(out), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises((OSError, BadInput), match="File too large") as caught:
+            run(CHANGED, out, quick=True)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "_make_all" in [entry.name for entry in caught.traceback] and contents(out) == before
+
+
 def test_an_interruption_after_any_rename_leaves_the_earlier_output_whole(out, monkeypatch):
     before, changes, rename = contents(out), changes_of_a_run(out, monkeypatch), Path.rename
     assert contents(out) == before

@@ -10,14 +10,32 @@ import casadi as ca
 import pytest
 from playwright.sync_api import sync_playwright
 
-from auvdock import Actuator, BadInput, Goal, Plant, Problem, Project, Scenario, Signal, Task, load, run, verify
+from auvdock import (
+    Actuator,
+    BadInput,
+    Goal,
+    Plant,
+    Problem,
+    Project,
+    Scenario,
+    Signal,
+    Task,
+    evaluate,
+    load,
+    run,
+    save,
+    verify,
+)
 from auvdock.core.budget import Budget
 from auvdock.core.controller import Controller
 from auvdock.core.formula import Formula
+from auvdock.design import credit
+from auvdock.report import pictures
 from auvdock.report.results import Report
+from auvdock.report.samples import sample
 from auvdock.workflows import running
-from cart import SCENARIOS
-from known_designs import STRESS, TITLE, in_this_process, project
+from cart import SCENARIOS, cart, controller, damped
+from known_designs import REFINED, STRESS, TITLE, in_this_process, project
 from support import assert_refused, auvdock
 
 
@@ -69,6 +87,11 @@ def test_the_report_in_a_browser(finished):
             box = page.locator(answer).bounding_box()
             assert box["y"] + box["height"] <= 650
             assert text is None or page.inner_text(f"{answer} strong") == text
+        for section in ("fly", "flight", "arrival", "robustness", "learning", "surfaces", "verification", "cost"):
+            text = page.inner_text(f"#{section}")
+            assert text.count("ddpg") - text.count("_ddpg") - text.count("parts ddpg") == text.count(REFINED) > 0, (
+                section
+            )
         assert "open-loop" in page.inner_text("#summary table") and "no room" in page.inner_text("#summary")
         assert str(report.controllers[1].hardest.soft) in page.inner_text("#flight")
         assert report.best.fingerprint in page.inner_text("#record")
@@ -108,6 +131,30 @@ def test_the_smallest_task_gets_a_report_even_if_its_plant_blows_up(monkeypatch)
     assert "Its one run of only is soft" in Path("out/report.html").read_text()
 
 
+@pytest.mark.parametrize(
+    ("origin", "shown"),
+    [
+        ({"settings": {"refinements": 500}}, REFINED),  # as format 1 has it
+        ({"settings": {"refinements": 0}}, "ddpg"),
+        ({"method": "ddpg"}, "ddpg"),
+        ({"method": "a spring"}, "ddpg, a spring"),
+    ],
+)
+def test_a_controller_is_credited_to_what_made_it(origin, shown):
+    assert credit(controller(damped, kind="ddpg", origin=origin)) == shown
+
+
+@pytest.mark.parametrize(
+    ("approach", "caption"),
+    [("speed", "position against speed"), ("position", "speed against position"), (None, "speed against position")],
+)
+def test_paths_are_drawn_along_the_goals_approach(approach, caption):
+    goal = Goal(spans={"speed": (-0.3, 0.3), "position": (-0.1, 0.1)}, approach=approach)
+    bundle = save(controller(damped, cart(goal=goal)), "pid")
+    drawn = pictures._paths(bundle.task, {"pid": sample(bundle, evaluate(bundle, runs=5))})
+    assert [picture.caption for picture in drawn] == [caption]
+
+
 def test_a_run_fails_when_no_controller_meets_the_task(known_designs):
     report = run(project("parametric"), "out", quick=True)
     assert (report.passed, report.recommended, report.failures) == (False, None, ("no controller is ready to fly",))
@@ -121,8 +168,6 @@ def test_a_broken_budget_fails_the_run(known_designs):
 
 
 def test_c_that_fails_verification_fails_the_run_though_another_is_ready(known_designs, monkeypatch):
-    save = running.save
-
     def save_and_spoil(controller, folder, target):
         bundle = save(controller, folder, target)
         if controller.kind == "ddpg":

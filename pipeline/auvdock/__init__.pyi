@@ -5,6 +5,7 @@ from .assess.verify import verify as verify
 from .bundle import Bundle as Bundle
 from .bundle import generate as generate
 from .bundle import load as load
+from .bundle import save as save
 from .core.budget import Budget as Budget
 from .core.controller import Controller as Controller
 from .core.errors import BadInput as BadInput

@@ -95,6 +95,14 @@ def method_of(kind: str) -> Method:
     return METHODS[kind]
 
 
+def credit(controller: Controller) -> str:
+    """The kind and whatever else made it, to be shown with every result. Format 1 recorded only `refinements`."""
+    kind, origin = controller.kind, controller.origin
+    refined = origin.get("settings", {}).get("refinements")
+    method = str(origin.get("method", f"{kind}, refined through the model by apg" if refined else kind))
+    return method if method.partition(",")[0] == kind else f"{kind}, {method}"
+
+
 def design(
     problem: Problem, kind: str, seed: int = 0, preset: str = "default", changes: Changes | None = None
 ) -> Controller:

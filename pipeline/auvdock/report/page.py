@@ -27,6 +27,7 @@ def page(report: Report, task: Task, bundles: Mapping[str, Bundle]) -> str:
     )
     environment.filters.update(
         colour=colour_of,
+        qualifier={at.kind: at.method.removeprefix(at.kind) for at in report.controllers}.get,
         duration=duration,
         size=size,
         count="{:,.0f}".format,

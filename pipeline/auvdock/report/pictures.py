@@ -41,9 +41,12 @@ def pictures(task: Task, flown: list[Assessment], bundles: Mapping[str, Bundle])
 
 
 def _paths(task: Task, samples: Samples) -> Iterator[Picture]:
-    """The direction of approach against each of the goal's other axes in the same unit, or else against one more."""
-    signals = {signal.name: signal for signal in task.observations}
-    across, *others = (signals[name] for name in dict.fromkeys([*task.goal.spans, *signals]))
+    """The direction of approach against each of the goal's other axes in the same unit, or else against one more.
+
+    A goal with no approach has its earliest observation across the page.
+    """
+    goal = task.goal
+    across, *others = sorted(task.observations, key=lambda at: (at.name != goal.approach, at.name not in goal.spans))
     alike = [signal for signal in others if signal.name in task.goal.spans and signal.unit == across.unit]
     for up in alike[:2] or others[:1]:
         columns = [names(task.observations).index(signal.name) for signal in (across, up)]

@@ -8,12 +8,14 @@ from auvdock.assess.verify import Verification
 from auvdock.bundle import Bundle
 from auvdock.core.budget import Budget
 from auvdock.core.record import Record
+from auvdock.design import credit
 
 
 class Assessment(Record):
     """One controller. What could not be done is absent, and `objections` say why."""
 
     kind: str
+    method: str  # the kind, and whatever else made it
     ready: bool  # verified, within budget, and as soft as the task requires
     objections: tuple[str, ...]
     folder: str | None  # of its bundle, from the report's
@@ -47,6 +49,7 @@ class Assessment(Record):
         ]
         return cls(
             kind=kind,
+            method=credit(bundle.controller) if bundle else kind,
             ready=not objections,
             objections=tuple(objections),
             folder=f"{bundle.task.name}/{kind}" if bundle else None,

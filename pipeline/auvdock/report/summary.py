@@ -19,7 +19,7 @@ def size(count: int) -> str:
 def _cells(controller: Assessment, target: str) -> dict[str, str]:
     verification = controller.verification
     cells = {
-        "controller": controller.kind + (" (open-loop)" if controller.origin.get("open_loop") else ""),
+        "controller": controller.method + (" (open-loop)" if controller.origin.get("open_loop") else ""),
         "ready": "yes" if controller.ready else "no",
         "verified": "-" if verification is None else "yes" if verification.passed else "NO",
     }

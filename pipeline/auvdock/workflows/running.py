@@ -136,6 +136,8 @@ def _make_all(plan: _Plan) -> tuple[list[Assessment], dict[str, Bundle]]:
             bundles[kind] = result
             queue.append((kind, partial(plan.assess, kind, result)))
             continue
+        if isinstance(result, OSError):  # such as a full disk, which says nothing of the controller
+            raise result
         if not isinstance(result, Assessment):
             log.debug("%s failed", kind, exc_info=result)
             cause = " ".join((str(result) if isinstance(result, BadInput | CheckFailed) else repr(result)).split())

@@ -14,7 +14,7 @@ from auvdock.bundle import MANIFEST, Folder, claim, save
 from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput, CheckFailed, require_known
 from auvdock.core.record import Record
-from auvdock.design import PRESETS, Method, method_of
+from auvdock.design import PRESETS, Method, credit, method_of
 from auvdock.project import Project, ProjectLike, load_project
 from auvdock.workflows.older import SUFFIX, notes
 from auvdock.workflows.staging import swap_in
@@ -24,6 +24,7 @@ MOST_SEEDS = 1000
 
 class Trained(Record):
     seed: int
+    method: str | None = None  # the kind, and whatever else made it
     folder: str | None = None  # of its bundle, if that was kept
     evaluations: dict[str, Evaluation] = {}  # by scenario
     error: str | None = None  # why there is no controller
@@ -91,4 +92,4 @@ def _train(
     with tempfile.TemporaryDirectory(prefix="auvdock-") as folder, parallel_config("sequential"):
         bundle = save(controller, folder)
         evaluations = {name: evaluate(bundle, name, runs) for name in project.problem.task.scenarios}
-    return Trained(seed=seed, evaluations=evaluations), controller
+    return Trained(seed=seed, method=credit(controller), evaluations=evaluations), controller

@@ -38,10 +38,10 @@ def _show(report: "Report", out: Path) -> None:
     print()
     for controller in report.controllers:
         if not controller.ready:
-            print(f"{controller.kind} is not ready: {'; '.join(controller.objections)}.")
+            print(f"{controller.method} is not ready: {'; '.join(controller.objections)}.")
     print(*report.notes, sep="\n", end="\n" if report.notes else "")
     if report.older:
         print(f"Older, and not from this run: {', '.join(str(out / folder) for folder in report.older)}")
     if best := report.best:
-        print(f"Fly {best.kind}: {out / str(best.folder)}")
+        print(f"Fly {best.method}: {out / str(best.folder)}")
     print(f"Report: {out / 'report.html'}")

@@ -27,10 +27,11 @@ def command(
         print(sweep.model_dump_json(indent=1))
     else:
         print_table(
-            ["seed", "scenario", "soft", "95% interval", "median time, s", "median travel"],
+            ["seed", "method", "scenario", "soft", "95% interval", "median time, s", "median travel"],
             (
                 [
                     trained.seed,
+                    trained.method,
                     name,
                     at.soft,
                     at.soft.bounds,
