@@ -8,7 +8,7 @@ from auvdock import Actuator, BadInput, CheckFailed, Goal, Plant, Scenario, Sign
 from auvdock.design import design
 from auvdock.design import minimum_time as module
 from auvdock.design.minimum_time import minimum_time
-from auvdock.design.parametric import Residuals
+from auvdock.design.parametric.residuals import Residuals
 from auvdock.design.parametric.schedule import Schedule
 from auvdock.problems import built_in
 from auvdock.simulation.loop import Simulator
@@ -62,10 +62,9 @@ def test_derivatives_are_exact_through_lags_and_slew_limits(tmp_path):
     (tmp_path / "lagging.toml").write_text("[motor]\nlag = 0.3\nslew = 12\n[fins]\nlag = 0.2")
     problem = load_project("lagging.toml").problem
     p = np.array([20, 6, -50, 25, 2, -0.1, 0.01, 0.05, -0.02])
-    values, slopes = Residuals(problem.task, *problem.hints_of(Schedule))(
-        p + 1e-6 * np.vstack([0 * p, np.eye(9), -np.eye(9)])
-    )
-    assert slopes[0] == pytest.approx((values[1:10] - values[10:]) / 2e-6, rel=1e-4, abs=1e-4)
+    residuals = Residuals(problem.task, *problem.hints_of(Schedule))
+    differences = [(residuals(p + step)[0] - residuals(p - step)[0]) / 2e-6 for step in 1e-6 * np.eye(9)]
+    assert pytest.approx(np.array(differences), rel=1e-4, abs=1e-4) == residuals(p)[1].T
 
 
 def test_a_problem_without_curves_is_refused():

@@ -14,6 +14,7 @@ from .core.formula import Formula as Formula
 from .core.plant import Plant as Plant
 from .core.problem import Problem as Problem
 from .core.record import Record as Record
+from .core.scenario import Fault as Fault
 from .core.scenario import Scenario as Scenario
 from .core.signal import Actuator as Actuator
 from .core.signal import Parameter as Parameter

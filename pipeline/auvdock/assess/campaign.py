@@ -1,6 +1,5 @@
 """Flying a controller's compiled C many times, a batch to a job."""
 
-import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -18,13 +17,13 @@ from auvdock.core.record import Array
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import names
 from auvdock.core.task import Limit, Task
+from auvdock.simulation.fleet import COMPILING
 from auvdock.simulation.loop import Flights, Simulator
 from auvdock.simulation.outcomes import SOFT
 
 BATCH = 1024
 SEEDS_KEPT = 10  # of each way to fail
 _WORTH_A_POOL = 10.0  # seconds of work. Threads start at once, but queue for the interpreter on many cores.
-_compiling = threading.Lock()  # CasADi must not build expressions in two threads
 
 
 @dataclass
@@ -59,7 +58,7 @@ class Tally:
 
 def campaign(program: Program, task: Task, scenario: Scenario, seeds: range) -> Tally:
     """One run a seed, or one in all if the scenario leaves nothing to chance."""
-    tally, progress = Tally(by_chance(scenario)), Progress()
+    tally, progress = Tally(scenario.by_chance), Progress()
     seeds = seeds if tally.by_chance else seeds[:1]
     for flights in _batches(program, task, scenario, seeds):
         tally.add(task, flights)
@@ -67,12 +66,6 @@ def campaign(program: Program, task: Task, scenario: Scenario, seeds: range) -> 
             flown = f"{tally.outcomes.total():,} of {len(seeds):,} runs"
             progress.say(f"{program.controller.name}: {flown}, {tally.soft} soft")
     return tally
-
-
-def by_chance(scenario: Scenario) -> bool:
-    """Whether two runs can differ."""
-    spans = (*scenario.start.values(), *scenario.scale.values(), *scenario.offset.values())
-    return any(low < high for low, high in spans) or any(scenario.noise.values()) or scenario.dropout > 0
 
 
 def at_contact(task: Task, limit: Limit, flights: Flights) -> Array:
@@ -83,7 +76,7 @@ def at_contact(task: Task, limit: Limit, flights: Flights) -> Array:
 
 def simulator(task: Task) -> Simulator:
     """The task's simulator, made once in each process."""
-    with _compiling:
+    with COMPILING:
         return _simulator(task.model_dump_json())
 
 
@@ -107,7 +100,7 @@ def _batches(program: Program, task: Task, scenario: Scenario, seeds: range) -> 
 
 def _fly(program: Program, task: Task, scenario: Scenario, seeds: range) -> Flights:
     """Needs no file of the caller's: a worker compiles the C into its own cache."""
-    with _compiling:
+    with COMPILING:
         compiled = program.pilot()
     with compiled as pilot:
         return simulator(task).fly(pilot, scenario, seeds)

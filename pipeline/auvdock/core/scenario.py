@@ -1,10 +1,12 @@
 """What varies from one run to the next. The controller is told none of it."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
 
 from auvdock.core.record import Record
+
+MOST_PERIODS_LATE = 50  # of a command or a reading
 
 
 def _ordered(span: tuple[float, float]) -> tuple[float, float]:
@@ -19,6 +21,28 @@ Span = Annotated[
     AfterValidator(_ordered),
 ]
 NonNegative = Annotated[FiniteFloat, Field(ge=0)]
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class Fault(Record):
+    """Strikes some readings together: once `at` a time, or with a `chance` in each period, or both."""
+
+    kind: Literal["outlier", "freeze", "dropout", "zero"]
+    observations: Names = ()  # all, if none is named
+    at: Span | None = None  # seconds after hand-over
+    chance: float = Field(default=0.0, ge=0, lt=1)
+    lasts: Span = (0.0, 0.0)  # seconds, and one period at least
+    size: Span | None = None  # what an outlier adds, drawn for each reading
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.at is None and "chance" not in self.model_fields_set:
+            raise ValueError("a fault needs `at`, a time in seconds, or a `chance` in each period")
+        if (self.kind == "outlier") != (self.size is not None):
+            raise ValueError("an outlier needs a `size`, and no other fault has one")
+        if min(*self.lasts, *(self.at or ())) < 0:
+            raise ValueError("`at` and `lasts` cannot be negative")
+        return self
 
 
 class Scenario(Record):
@@ -27,13 +51,36 @@ class Scenario(Record):
     start: dict[str, Span] = {}  # states, in place of the task's start
     scale: dict[str, Span] = {}  # factors on parameters
     offset: dict[str, Span] = {}  # added to parameters: a current, buoyancy, the dock's motion
-    noise: dict[str, NonNegative] = {}  # standard deviation of white Gaussian noise on observations
-    dropout: float = Field(default=0.0, ge=0, lt=1)  # chance that an observation is lost
-    delay: int = Field(default=0, ge=0, le=50)  # periods before a command takes effect
+    delay: int = Field(default=0, ge=0, le=MOST_PERIODS_LATE)  # periods before a command takes effect
     lag: dict[str, NonNegative] = {}  # time constants of actuators, in place of their own
 
+    # The sensors, by observation. They change the readings, and never the truth on which a run is judged.
+    noise: dict[str, NonNegative] = {}  # standard deviation of white Gaussian noise
+    bias: dict[str, Span] = {}
+    rate: dict[str, Annotated[FiniteFloat, Field(gt=0)]] = {}  # samples a second, in place of one each period
+    between: dict[str, Literal["held", "nan"]] = {}  # the reading between samples; held unless it says otherwise
+    latency: dict[str, NonNegative] = {}  # seconds, rounded up to whole periods
+    dropout: float = Field(default=0.0, ge=0, lt=1)  # chance that all of a period's readings are lost
+    faults: dict[str, Fault] = {}  # under names of your choice
+
     @model_validator(mode="after")
-    def _check_factors(self) -> Self:
+    def _check(self) -> Self:
         if flipped := [name for name, (low, _) in self.scale.items() if low < 0]:
             raise ValueError(f"a negative factor would flip the sign of {flipped[0]}; 20% either way is [0.8, 1.2]")
+        if unsampled := [name for name in self.between if name not in self.rate]:
+            raise ValueError(f"`between` names {unsampled[0]}, which has no `rate`")
         return self
+
+    @property
+    def sensed(self) -> list[str]:
+        """The observations that its sensor settings name."""
+        struck = [name for fault in self.faults.values() for name in fault.observations]
+        return [*self.noise, *self.bias, *self.rate, *self.latency, *struck]
+
+    @property
+    def by_chance(self) -> bool:
+        """Whether two runs can differ."""
+        spans = [*self.start.values(), *self.scale.values(), *self.offset.values(), *self.bias.values()]
+        spans += [span for fault in self.faults.values() for span in (fault.at, fault.lasts, fault.size) if span]
+        chances = [self.dropout, *(fault.chance for fault in self.faults.values())]
+        return any(low < high for low, high in spans) or any(self.noise.values()) or any(chances)

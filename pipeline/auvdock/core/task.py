@@ -5,14 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Self
 
 import casadi as ca
+import numpy as np
 from pydantic import Field, FiniteFloat, field_validator, model_validator
 
 from auvdock.core.equations import equations
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.formula import Formula, Symbol, column
 from auvdock.core.plant import Named, Plant
-from auvdock.core.record import Record
-from auvdock.core.scenario import Scenario, Span
+from auvdock.core.record import Array, Record
+from auvdock.core.scenario import MOST_PERIODS_LATE, Scenario, Span
 from auvdock.core.signal import Actuator, Signal, by_name, names, require_distinct
 
 MOST_STEPS_A_RUN = 1_000_000
@@ -171,7 +172,9 @@ class Task(Record):
         for name, scenario in self.scenarios.items():
             require_known(f"state in scenario {name}:", scenario.start, names(self.plant.states))
             require_known(f"parameter in scenario {name}:", [*scenario.scale, *scenario.offset], parameters)
-            require_known(f"observation in scenario {name}:", scenario.noise, observed)
+            require_known(f"observation in scenario {name}:", scenario.sensed, observed)
+            if late := [key for key, seconds in scenario.latency.items() if seconds > MOST_PERIODS_LATE * self.period]:
+                raise BadInput(f"the latency of {late[0]} in scenario {name} is more than {MOST_PERIODS_LATE} periods")
             require_known(f"actuator in scenario {name}:", scenario.lag, names(self.commands))
         return self
 
@@ -195,7 +198,11 @@ class Task(Record):
 
     @property
     def most_periods(self) -> int:
-        return math.ceil(self.timeout / self.period - 1e-9)
+        return int(self.periods_in(self.timeout))
+
+    def periods_in(self, seconds: Array | float) -> Array:
+        """Rounded up to whole periods."""
+        return np.asarray(np.ceil(seconds / self.period - 1e-9))
 
     @property
     def hardest(self) -> str:

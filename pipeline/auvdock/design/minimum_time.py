@@ -12,11 +12,11 @@ import numpy as np
 
 from auvdock.core.errors import CheckFailed
 from auvdock.core.files import cache_folder, write_together
-from auvdock.core.formula import Symbol
 from auvdock.core.record import Array, Record
 from auvdock.core.signal import by_name, ranges
 from auvdock.core.task import Task
-from auvdock.simulation import draws
+from auvdock.simulation import actuators, draws
+from auvdock.simulation.reduced import observable_states
 
 INTERVALS = 80
 FIRST_GUESSES = (0.3, 0.1, 0.8)  # shares of the time-out, tried until one converges
@@ -35,7 +35,8 @@ class MinimumTime(Record):
 
 def minimum_time(task: Task, scenario: str = "paper", soft: bool = True, seed: int = 0) -> MinimumTime:
     """The fastest dock for the run with this seed: a soft one, or else at any speed. Kept on disk once solved."""
-    question = f"{task.model_dump_json()} {scenario} {soft} {seed}".encode() + Path(__file__).read_bytes()
+    code = Path(__file__).read_bytes() + Path(actuators.__file__).read_bytes()
+    question = f"{task.model_dump_json()} {scenario} {soft} {seed}".encode() + code
     path = cache_folder("minimum-time") / f"{hashlib.sha256(question).hexdigest()[:32]}.json"
     if not path.exists():
         log.info("solving for the minimum time on %s", scenario)
@@ -101,22 +102,14 @@ def _solve(task: Task, scenario: str, soft: bool, seed: int) -> MinimumTime:
 def _model(task: Task, scenario: str, seed: int) -> tuple[ca.Function, ca.Function, Array]:
     """The rates, the observation and the start. Lagging actuators become states, and states that no one sees go."""
     start, param = (drawn[:, 0] for drawn in draws.starts(task, task.scenario(scenario), np.array([seed])))
-    lags = draws.lags(task, task.scenario(scenario))
-    (x, u, _), cmd, t = task.plant.symbols(), ca.SX.sym("cmd", len(lags)), ca.SX.sym("t")
-    felt = ca.vertcat(*(u[at] if lag else cmd[at] for at, lag in enumerate(lags)))
-    state = ca.vertcat(x, u)
-    rates = ca.vertcat(task.plant.rates.function(x, felt, param), (cmd - u) / np.where(lags, lags, 1))
-    obs = task.observe.function(x, param, t)
-
-    def feeding(value: Symbol) -> set[int]:
-        return set(ca.jacobian_sparsity(value, state).get_col())
-
-    kept = sorted(feeding(obs))
-    while more := feeding(rates[kept]) - set(kept):
-        kept = sorted({*kept, *more})
+    time_constants = actuators.lags(task, task.scenario(scenario))
+    (x, u, _), cmd, t = task.plant.symbols(), ca.SX.sym("cmd", len(task.commands)), ca.SX.sym("t")
+    felt, settling = actuators.lagged(cmd, u, time_constants)
+    state, rates = ca.vertcat(x, u), ca.vertcat(task.plant.rates.function(x, felt, param), settling)
+    kept = [*observable_states(task), *(len(start) + np.flatnonzero(time_constants)).tolist()]
     return (
         ca.Function("rates", [state[kept], cmd], [rates[kept]], {"cse": True}),
-        ca.Function("observe", [state[kept], t], [obs]),
+        ca.Function("observe", [state[kept], t], [task.observe.function(x, param, t)]),
         np.concatenate([start, task.handover])[kept],
     )
 

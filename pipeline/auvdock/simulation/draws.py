@@ -1,5 +1,7 @@
-"""What chance decides about a run. Everything follows from the run's seed, so any run can be flown again alone."""
+"""Every random number of a run. Each follows from the run's seed and its position, so a run can be flown alone."""
 
+import zlib
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -14,13 +16,32 @@ from auvdock.targets.toolchain import load
 
 # Reports use seeds from 0 up. These ranges are kept apart from them, and from each other.
 VALIDATION_SEEDS, TRAINING_SEEDS = 1 << 61, 1 << 62
+WHITE_NOISE = 1 << 32  # the position of its stream; the start and the parameters are at 0
 
 
-def uniform(seeds: Array, first: int, rows: int) -> Array:
-    """Numbers `first` to `first + rows` of each seed's sequence in (0, 1), one column a seed."""
+def stream(name: str) -> int:
+    """Where the numbers for one purpose begin, so that adding a disturbance leaves the others as they were."""
+    return (2 + zlib.crc32(name.encode()) // 2) << 32
+
+
+def uniform(seeds: Array, first: int, spans: Sequence[tuple[float, float]]) -> Array:
+    """One row a span and one column a seed, from the numbers at positions `first` on."""
     ffi, library = _library()
-    seeds, out = np.ascontiguousarray(seeds, np.uint64), np.empty((rows, len(seeds)))
-    library.uniform(ffi.from_buffer(seeds), len(seeds), first, rows, ffi.from_buffer(out))
+    seeds, shares = np.ascontiguousarray(seeds, np.uint64), np.empty((len(spans), len(seeds)))
+    library.uniform(ffi.from_buffer(seeds), len(seeds), first, len(spans), ffi.from_buffer(shares))
+    low, high = np.array(spans, float).T[:, :, None]
+    return np.asarray(low + (high - low) * shares)
+
+
+def normal(seeds: Array, positions: Array, shifts: Array | int, out: Array) -> Array:
+    """Fills `out` with standard normal numbers: one row a position, and one column a seed, moved on by its shift."""
+    if out.shape != (len(positions), len(seeds)) or out.dtype != float:
+        raise ValueError(f"the noise must be float64 of shape {len(positions), len(seeds)}")
+    ffi, library = _library()
+    moved = np.empty(len(seeds), np.uint64)
+    moved[:] = shifts
+    given = [ffi.from_buffer(np.ascontiguousarray(array, np.uint64)) for array in (seeds, moved, positions)]
+    library.normal(*given[:2], len(seeds), given[2], len(positions), ffi.from_buffer(out))
     return out
 
 
@@ -35,37 +56,20 @@ def starts(task: Task, scenario: Scenario, seeds: Array) -> tuple[Array, Array]:
         *(scenario.scale.get(name, (1, 1)) for name in names(plant.parameters)),
         *(scenario.offset.get(name, (0, 0)) for name in names(plant.parameters)),
     ]
-    low, high = np.array(spans, float).T[:, :, None]
-    drawn = low + (high - low) * uniform(seeds, 0, len(spans))
+    drawn = uniform(seeds, 0, spans)
     x, scale, offset = np.split(drawn, [len(plant.states), len(plant.states) + len(plant.parameters)])
     return x, plant.nominal[:, None] * scale + offset
 
 
-def noise_levels(task: Task, scenario: Scenario) -> Array:
-    return np.array([scenario.noise.get(name, 0.0) for name in names(task.observations)])
-
-
-def lags(task: Task, scenario: Scenario) -> Array:
-    return np.array([scenario.lag.get(command.name, command.lag) for command in task.commands])
-
-
-def lag_closure(task: Task, scenario: Scenario, seconds: float) -> Array:
-    """The share of the gap to its command that each actuator closes in this time."""
-    return np.asarray(1 - np.exp(-seconds / np.maximum(lags(task, scenario), 1e-300)))
-
-
-def sensor_errors(task: Task, scenario: Scenario, seeds: Array, period: int) -> Array:
-    """What is added to each observation in this period: noise, or NaN where the observation is lost."""
-    from scipy.special import ndtri  # slow to import, and calm water does without
-
-    rows = len(task.observations) + 1
-    chance = uniform(seeds, (1 << 32) + period * rows, rows)
-    errors = noise_levels(task, scenario)[:, None] * ndtri(chance[1:])
-    errors[:, chance[0] < scenario.dropout] = np.nan
-    return np.asarray(errors)
+def same(values: Sequence[float] | Array, seeds: Array) -> Array:
+    """These values in the column of every run."""
+    return np.repeat(np.array(values, float)[:, None], len(seeds), axis=1)
 
 
 @cache
 def _library() -> tuple[Any, Any]:
-    declarations = "void uniform(const void *, int64_t, uint64_t, int64_t, void *);"
+    declarations = """
+    void uniform(const void *, int64_t, uint64_t, int64_t, void *);
+    void normal(const void *, const void *, int64_t, const void *, int64_t, void *);
+    """
     return load({"random.c": render("simulation/random.c.j2")}, declarations)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from auvdock.assess.campaign import by_chance
 from auvdock.assess.isolated import IsolatedPilot
 from auvdock.assess.verify.cases import FLOWN, Cases, flown_cases, made_cases
 from auvdock.assess.verify.closed_loop import PLANT_TOLERANCE, ClosedLoop, TwoLoops
@@ -153,4 +152,4 @@ class _Twins:
 
 def _seeds(task: Task, scenario: str) -> range:
     affordable = _PLANT_STEPS // (task.most_periods * task.substeps)
-    return range(min(max(2, affordable), 20) if by_chance(task.scenario(scenario)) else 1)
+    return range(min(max(2, affordable), 20) if task.scenario(scenario).by_chance else 1)

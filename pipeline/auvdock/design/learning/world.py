@@ -18,6 +18,7 @@ from auvdock.core.signal import ranges
 from auvdock.core.task import Task
 from auvdock.design.learning.syllabus import Mixture
 from auvdock.simulation import draws
+from auvdock.simulation.actuators import lags
 from auvdock.simulation.batched import Batched
 
 
@@ -51,7 +52,7 @@ class World:
     def __init__(self, task: Task, features: Formula, scenarios: Sequence[Scenario]) -> None:
         self.task, self.features = task, features
         n_cmd = len(task.commands)
-        self._lagging = any(draws.lags(task, scenario).any() for scenario in scenarios)
+        self._lagging = any(lags(task, scenario).any() for scenario in scenarios)
         self._dropouts = any(scenario.dropout for scenario in scenarios)
         self._depth = max(1, *(scenario.delay for scenario in scenarios))
         self._moving = _observable_states(task)
@@ -118,8 +119,13 @@ class World:
         sizes = np.diff(np.floor(shares / shares[-1] * count + rng.random()).astype(int))  # fair even for one run
         for (scenario, _), size in zip(mixture, sizes, strict=True):
             x, param = draws.starts(task, scenario, draws.TRAINING_SEEDS + rng.integers(1 << 60, size=size))
-            half_closed = draws.lag_closure(task, scenario, task.period / self._substeps / 2)
-            fixed = [scenario.delay, *half_closed, *draws.noise_levels(task, scenario), scenario.dropout]
+            half_closed = 1 - np.exp(-task.period / self._substeps / 2 / np.maximum(lags(task, scenario), 1e-300))
+            fixed = [
+                scenario.delay,
+                *half_closed,
+                *(scenario.noise.get(signal.name, 0.0) for signal in task.observations),
+                scenario.dropout,
+            ]
             parts.append(np.vstack([x, param, np.repeat(np.array(fixed)[:, None], size, axis=1)]))
         x, conditions, sensors = np.split(np.hstack(parts), np.cumsum([self._sizes["x"], self.conditions.numel()]))
         carry = np.zeros((self.carry.numel(), count))
