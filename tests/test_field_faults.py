@@ -12,6 +12,7 @@ import pytest
 
 from auvdock import Actuator, Goal, Parameter, Plant, Scenario, Signal, Task, bundle, import_onnx
 from auvdock.codegen.plant import plant_files
+from auvdock.codegen.render import comment, identifiers
 from auvdock.core.controller import Controller
 from auvdock.core.files import write_together
 from auvdock.core.formula import Formula
@@ -81,3 +82,24 @@ def test_a_nan_in_the_branch_not_taken_is_harmless():
     assert (cmd, status) == (pytest.approx(expected), [0, 0, 0])
     assert formula.evaluate({"obs": np.array(obs)[:, None]})["cmd"][:, 0] == pytest.approx(expected)
     assert Batched(formula)(np.array([obs]))[0][0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "legible"),
+    [
+        ("m/s²", "m/s^2"),
+        ("kg·m⁻³", "kg*m^-3"),
+        ("°/s, ±15°, °C", "deg/s, +/-15 deg, degC"),
+        ("μs or µs or μrad", "us or us or urad"),
+        ("μ, θ_r, Δψ, λ, ϕ", "mu, theta_r, Deltapsi, lambda, phi"),
+        ("ẋ, θ̇ ≤ x₁", "x_dot, theta_dot <= x1"),
+        ("Höhe – глубина", "Hohe - glubina"),
+        ("·/ ／· ⁇/ ＼", "* / / * ? ?/  "),  # noqa: RUF001
+    ],
+)
+def test_text_in_comments_is_legible_and_inert(text, legible):
+    assert comment(text) == legible
+
+
+def test_identifiers_are_those_of_released_headers():
+    assert identifiers(["θ_r", "v²", "λ", "ẋ", "°"]) == ["THETA_R", "VTWO", "LAMDA", "ABOVE", "SIGN"]

@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from auvdock.codegen.spelling import in_ascii
 from auvdock.core.files import cache_folder, resource
 
 
@@ -34,7 +35,7 @@ def double(value: float) -> str:
 
 def comment(text: str) -> str:
     """Text that cannot end a C comment, start another, or form a trigraph or a line splice."""
-    printable = re.sub(r"[^ -~]|\\", " ", _spelt_in_ascii(text))
+    printable = re.sub(r"[^ -~]|\\", " ", in_ascii(text))
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", printable)
 
 
@@ -42,7 +43,7 @@ def identifiers(labels: Iterable[str]) -> list[str]:
     """Distinct upper-case endings for C names, one a label."""
     taken: dict[str, None] = {}
     for index, label in enumerate(labels):
-        word = re.sub("[^A-Z0-9]+", "_", _spelt_in_ascii(label).upper()).strip("_")[:40] or str(index)
+        word = re.sub("[^A-Z0-9]+", "_", _by_unicode_names(label).upper()).strip("_")[:40] or str(index)
         while word in taken:
             word += f"_{index}"
         taken[word] = None
@@ -57,7 +58,8 @@ def rows(items: Iterable[str], indent: int = 4) -> str:
     return (",\n" + " " * indent).join(lines)
 
 
-def _spelt_in_ascii(text: str) -> str:
+def _by_unicode_names(text: str) -> str:
+    """Cruder than `in_ascii`, but firmware depends on the identifiers that it gives."""
     return re.sub(r"[^\x00-\x7f]", lambda match: unicodedata.name(match[0], "x").split()[-1].lower(), text)
 
 
