@@ -79,7 +79,7 @@ def test_a_cluster_gives_the_local_numbers_even_when_it_loses_a_worker(cluster, 
     monkeypatch.setattr(campaign.Tally, "add", add_and_lose_a_worker)
     assert evaluate(bundle, runs=4000, scheduler=address) == expected
     assert expected.failures and crew[0][0].wait() < 0
-    assert all(list(home.glob("cache/builds/*/product")) for _, home in crew)  # each compiled for itself
+    assert all(list(home.glob("cache/builds/*/product*")) for _, home in crew)  # each compiled for itself
     wait_for(lambda: len(client.nthreads()) == 1)
 
 

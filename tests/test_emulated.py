@@ -11,7 +11,7 @@ from auvdock.assess.cost.inputs import rare_runs
 from auvdock.bundle import load
 from auvdock.core.errors import BadInput, CheckFailed
 from auvdock.simulation.loop import Simulator
-from auvdock.targets.emulated import EmulatedPilot, count_instructions, missing_tools, pilot, tracer
+from auvdock.targets.emulated import EmulatedPilot, count_instructions, missing_tools, qemu, tracer
 from auvdock.targets.emulated.firmware import NEXT_PERIOD, build_firmware, frame_type
 from auvdock.targets.emulated.image import Image
 from auvdock.targets.emulated.processors import PROCESSORS
@@ -95,7 +95,7 @@ def test_a_hang_or_a_fault_ends_in_a_clear_error(target, statement, word, monkey
     emulated = EmulatedPilot(PID.controller, sources, target)
     emulated.reset(np.zeros((1, 2)))
     if word == "hangs":
-        monkeypatch.setattr(pilot, "PATIENCE", 0.2)
+        monkeypatch.setattr(qemu, "PATIENCE", 2.0)
         monkeypatch.setattr(tracer, "LONGEST_TRACE", 10_000)
     with pytest.raises(CheckFailed, match=f"auv_pid on the emulated {target} {word}"):
         emulated.step(obs)
@@ -126,8 +126,8 @@ def test_counts_equal_those_of_qemu_stepping_one_instruction_at_a_time(target):
     image = Image(firmware)
     frames = np.zeros(4, frame_type(7, 2, len(image.symbols["frame"])))
     frames["request"][1:], frames["obs"] = NEXT_PERIOD, np.random.default_rng(0).normal(size=(4, 7))
-    qemu, *options = firmware.processor.qemu
-    logged = [qemu, "-singlestep", "-d", "exec,nochain", "-D", "log", *options, firmware.image]
+    emulator, *options = firmware.processor.qemu
+    logged = [emulator, "-singlestep", "-d", "exec,nochain", "-D", "log", *options, firmware.image]
     subprocess.run(logged, input=frames.tobytes(), capture_output=True, check=True, timeout=60)
 
     calls, inside = [], False

@@ -1,13 +1,18 @@
 """C that may be wrong, run in a process of its own, so that a crash or an endless loop is only a failed check."""
 
 import faulthandler
+import math
+import multiprocessing
 import os
-import resource
 import signal
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, Pipe
+from functools import partial
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any, NoReturn, Self
 
 from auvdock.bundle import Bundle
@@ -16,8 +21,12 @@ from auvdock.core.errors import CheckFailed
 from auvdock.core.record import Array
 from auvdock.targets.host import HostPilot
 from auvdock.targets.pilot import Pilot
+from auvdock.targets.tools import ToolFailed
 
 _SECONDS_A_CALL, _SECONDS_A_CHARACTER = 2.0, 5e-9  # of processor time; the second is for each step, and very generous
+_WATCH_EVERY = 0.1  # seconds
+_OUT_OF_TIME = 124  # the child's exit status
+_ENDED_FROM_OUTSIDE = (-9, -15)  # SIGKILL, as when memory runs out, and SIGTERM
 
 
 @dataclass(frozen=True)
@@ -40,26 +49,32 @@ class Program:
 
 
 class IsolatedPilot:
-    """A `HostPilot` in a forked child, which does nothing but call the C."""
+    """A `HostPilot` in a child process, which does nothing but call the C."""
 
     def __init__(self, controller: Controller, sources: Mapping[str, str]) -> None:
         pilot = HostPilot(controller, sources)
         self._seconds_a_step = _SECONDS_A_CHARACTER * sum(map(len, sources.values()))
-        self._pipe, childs_end = Pipe()
-        self._child: int | None = os.fork()
-        if self._child == 0:
-            self._pipe.close()
-            _serve(pilot, childs_end)
+        self._pipe, childs_end = multiprocessing.Pipe()
+        ends = (childs_end, self._pipe)
+        if hasattr(os, "fork"):
+            self._child = _start(multiprocessing.get_context("fork"), lambda: pilot, *ends)
+        else:  # slower. Unlike "spawn", loky does not run the user's script again.
+            from joblib.externals.loky.backend import get_context
+
+            self._child = _start(get_context("loky"), partial(HostPilot, controller, dict(sources)), *ends)
         childs_end.close()
+        try:
+            self._pipe.recv()
+        except (EOFError, OSError):
+            raise ToolFailed("no process could be started to run the C in") from None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._pipe.close()
-        if self._child:
-            os.kill(self._child, signal.SIGKILL)
-            os.waitpid(self._child, 0)
+        self._child.terminate()
+        self._child.join()
 
     def reset(self, cmd: Array) -> None:
         self._call("reset", len(cmd), cmd)
@@ -72,26 +87,61 @@ class IsolatedPilot:
         return bool(self._call("selftest", 100))
 
     def _call(self, method: str, steps: int, *arguments: object) -> Any:
-        assert self._child
         try:
             self._pipe.send((method, _SECONDS_A_CALL + steps * self._seconds_a_step, arguments))
             return self._pipe.recv()
         except (EOFError, OSError):
-            code = os.waitstatus_to_exitcode(os.waitpid(self._child, 0)[1])
-            self._child = None
-            cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-            what = "never returns from" if code == -signal.SIGPROF else f"crashed ({cause}) in"
-            raise CheckFailed(f"the C {what} its {method} function") from None
+            self._child.join()
+            raise _failure(self._child.exitcode or 0, method) from None
 
 
-def _serve(pilot: HostPilot, pipe: Connection) -> NoReturn:
+def _failure(code: int, method: str) -> CheckFailed | ToolFailed:
+    if code == _OUT_OF_TIME:
+        return CheckFailed(f"the C never returns from its {method} function")
+    if code in _ENDED_FROM_OUTSIDE:
+        return ToolFailed("the process that ran the C was killed; memory may have run out")
+    cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+    return CheckFailed(f"the C crashed ({cause}) in its {method} function")
+
+
+def _start(context: Any, *arguments: object) -> BaseProcess:
+    """Also from a daemon, such as a Dask worker. It may have no children, lest they outlive it, but this one cannot."""
+    child: BaseProcess = context.Process(target=_serve, args=arguments, daemon=True)
+    parent = multiprocessing.current_process()
+    was_daemon, parent.daemon = parent.daemon, False
     try:
-        faulthandler.disable()
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        child.start()
+    finally:
+        parent.daemon = was_daemon
+    return child
+
+
+def _serve(make_pilot: Callable[[], Pilot], pipe: Connection, parents_end: Connection) -> NoReturn:
+    deadline = math.inf
+
+    def watch() -> None:  # cffi lets other threads run during a call
+        while time.process_time() < deadline:
+            time.sleep(_WATCH_EVERY)
+        os._exit(_OUT_OF_TIME)
+
+    try:
+        parents_end.close()
+        _crash_quietly()
+        pilot = make_pilot()
+        threading.Thread(target=watch, daemon=True).start()
+        pipe.send("ready")
         while True:
             method, seconds, arguments = pipe.recv()
-            signal.setitimer(signal.ITIMER_PROF, seconds)
+            deadline = time.process_time() + seconds
             pipe.send(getattr(pilot, method)(*arguments))
     finally:
-        os._exit(1)  # never back into the parent's code
+        os._exit(1)  # with no traceback at Ctrl-C, or when the parent has gone
+
+
+def _crash_quietly() -> None:
+    faulthandler.disable()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    with suppress(ImportError):  # Windows has neither the module nor core files
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -67,6 +67,9 @@ def in_own_processes(queue: deque[tuple[Job, Callable[[], Any]]], at_once: int) 
 @contextmanager
 def _deaf_to_ctrl_c() -> Iterator[None]:
     """A process started within this never gets Ctrl-C, so it prints no traceback. Its parent ends it."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows, where the workers get it too
+        yield
+        return
     for tracker in (resource_tracker, loky_tracker):  # each would unblock the signal when the first worker starts it
         tracker.ensure_running()
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})

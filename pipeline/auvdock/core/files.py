@@ -18,7 +18,7 @@ def resource(folder: str) -> Path:
 
 def cache_folder(name: str) -> Path:
     """A folder of files that can be made again. Safe to delete at any time between commands."""
-    folder = Path(os.environ.get("AUVDOCK_CACHE") or user_cache_path("auvdock")) / name
+    folder = Path(os.environ.get("AUVDOCK_CACHE") or user_cache_path("auvdock")).expanduser().absolute() / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 

@@ -1,6 +1,5 @@
 """Cost on the host: each step timed inside C, beside the Python reference."""
 
-import subprocess
 import time
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from auvdock.core.record import Array
 from auvdock.targets.pilot import require_sizes
 from auvdock.targets.reference import ReferencePilot
 from auvdock.targets.toolchain import EXACT, build, load
+from auvdock.targets.tools import output_of
 
 _DECLARATIONS = """
 extern const int64_t stopwatch_sizes[3];
@@ -82,11 +82,11 @@ def _time_reference(controller: Controller, run: Array) -> float:
 
 
 def _section_sizes(compiled: Path) -> tuple[int, int]:
-    """The bytes of code and of constants in an object file, ELF or Mach-O."""
-    listing = subprocess.run(["size", "-A", compiled], capture_output=True, text=True, check=True).stdout
+    """The bytes of code and of constants in an object file, ELF, Mach-O or COFF."""
+    listing = output_of(["size", "-A", compiled])
     sections = [line.split() for line in listing.splitlines()]
 
     def total(*prefixes: str) -> int:
         return sum(int(words[1]) for words in sections if words and words[0].startswith(prefixes))
 
-    return total(".text", "__text"), total(".rodata", ".data.rel.ro", "__const", "__literal")
+    return total(".text", "__text"), total(".rodata", ".rdata", ".data.rel.ro", "__const", "__literal")

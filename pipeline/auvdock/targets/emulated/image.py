@@ -1,7 +1,6 @@
 """What a linked image holds: its memory, its symbols, its instructions and its stack frames."""
 
 import re
-import subprocess
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
@@ -12,6 +11,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 from auvdock.targets.emulated.firmware import Firmware
+from auvdock.targets.tools import output_of
 
 _LINE = re.compile(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t([a-z][\w.]*)\t?(.*)$", re.MULTILINE)
 
@@ -91,4 +91,4 @@ class Image:
 
     def _tool(self, tool: str, *options: str, given: str = "") -> str:
         command = [self.firmware.processor.prefix + tool, *options, str(self.firmware.image)]
-        return subprocess.run(command, input=given, capture_output=True, text=True, check=True).stdout
+        return output_of(command, given)

@@ -1,13 +1,6 @@
 """Processor in the loop: the firmware runs under QEMU, and frames pass through its standard input and output."""
 
-import os
-import select
-import signal
-import subprocess
-import tempfile
-import weakref
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -15,11 +8,21 @@ from auvdock.core.controller import Controller
 from auvdock.core.errors import CheckFailed
 from auvdock.core.record import Array
 from auvdock.targets.emulated.firmware import HAND_OVER, NEXT_PERIOD, build_firmware, frame_type
+from auvdock.targets.emulated.qemu import Qemu, Stopped
 from auvdock.targets.pilot import require_sizes
+from auvdock.targets.tools import ToolFailed
 
-PATIENCE = 10.0  # seconds of silence after which the firmware counts as hung
-_PIPE_BYTES = 16384  # sent before the answers are read: any pipe holds this many, so neither side blocks
-_FAULTED = 70  # the exit status of the fault handler in cortex_m/board.c
+_PIPE_BYTES = 4096  # sent before the answers are read: any pipe holds this many, so neither side blocks
+_GREETING_BYTES = 16
+_IDLE = {
+    "idle.h": """enum { IDLE_N_OBS = 1, IDLE_N_CMD = 1 };
+typedef int idle_state;
+#define idle_reset(state, cmd)
+#define idle_step(state, obs, cmd) 0
+#define idle_selftest() 0
+""",
+    "idle.c": '#include "idle.h"\n',
+}
 
 
 class EmulatedPilot:
@@ -27,15 +30,9 @@ class EmulatedPilot:
 
     def __init__(self, controller: Controller, sources: Mapping[str, str], target: str) -> None:
         self.firmware = build_firmware(controller.name, sources, target)
-        self._complaints = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        self._qemu = subprocess.Popen(
-            [*self.firmware.processor.qemu, self.firmware.image],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._complaints,
-        )
-        self.close = weakref.finalize(self, _shut_down, self._qemu, self._complaints.close)
-        self._failures, n_obs, n_cmd, size = np.frombuffer(self._receive(16), "<i4").tolist()
+        self._qemu = Qemu(self.firmware)
+        self.close = self._qemu.close
+        self._failures, n_obs, n_cmd, size = np.frombuffer(self._ask(b"", _GREETING_BYTES), "<i4").tolist()
         require_sizes(controller, n_obs, n_cmd)
         self._frames = np.empty(0, frame_type(n_obs, n_cmd, size))
 
@@ -57,41 +54,25 @@ class EmulatedPilot:
         return bool(self._failures == 0)
 
     def _exchange(self, frames: Array) -> Array:
-        assert self._qemu.stdin
         answers, together = bytearray(), max(1, _PIPE_BYTES // frames.itemsize)
         for first in range(0, len(frames), together):
             batch = frames[first : first + together]
-            with suppress(BrokenPipeError):  # the missing answer is reported with its cause
-                self._qemu.stdin.write(batch.tobytes())
-                self._qemu.stdin.flush()
-            answers += self._receive(batch.nbytes)
+            answers += self._ask(batch.tobytes(), batch.nbytes)
         return np.frombuffer(answers, frames.dtype)
 
-    def _receive(self, size: int) -> bytearray:
-        assert self._qemu.stdout
-        received = bytearray()
-        while len(received) < size:
-            if not select.select([self._qemu.stdout], [], [], PATIENCE)[0]:
-                raise self._failure(f"hangs: it gave no answer for {PATIENCE:g} s")
-            if not (more := os.read(self._qemu.stdout.fileno(), size - len(received))):
-                raise self._failure(self._why_it_stopped())
-            received += more
-        return received
-
-    def _why_it_stopped(self) -> str:
-        status = self._qemu.wait()
-        if status == _FAULTED or -status in (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGTRAP):
-            return "faults: a bad address, an undefined instruction or a stack overflow"
-        self._complaints.seek(0)
-        lines = [line for line in self._complaints if "warning" not in line]
-        return f"stopped with status {status}: {lines[0].strip() if lines else 'QEMU gave no reason'}"
-
-    def _failure(self, what: str) -> CheckFailed:
-        self.close()
-        return CheckFailed(f"{self.firmware.name} on the emulated {self.firmware.processor.name} {what}")
+    def _ask(self, request: bytes, size: int) -> bytes:
+        try:
+            return self._qemu.ask(request, size)
+        except Stopped as what:
+            target = self.firmware.processor.name
+            _require_working_emulator(target)
+            raise CheckFailed(f"{self.firmware.name} on the emulated {target} {what}") from None
 
 
-def _shut_down(qemu: subprocess.Popen[bytes], close_log: Callable[[], None]) -> None:
-    with suppress(BrokenPipeError), qemu:
-        qemu.kill()
-    close_log()
+def _require_working_emulator(target: str) -> None:
+    """The C is blamed only if the same firmware boots around a controller that does nothing."""
+    firmware = build_firmware("idle", _IDLE, target)
+    try:
+        Qemu(firmware).ask(b"", _GREETING_BYTES)
+    except Stopped as what:
+        raise ToolFailed(f"{firmware.processor.qemu[0]} does not work: even an empty controller {what}") from None

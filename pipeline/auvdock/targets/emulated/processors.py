@@ -1,11 +1,11 @@
 """The emulated processors, and the tools that each one needs."""
 
 import shutil
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from auvdock.core.errors import BadInput, require_known
+from auvdock.targets.tools import run_tool
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def missing_tools(target: str) -> str | None:
     compiler = f"{processor.prefix}gcc"
     missing = [tool for tool in (compiler, processor.qemu[0]) if not shutil.which(tool)]
     if compiler not in missing:
-        found = subprocess.run([compiler, "-print-file-name=libc.a"], capture_output=True, text=True).stdout
+        found = run_tool([compiler, "-print-file-name=libc.a"]).stdout
         missing += [] if Path(found.strip()).is_absolute() else [f"the C library of {compiler}"]
     if not missing:
         return None
