@@ -155,6 +155,25 @@ def test_a_file_as_windows_saves_it():
         ("[vehicle]\nX_udot = 30.48", "mass matrix is singular"),
         ("[vehicle]\nM_qq = 188", "M_qq is a drag"),
         ("[vehicle]\nX_uu = -1e-320", "too large or too small"),
+        ("[vehicle]\nY_v = -9\nN_r = -3", "no linear damping (Y_v, N_r)"),
+        ("[vehicle]\nX_udot = 1.2", "X_udot cannot be positive, as 1.2 is; added masses are negative here"),
+        ("[vehicle]\nm = 90\nZ_wdot = 60", "Z_wdot cannot be positive"),
+        ('problem = "auv3d"\nvehicle.K_pdot = 0.05', "K_pdot cannot be positive"),
+        ("[vehicle]\nX_wq = 30", "X_wq = 30 has the wrong sign"),
+        ("[vehicle]\nM_uuds = 7", "a positive sternplane dives here"),
+        ("[vehicle]\nZ_uuds = 0", "there is no sternplane"),
+        ('problem = "auv3d"\nvehicle.N_uudr = 0', "there is no rudder"),
+        ("[vehicle]\nz_g = -0.02", "z points down"),
+        ("[vehicle]\nm = 80\nW = 299", "W = 299 N is not the weight in air of m = 80 kg"),
+        ('motor = {command = "speed", high = 1200}', "1200 rpm is 125.7 rad/s"),
+        ('motor = {command = "speed", low = -900, high = 120}', "not rpm"),
+        ("motor.high = 1200", "in N m, not rpm"),
+        ("motor.high = 9000", "in N m, not rpm"),
+        ("motor = {low = 1000, high = 2000, safe = 1500}", "pulse widths"),
+        ("motor.low = 5", "set motor.safe = 5"),
+        ("motor = {low = 10, high = 170, safe = 90}", "no neutral but zero"),
+        ("fins.limit = 20", "for 20 degrees write 0.349"),
+        ("fins.slew = 30", "for 30 degrees write 0.524"),
         ("[motor]\nlow = 50\nhigh = 20", "wrong way round"),
         ("[scenarios.wide]\nstart.z = [2, 1]", "wrong way round"),
         ("[scenarios.wide]\nstart.theta = [-10, 10]", "scenario wide can start with theta_r at 9 rad"),
@@ -261,3 +280,38 @@ def test_a_mistake_in_a_task_of_ones_own_is_refused_before_training(changes, cau
 def test_pythons_math_in_a_plant_is_named():
     with pytest.raises(BadInput, match="Python's math"):
         one_state(lambda x, u: u + math.sin(x), 0.01)
+
+
+def test_a_command_that_cannot_be_zero_needs_its_safe_value():
+    pulse = Actuator(name="pulse", unit="us", low=1000, high=2000)
+    plant = Plant.define([Signal(name="x", low=-5, high=5)], [pulse], lambda x, u, p: [u["pulse"] - 1480])
+    task = {"period": 0.1, "timeout": 5, "goal": Goal(spans={"x": (-1, 1)}), "scenarios": {"any": Scenario()}}
+    with pytest.raises(BadInput, match="give `safe`"):
+        Task.define("own", plant, **task)
+    given = Task.define("own", plant, safe=[1480], **task)
+    assert [*given.safe, *given.handover, given.hold.function(3), given.stop.function(3)] == [1480] * 4
+
+
+def test_a_motor_that_never_stops_is_taken_once_the_file_says_so():
+    assert project("motor = {low = 5, safe = 5}").problem.task.safe == (5, 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "vehicle.Z_vdot = -3",
+        "vehicle.X_uuu = -3",
+        "vehicle.x_g = 0.1",
+        "vehicle.M_uudr = -3",
+        "scenarios.rough.scale.X_u = 2",
+        "scenarios.rough.offset.current_y = 0.1",
+        "scenarios.rough.noise.y_r = 0.1",
+        "scenarios.rough.noise.psi_r = 0.1",
+        "scenarios.rough.lag.delta_r = 0.1",
+        "controllers.pid.gains.y_d = 1",
+        "controllers.pid.gains.kp_yaw = 1",
+    ],
+)
+def test_another_quantity_is_never_offered_as_a_spelling(text):
+    with pytest.raises(BadInput, match=r"unknown .*; choose from"):
+        project(text)

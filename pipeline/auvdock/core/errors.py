@@ -1,7 +1,11 @@
 """The two ways in which a command fails. Each message is one line that names the cause."""
 
+import re
 from collections.abc import Iterable
-from difflib import get_close_matches
+from difflib import SequenceMatcher
+
+_LEAST_LIKENESS = 0.75
+_LONGEST_SUBSCRIPT = 2
 
 
 class BadInput(Exception):
@@ -13,11 +17,28 @@ class CheckFailed(Exception):
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> BadInput:
-    """The error for a name that is not among `known`, with the nearest one that is."""
-    by_folded = {option.casefold(): option for option in known}
-    nearest = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
-    hint = f"did you mean {by_folded[nearest[0]]!r}?" if nearest else f"choose from: {', '.join(by_folded.values())}"
+    """The error for a name that is not among `known`, with the one of which it is a misspelling, if any."""
+    options = list(known)
+    nearest = max(options, key=lambda option: _likeness(name, option), default=None)
+    misspelt = nearest is not None and _likeness(name, nearest) >= _LEAST_LIKENESS
+    hint = f"did you mean {nearest!r}?" if misspelt else f"choose from: {', '.join(options)}"
     return BadInput(f"unknown {what} {name!r}; {hint}")
+
+
+def _likeness(typed: str, name: str) -> float:
+    """From 0 to 1. Only a word can be misspelt: X_u and X_uu, or current_x and current_y, are different quantities."""
+    ours, theirs = (re.findall(r"[^\W_]+", text.casefold()) for text in (typed, name))
+    if "".join(ours) == "".join(theirs):
+        return 1.0
+    if len(ours) != len(theirs) or min(len(ours[0]), len(theirs[0])) == 1:  # one letter, with its subscripts
+        return 0.0
+    return min(map(_likeness_of_words, ours, theirs))
+
+
+def _likeness_of_words(typed: str, word: str) -> float:
+    if min(len(typed), len(word)) <= _LONGEST_SUBSCRIPT and not typed[-1].isdigit():
+        return float(typed == word)
+    return max(SequenceMatcher(None, typed, word).ratio(), _LEAST_LIKENESS * (sorted(typed) == sorted(word)))
 
 
 def require_known(what: str, names: Iterable[str], known: Iterable[str]) -> None:

@@ -1,5 +1,6 @@
 """Reading a project's TOML file."""
 
+import logging
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from auvdock.project.soundness import blaming, require_sound
 
 MOST_BYTES = 100_000
 MOST_SCENARIOS = 50
+log = logging.getLogger(__name__)
 
 
 def _as_list(value: Any) -> Any:
@@ -54,7 +56,10 @@ def read_project(path: Path) -> Project:
                         check(parameters)
         controllers = file.controllers or Project.of(problem).controllers
         targets = tuple(dict.fromkeys(file.targets))
-        return require_sound(Project(file.name or path.stem, problem, controllers, file.seed, targets, file.budget))
+        project = require_sound(Project(file.name or path.stem, problem, controllers, file.seed, targets, file.budget))
+    for note in project.notes:
+        log.warning("%s: %s", path, note)
+    return project
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

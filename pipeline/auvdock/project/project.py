@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from auvdock.core.budget import Budget
 from auvdock.core.problem import Problem
+from auvdock.problems.note import Note
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,10 @@ class Project:
     seed: int = 0
     targets: tuple[str, ...] = ()  # if empty, the host, and the Cortex-M4F when its toolchain is there
     budget: Budget = field(default_factory=Budget)
+
+    @property
+    def notes(self) -> list[str]:
+        return [note.text for note in self.problem.hints_of(Note)]
 
     @classmethod
     def of(cls, problem: Problem) -> Self:

@@ -55,7 +55,7 @@ def _require_start_in_bounds(task: Task, scenario: str) -> None:
             if signal.name in task.bounds and not signal.low <= value <= signal.high:
                 raise BadInput(
                     f"scenario {scenario} can start with {signal.name} at {value:.3g} {signal.unit}, and a run fails"
-                    f" outside {signal.low:.3g} to {signal.high:.3g}"
+                    f" outside {signal.low:.3g} to {signal.high:.3g}{'; angles are not in degrees' * signal.angle}"
                 )
 
 

@@ -5,8 +5,12 @@ import math
 from auvdock.core.errors import BadInput
 from auvdock.core.formula import Symbol
 from auvdock.core.signal import Actuator
+from auvdock.problems.docking.remus import IN_PLANE
 from auvdock.problems.docking.settings import Docking
-from auvdock.problems.docking.vehicle import IN_PLANE, holding_torque
+from auvdock.problems.docking.vehicle import holding_torque
+
+RPM = math.tau / 60
+MOST_SPEED = 6.0  # m/s; a vehicle that seems faster has its motor's limits in another unit
 
 
 class Propulsion:
@@ -32,13 +36,38 @@ class Propulsion:
         if not low <= self.cruise <= high:
             raise BadInput(f"the motor's cruise command, {self.cruise:g}, is outside its limits, {low:g} to {high:g}")
 
+    def require_sound(self, safe: float | None) -> None:
+        """The limits are in the unit that the model takes, and `safe`, which the user gave, is the least thrust."""
+        low, most = self.motor.low, max(self.motor.high, -self.motor.low)
+        runaway = not self.by_speed and self.c["K_n"] ** 2 + 4 * self.c["Q_nn"] * most <= 0
+        units = (
+            f"the motor's limits are in rad/s, not rpm or pulse widths ({most:g} rpm is {most * RPM:.4g} rad/s)"
+            if self.by_speed
+            else 'the motor\'s limits are in N m, not rpm or pulse widths; with command = "speed" they are in rad/s'
+        )
+        if runaway:
+            raise BadInput(f"no propeller speed balances a torque of {most:g} N m; {units}; or check K_n and Q_nn")
+        if MOST_SPEED < self.speed(most) < math.inf:
+            raise BadInput(
+                f"a motor command of {most:g} would drive the vehicle at {self.speed(most):.3g} m/s, and {MOST_SPEED:g}"
+                f" is the most; {units}; or check T_nn and X_uu"
+            )
+        if safe is None and low > 0:
+            raise BadInput(
+                f"motor.low = {low:g} {self.motor.unit} is a motor that never stops, even when the controller gives up;"
+                f" if that is so, set motor.safe = {low:g}, and if that command gives no thrust, set low = 0"
+            )
+        if safe not in (None, max(low, 0)):
+            raise BadInput(
+                f"motor.safe must be {max(low, 0):g}, the command of least thrust: this model has no neutral but zero,"
+                f" so convert other commands to {self.motor.unit}"
+            )
+
     def propeller(self, command: float) -> float:
         """The propeller speed at which a command settles."""
         if self.by_speed:
             return command
         discriminant = self.c["K_n"] ** 2 + 4 * self.c["Q_nn"] * abs(command)
-        if discriminant <= 0:
-            raise BadInput(f"no propeller speed balances a torque of {command:g} N m; check K_n and Q_nn")
         return 2 * command / (self.c["K_n"] + math.sqrt(discriminant))
 
     def command(self, n: Symbol) -> Symbol:

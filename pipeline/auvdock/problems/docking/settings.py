@@ -1,13 +1,14 @@
 """What a user may change about the vehicle and its dock. The defaults are the paper's."""
 
 import math
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, FiniteFloat
+from pydantic import Field, FiniteFloat, model_validator
 
 from auvdock.core.record import Record
 
 LONGEST_STEP = 0.01
+FASTEST_FIN = 14.0  # rad/s; no servo is faster, so more is degrees a second
 
 
 class Motor(Record):
@@ -15,14 +16,24 @@ class Motor(Record):
     low: FiniteFloat | None = None  # N m or rad/s; by default minus `high`. 0 is a motor that cannot reverse.
     high: FiniteFloat | None = Field(default=None, gt=0)  # by default 100 N m, or 200 rad/s
     cruise: FiniteFloat | None = Field(default=None, gt=0)  # the command at hand-over; by default 40% of `high`
+    safe: FiniteFloat | None = None  # the command of least thrust, which must be given if it is not 0
     lag: FiniteFloat = Field(default=0.0, ge=0)
     slew: float = Field(default=math.inf, gt=0)
 
 
 class Fins(Record):
-    limit: float = Field(default=math.radians(15), gt=0, le=math.pi / 2)
+    limit: float = Field(default=math.radians(15), gt=0, allow_inf_nan=False)
     lag: FiniteFloat = Field(default=0.0, ge=0)
     slew: float = Field(default=math.inf, gt=0)
+
+    @model_validator(mode="after")
+    def _refuse_degrees(self) -> Self:
+        for name, value, most in (("limit", self.limit, math.pi / 2), ("slew", self.slew, FASTEST_FIN)):
+            if most < value < math.inf:
+                raise ValueError(
+                    f"{name} is in radians, {most:.3g} at most; for {value:g} degrees write {math.radians(value):.3g}"
+                )
+        return self
 
 
 class Dock(Record):

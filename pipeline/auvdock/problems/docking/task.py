@@ -25,6 +25,7 @@ _PLANAR_OBSERVATIONS = ("x_r", "z_r", "theta_r", "x_dot", "z_dot", "theta_dot", 
 
 def docking_task(name: str, planar: bool, settings: Docking) -> Task:
     propulsion, dock, fins = Propulsion(settings), settings.dock, settings.fins
+    propulsion.require_sound(settings.motor.safe)
     meanings = {"delta_s": "sternplane, positive pitches the nose down", "delta_r": "rudder, positive turns to port"}
     actuators = [propulsion.motor] + [
         Actuator(name=fin, unit="rad", low=-fins.limit, high=fins.limit, meaning=meaning, lag=fins.lag, slew=fins.slew)

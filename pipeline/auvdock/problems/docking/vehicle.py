@@ -10,10 +10,11 @@ from collections.abc import Mapping, Sequence
 import casadi as ca
 import numpy as np
 
-from auvdock.core.errors import BadInput, require_known
+from auvdock.core.errors import BadInput
 from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named, Plant
 from auvdock.core.signal import Actuator, Parameter, Signal
+from auvdock.problems.docking.remus import coefficient_table
 
 STATES = (
     Signal(name="x", unit="m", meaning="along the approach"),
@@ -34,71 +35,6 @@ STATES = (
 PLANAR_STATES = ("x", "z", "theta", "u", "w", "q", "n", "u_p")
 VELOCITIES = ("u", "v", "w", "p", "q", "r")
 
-# name: (value, unit, meaning). A doubled subscript multiplies a signed square, as in X_uu u|u|; X_qq and X_rr do not.
-IN_PLANE = {
-    "m": (30.48, "kg", "mass"),
-    "W": (299.0, "N", "weight"),
-    "W_minus_B": (0.0, "N", "weight less buoyancy; negative floats"),
-    "z_g": (0.0196, "m", "centre of gravity below centre of buoyancy"),
-    "I_yy": (3.45, "kg m^2", "inertia in pitch"),
-    "X_udot": (-0.93, "kg", "added mass in surge"),
-    "Z_wdot": (-35.5, "kg", "added mass in heave"),
-    "Z_qdot": (-1.93, "kg m", "added mass, heave from pitch"),
-    "M_wdot": (-1.93, "kg m", "added mass, pitch from heave"),
-    "M_qdot": (-4.88, "kg m^2", "added mass in pitch"),
-    "X_uu": (-2.972, "kg/m", "axial drag"),
-    "X_wq": (-35.5, "kg", "added-mass cross term"),
-    "X_qq": (-1.93, "kg m", "added-mass cross term"),
-    "Z_uw": (-28.6, "kg/m", "body and fin lift"),
-    "Z_uq": (-5.22, "kg", "added-mass cross term and fin lift"),
-    "Z_ww": (-1310.0, "kg/m", "cross-flow drag"),
-    "Z_qq": (-0.632, "kg m", "cross-flow drag"),
-    "Z_uuds": (-9.64, "kg/m", "sternplane lift"),
-    "M_uw": (24.0, "kg", "Munk moment, body and fin lift"),
-    "M_uq": (-2.0, "kg m", "added-mass cross term and fin lift"),
-    "M_ww": (3.18, "kg", "cross-flow drag"),
-    "M_qq": (-188.0, "kg m^2", "cross-flow drag"),
-    "M_uuds": (-6.15, "kg", "sternplane moment"),
-    "T_nn": (6.279e-4, "kg m", "thrust"),
-    "Q_nn": (-1.121e-5, "kg m^2", "propeller torque"),
-    "tau_p": (0.1, "", "thrust deduction"),
-    "K_n": (0.5, "kg m^2/s", "motor damping"),
-    "J_m": (1.0, "kg m^2", "motor inertia"),
-    "m_f": (0.51865, "kg", "mass of the propeller's control volume"),
-    "w_p": (0.2, "", "wake fraction"),
-    "d_l": (6.604, "kg/s", "linear damping of the propeller's flow"),
-    "d_q": (16.51, "kg/m", "quadratic damping of the propeller's flow"),
-}
-OUT_OF_PLANE = {
-    "I_xx": (0.177, "kg m^2", "inertia in roll"),
-    "I_zz": (3.45, "kg m^2", "inertia in yaw"),
-    "Y_vdot": (-35.5, "kg", "added mass in sway"),
-    "Y_rdot": (1.93, "kg m", "added mass, sway from yaw"),
-    "N_vdot": (1.93, "kg m", "added mass, yaw from sway"),
-    "K_pdot": (-0.0704, "kg m^2", "added mass in roll"),
-    "N_rdot": (-4.88, "kg m^2", "added mass in yaw"),
-    "X_vr": (35.5, "kg", "added-mass cross term"),
-    "X_rr": (-1.93, "kg m", "added-mass cross term"),
-    "Y_vv": (-1310.0, "kg/m", "cross-flow drag"),
-    "Y_rr": (0.632, "kg m", "cross-flow drag"),
-    "Y_uv": (-28.6, "kg/m", "body and fin lift"),
-    "Y_ur": (5.22, "kg", "added-mass cross term and fin lift"),
-    "Y_wp": (35.5, "kg", "added-mass cross term"),
-    "Y_pq": (1.93, "kg m", "added-mass cross term"),
-    "Y_uudr": (9.64, "kg/m", "rudder lift"),
-    "Z_vp": (-35.5, "kg", "added-mass cross term"),
-    "Z_rp": (1.93, "kg m", "added-mass cross term"),
-    "K_pp": (-0.130, "kg m^2", "roll damping"),
-    "M_vp": (-1.93, "kg m", "added-mass cross term"),
-    "M_rp": (4.86, "kg m^2", "added-mass cross term"),
-    "N_vv": (-3.18, "kg", "cross-flow drag"),
-    "N_rr": (-94.0, "kg m^2", "cross-flow drag"),
-    "N_uv": (-24.0, "kg", "Munk moment, body and fin lift"),
-    "N_ur": (-2.0, "kg m", "added-mass cross term and fin lift"),
-    "N_wp": (-1.93, "kg m", "added-mass cross term"),
-    "N_pq": (-4.86, "kg m^2", "added-mass cross term"),
-    "N_uudr": (-6.15, "kg", "rudder moment"),
-}
 SURROUNDINGS = {
     "current_x": (0.0, "m/s", "current along the approach"),
     "current_y": (0.0, "m/s", "current to starboard"),
@@ -110,23 +46,15 @@ SURROUNDINGS = {
 }
 
 
-def coefficient_table(planar: bool) -> dict[str, tuple[float, str, str]]:
-    return IN_PLANE if planar else IN_PLANE | OUT_OF_PLANE
-
-
 def vehicle(planar: bool, actuators: Sequence[Actuator], coefficients: Mapping[str, float], step: float) -> Plant:
     """`actuators` are the motor (Q_m or n_c), delta_s and, out of the plane, delta_r."""
     table = coefficient_table(planar) | {k: v for k, v in SURROUNDINGS.items() if not (planar and k == "current_y")}
-    if planar and (lateral := [name for name in coefficients if name in OUT_OF_PLANE]):
-        raise BadInput(f'the coefficient {lateral[0]!r} acts outside the vertical plane; it needs problem = "auv3d"')
-    require_known("coefficient", coefficients, coefficient_table(planar))
     parameters = [
         Parameter(name=name, value=coefficients.get(name, value), unit=unit, meaning=meaning)
         for name, (value, unit, meaning) in table.items()
     ]
     states = [state for state in STATES if not planar or state.name in PLANAR_STATES]
     free = _free_velocities(planar)
-    require_physical(planar, {parameter.name: parameter.value for parameter in parameters})
 
     def rates(x: Named, u: Named, p: Named) -> list[Symbol]:
         s, u, c = or_zero(x), or_zero(u), or_zero(p)
