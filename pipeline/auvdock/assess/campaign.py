@@ -2,13 +2,14 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import chain
 
 import numpy as np
 
+from auvdock.assess.conduct import SEEDS_KEPT, Conduct
 from auvdock.assess.isolated import Program
 from auvdock.assess.statistics import Share, histogram
 from auvdock.assess.workers import share_out
@@ -17,12 +18,11 @@ from auvdock.core.record import Array
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import names
 from auvdock.core.task import Limit, Task
-from auvdock.simulation.fleet import COMPILING
+from auvdock.simulation.compiled import COMPILING
 from auvdock.simulation.loop import Flights, Simulator
 from auvdock.simulation.outcomes import SOFT
 
 BATCH = 1024
-SEEDS_KEPT = 10  # of each way to fail
 _WORTH_A_POOL = 10.0  # seconds of work. Threads start at once, but queue for the interpreter on many cores.
 
 
@@ -31,6 +31,8 @@ class Tally:
     """Outcomes are positions in `outcome_names`. The histograms are of the runs that docked."""
 
     by_chance: bool
+    looks: int = 1
+    conduct: Conduct = field(default_factory=Conduct)
     outcomes: Counter[int] = field(default_factory=Counter)
     seeds: defaultdict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
     time: Counter[float] = field(default_factory=Counter)
@@ -38,6 +40,7 @@ class Tally:
     contact: defaultdict[str, Counter[float]] = field(default_factory=lambda: defaultdict(Counter))
 
     def add(self, task: Task, flights: Flights) -> None:
+        self.conduct.add(flights)
         self.outcomes.update(flights.outcome.tolist())
         for outcome in set(flights.outcome.tolist()) - {SOFT}:
             self.seeds[outcome] += flights.seeds[flights.outcome == outcome].tolist()
@@ -48,24 +51,38 @@ class Tally:
             self.contact[limit.name].update(histogram(at_contact(task, limit, flights)[flights.docked]))
 
     @property
+    def runs(self) -> int:
+        return self.outcomes.total()
+
+    @property
     def docked(self) -> Share:
-        return Share.of(self.time.total(), self.outcomes.total(), self.by_chance)
+        return Share.of(self.time.total(), self.runs, self.by_chance)
 
     @property
     def soft(self) -> Share:
-        return Share.of(self.outcomes[SOFT], self.outcomes.total(), self.by_chance)
+        return Share.of(self.outcomes[SOFT], self.runs, self.by_chance, self.looks)
 
 
-def campaign(program: Program, task: Task, scenario: Scenario, seeds: range) -> Tally:
-    """One run a seed, or one in all if the scenario leaves nothing to chance."""
-    tally, progress = Tally(scenario.by_chance), Progress()
+def campaign(
+    program: Program, task: Task, scenario: Scenario, seeds: range, tally: Tally | None = None, hold: bool = False
+) -> Tally:
+    """One run a seed, or one in all if the scenario leaves nothing to chance. They are added to `tally`."""
+    tally, progress = tally or Tally(scenario.by_chance), Progress()
     seeds = seeds if tally.by_chance else seeds[:1]
-    for flights in _batches(program, task, scenario, seeds):
+    planned = tally.runs + len(seeds)
+    for flights in _batches(partial(fly, program, task, scenario, hold=hold), seeds, program.edited):
         tally.add(task, flights)
-        if tally.outcomes.total() < len(seeds):
-            flown = f"{tally.outcomes.total():,} of {len(seeds):,} runs"
-            progress.say(f"{program.controller.name}: {flown}, {tally.soft} soft")
+        if tally.runs < planned:
+            progress.say(f"{program.controller.name}: {tally.runs:,} of {planned:,} runs, {tally.soft} soft")
     return tally
+
+
+def fly(program: Program, task: Task, scenario: Scenario, seeds: Sequence[int], **options: bool) -> Flights:
+    """Takes the options of `Simulator.fly`. Needs no file of the caller's: a worker compiles into its own cache."""
+    with COMPILING:
+        compiled = program.pilot()
+    with compiled as pilot:
+        return simulator(task).fly(pilot, scenario, np.array(seeds, np.uint64), **options)
 
 
 def at_contact(task: Task, limit: Limit, flights: Flights) -> Array:
@@ -85,8 +102,7 @@ def _simulator(task: str) -> Simulator:
     return Simulator(Task.model_validate_json(task))
 
 
-def _batches(program: Program, task: Task, scenario: Scenario, seeds: range) -> Iterator[Flights]:
-    fly = partial(_fly, program, task, scenario)
+def _batches(fly: Callable[[range], Flights], seeds: range, edited: bool) -> Iterator[Flights]:
     batches = (seeds[at : at + BATCH] for at in range(0, len(seeds), BATCH))
     fly(seeds[:0])  # compiles once, before any worker needs it, and stays out of the timing
     started = time.thread_time()
@@ -94,13 +110,5 @@ def _batches(program: Program, task: Task, scenario: Scenario, seeds: range) -> 
     if len(seeds) <= BATCH:
         return iter([first])
     seconds = (time.thread_time() - started) * len(seeds) / BATCH
-    threads = seconds <= _WORTH_A_POOL and not program.edited  # edited C is flown in a fork, which threads make unsafe
+    threads = seconds <= _WORTH_A_POOL and not edited  # edited C is flown in a fork, which threads make unsafe
     return chain([first], share_out(fly, batches, "threads" if threads else "processes"))
-
-
-def _fly(program: Program, task: Task, scenario: Scenario, seeds: range) -> Flights:
-    """Needs no file of the caller's: a worker compiles the C into its own cache."""
-    with COMPILING:
-        compiled = program.pilot()
-    with compiled as pilot:
-        return simulator(task).fly(pilot, scenario, seeds)

@@ -5,17 +5,21 @@ from pathlib import Path
 
 import numpy as np
 
-from auvdock.assess.campaign import campaign, simulator
+from auvdock.assess import requirement
+from auvdock.assess.campaign import Tally, campaign, fly
+from auvdock.assess.conduct import straying
+from auvdock.assess.evaluation import Contact, Failure
+from auvdock.assess.evaluation import Evaluation as Evaluation
 from auvdock.assess.isolated import Program
 from auvdock.assess.logs import write_log
 from auvdock.assess.statistics import Share, Spread
-from auvdock.assess.sweeps import Sweep, sweeps
+from auvdock.assess.sweeps import sweeps
 from auvdock.assess.workers import cluster
 from auvdock.bundle import Bundle, Folder, load
 from auvdock.codegen.render import identifiers
 from auvdock.core.errors import BadInput, CheckFailed
-from auvdock.core.record import Record
 from auvdock.core.task import Task
+from auvdock.design import credit
 from auvdock.design.minimum_time import minimum_time
 from auvdock.simulation.draws import VALIDATION_SEEDS
 from auvdock.simulation.outcomes import outcome_names
@@ -24,59 +28,20 @@ RUNS, RUNS_A_LEVEL, RUNS_LOGGED, MOST_RUNS = 10_000, 2_000, 100, 10**10
 log = logging.getLogger(__name__)
 
 
-class Failure(Record):
-    cause: str
-    count: int
-    seeds: tuple[int, ...]  # the first few
-
-
-class Contact(Record):
-    """One of the task's soft limits, and the quantity that it bounds at first contact."""
-
-    name: str
-    unit: str
-    limit: float
-    spread: Spread
-
-
-class Evaluation(Record):
-    """`time`, `travel` and `contact` are those of the runs that docked, softly or not."""
-
-    controller: str
-    fingerprint: str
-    open_loop: bool
-    scenario: str
-    first_seed: int
-    runs: int
-    docked: Share
-    soft: Share
-    required: float | None  # the share of soft docks that the task asks for in this scenario
-    time: Spread | None  # s
-    travel: Spread | None
-    contact: tuple[Contact, ...]
-    minimum_time: float | None  # of a soft dock, where the scenario leaves nothing to chance
-    above_minimum: float | None  # as a share of it, if the dock was soft
-    failures: tuple[Failure, ...]  # commonest first
-    sweeps: tuple[Sweep, ...]
-    logs: tuple[str, ...]  # the files written
-
-    @property
-    def meets_requirement(self) -> bool:
-        return self.soft.value >= (self.required or 0)
-
-
 def evaluate(
     bundle: Folder | Bundle,
     scenario: str | None = None,
     runs: int | None = None,
     *,
     seed: int = 0,
+    decide: bool = False,
     sweep: bool = False,
     logs: Folder | None = None,
     scheduler: str | None = None,
 ) -> Evaluation:
     """Compile the bundle's C and fly it in `scenario`, by default the hardest, once for each seed from `seed` on.
 
+    `decide` flies on after `runs` until the scenario's requirement is met or not, or `requirement.looks` ends.
     `sweep` adds the robustness sweeps. `logs` is a folder for the first runs and the listed failures, as CSV.
     `scheduler` is the address of a Dask cluster.
     """
@@ -90,11 +55,18 @@ def evaluate(
     if logs is not None:
         Path(logs).mkdir(parents=True, exist_ok=True)
 
+    program, required, first = Program.of(bundle), task.required.get(name), runs or RUNS
+    looks = requirement.looks(first, required) if decide and required and conditions.by_chance else [first]
+    tally = Tally(conditions.by_chance, len(looks))
     with cluster(scheduler):
-        tally = campaign(Program.of(bundle), task, conditions, range(seed, seed + (runs or RUNS)))
+        for count in looks:
+            campaign(program, task, conditions, range(seed + tally.runs, seed + count), tally, hold=True)
+            verdict = None if required is None else requirement.verdict(tally.soft, required)
+            if verdict != "undecided":
+                break
         swept = tuple(sweeps(bundle, conditions, range(seed, seed + (runs or RUNS_A_LEVEL)))) if sweep else ()
 
-    causes, soft = outcome_names(task), tally.soft
+    causes, soft, conduct = outcome_names(task), tally.soft, tally.conduct
     failures = [
         Failure(cause=causes[at], count=tally.outcomes[at], seeds=tuple(seeds)) for at, seeds in tally.seeds.items()
     ]
@@ -102,8 +74,11 @@ def evaluate(
     time = Spread.of(tally.time) if tally.time else None
     best = None if tally.by_chance else _minimum_time(task, name)
     logged = {*range(seed, seed + min(soft.runs, RUNS_LOGGED)), *(at for failure in failures for at in failure.seeds)}
+    logged |= {*conduct.false_seeds, *conduct.missed_seeds}
+    failed = conduct.failed_seeds  # flown again together, which costs less than flying on in every batch
     return Evaluation(
         controller=bundle.controller.name,
+        method=credit(bundle.controller),
         fingerprint=bundle.fingerprint,
         open_loop=bool(bundle.controller.origin.get("open_loop")),
         scenario=name,
@@ -111,7 +86,9 @@ def evaluate(
         runs=soft.runs,
         docked=tally.docked,
         soft=soft,
-        required=task.required.get(name),
+        required=required,
+        verdict=verdict,
+        looks=len(looks),
         time=time,
         travel=Spread.of(tally.travel) if time else None,
         contact=tuple(
@@ -122,6 +99,10 @@ def evaluate(
         minimum_time=best,
         above_minimum=time.median / best - 1 if time and best and soft.count else None,
         failures=tuple(sorted(failures, key=lambda failure: (-failure.count, failure.cause))),
+        arrivals=conduct.arrivals(task, soft),
+        suspect=conduct.suspect_steps / max(conduct.steps, 1),
+        gave_up=Share.of(conduct.gave_up, soft.runs, tally.by_chance),
+        straying=straying(task, fly(program, task, conditions, failed, fly_on=True)) if failed else None,
         sweeps=swept,
         logs=() if logs is None else _write_logs(bundle, name, sorted(logged), Path(logs)),
     )
@@ -141,8 +122,7 @@ def _minimum_time(task: Task, scenario: str) -> float | None:
 
 
 def _write_logs(bundle: Bundle, scenario: str, seeds: list[int], folder: Path) -> tuple[str, ...]:
-    with Program.of(bundle).pilot() as pilot:
-        history = simulator(bundle.task).fly(pilot, scenario, np.array(seeds), record=True).history
+    history = fly(Program.of(bundle), bundle.task, bundle.task.scenario(scenario), seeds, record=True).history
     assert history is not None
     stem = f"{bundle.controller.name}-{identifiers([scenario])[0].lower()}"
     paths = [folder / f"{stem}-{seed}.csv" for seed in seeds]

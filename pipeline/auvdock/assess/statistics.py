@@ -20,12 +20,13 @@ class Share(Record):
     interval: tuple[float, float] | None
 
     @classmethod
-    def of(cls, count: int, runs: int, by_chance: bool = True) -> Self:
+    def of(cls, count: int, runs: int, by_chance: bool = True, looks: int = 1) -> Self:
+        """With several `looks` at a growing count, it is wider, so that all of them hold at 95% (Bonferroni)."""
         if not by_chance:
             return cls(count=count, runs=runs, value=count / runs, interval=None)
         from scipy.special import betaincinv  # slow to import
 
-        tail = (1 - CONFIDENCE) / 2
+        tail = (1 - CONFIDENCE) / 2 / looks
         low = betaincinv(count, runs - count + 1, tail) if count else 0.0
         high = betaincinv(count + 1, runs - count, 1 - tail) if count < runs else 1.0
         return cls(count=count, runs=runs, value=count / runs, interval=(low, high))

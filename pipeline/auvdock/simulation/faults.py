@@ -15,6 +15,13 @@ from auvdock.core.task import Task
 from auvdock.simulation import draws
 
 SETTINGS = 5  # rows of `FaultModel.conditions`
+_ROUNDING = 1e-9
+
+
+def samples_by(period: Symbol, pace: Symbol) -> Symbol:
+    """The number, from 0, of the latest sample in this period, at `pace` samples a period."""
+    floor = ca.floor if isinstance(period, ca.SX) else np.floor
+    return floor(period * pace + _ROUNDING)
 
 
 def threshold(chance: float) -> float:
@@ -41,13 +48,16 @@ class FaultModel:
         first = draws.stream(f"noise of {self.name}")
         return list(range(first, first + 1 + len(self.channels) * (self.kind == "outlier")))
 
-    def conditions(self, task: Task, scenario: Scenario, seeds: Array) -> Array:
+    def conditions(self, task: Task, scenario: Scenario, seeds: Array, pace: Array) -> Array:
         """The period in which it strikes, its length in periods, its threshold, and the range of its size."""
         fault = scenario.faults.get(self.name)
         if fault is None or self != self.of(task, self.name, fault):
             return draws.same([-1, 0, threshold(0), 0, 0], seeds)
         never = (-task.period, -task.period)
         at, lasts = task.periods_in(draws.uniform(seeds, draws.stream(self.name), [fault.at or never, fault.lasts]))
+        if self.kind == "outlier" and fault.at:  # it spoils a sample, so it waits for the slowest sensor's next
+            slowest = pace[list(self.channels)].min()
+            at = np.ceil((samples_by(at - 1, slowest) + 1) / slowest - _ROUNDING)
         fixed = draws.same([threshold(fault.chance), *(fault.size or (0, 0))], seeds)
         return np.vstack([at, np.maximum(lasts, 1), fixed])
 

@@ -1,47 +1,24 @@
 """The one closed loop. It flies the reference, the compiled C and the emulated processors alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
+from auvdock.core.guard import Status
 from auvdock.core.record import Array
 from auvdock.core.scenario import Scenario
-from auvdock.core.signal import ranges
 from auvdock.core.task import Task
-from auvdock.simulation.fleet import Compiler, Fleet
-from auvdock.simulation.fleet import Integrator as Integrator
-from auvdock.simulation.outcomes import SOFT, is_docked
+from auvdock.simulation import aftermath
+from auvdock.simulation.compiled import Compiler, Integrator
+from auvdock.simulation.fleet import Fleet
+from auvdock.simulation.flights import Flights as Flights
+from auvdock.simulation.flights import History as History
+from auvdock.simulation.flights import Statuses
+from auvdock.simulation.outcomes import is_docked
 from auvdock.targets.pilot import Pilot
 
 _SHED_AT = 0.8  # the share of a fleet still flying at which the rest are dropped from it
-
-
-@dataclass(frozen=True)
-class History:
-    """Indexed by period, run and entry. NaN once a run has ended."""
-
-    state: Array
-    obs: Array  # the readings, as the controller got them
-    cmd: Array
-    status: Array  # by period and run
-
-
-@dataclass(frozen=True)
-class Flights:
-    """One row a run."""
-
-    seeds: Array
-    outcome: Array  # position in `outcome_names`
-    docked: Array
-    time: Array  # when it ended
-    final: Array  # the truth then
-    travel: Array  # the sum of every command's changes, each over its largest size
-    history: History | None
-
-    @property
-    def soft(self) -> Array:
-        return np.asarray(self.outcome == SOFT)
 
 
 class Simulator:
@@ -49,40 +26,67 @@ class Simulator:
 
     def __init__(self, task: Task, integrator: Integrator | None = None) -> None:
         self.task, self._compile = task, Compiler(task, integrator)
+        self._held = aftermath.held_by_the_dock(task)
 
-    def fly(self, pilot: Pilot, scenario: Scenario | str, seeds: Array | range, record: bool = False) -> Flights:
-        """One run a seed. Memory grows with the number of seeds; a thousand or two at a time is fastest."""
+    def fly(
+        self,
+        pilot: Pilot,
+        scenario: Scenario | str,
+        seeds: Array | range,
+        record: bool = False,
+        *,
+        hold: bool = False,
+        fly_on: bool = False,
+    ) -> Flights:
+        """One run a seed. Memory grows with the number of seeds; a thousand or two at a time is fastest.
+
+        `hold` has the dock hold the soft runs, and `fly_on` flies on those that did not dock.
+        """
         task, seeds = self.task, np.asarray(seeds, np.uint64)
         scenario = task.scenario(scenario) if isinstance(scenario, str) else scenario
-        ends = Fleet.launch(self._compile(scenario), scenario, seeds)  # each run is stored here as it ends
-        count, size = len(seeds), np.abs(ranges(task.commands)).max(axis=0)
-        last, travel, frames = np.tile(task.handover, (count, 1)), np.zeros(count), []
-        pilot.reset(last)
+        ends = Fleet.launch(self._compile(scenario), scenario, seeds)
+        pilot.reset(np.tile(task.handover, (len(seeds), 1)))
+        flights = self._fly_to_the_end(pilot, ends, record)
+        if hold:
+            waiting = ends.only(flights.soft & ~flights.statuses.raised(Status.ARRIVED))
+            missed = aftermath.hold(task, pilot, waiting, *self._held)
+            flights = replace(flights, missed_arrival=np.isin(ends.runs, missed))
+        if fly_on:
+            strayed, stopped = np.full((len(seeds), 2, len(task.observations)), np.nan), np.zeros(len(seeds), bool)
+            failed = ~flights.docked
+            strayed[failed], stopped[failed] = aftermath.fly_on(task, pilot, ends.only(failed))
+            flights = replace(flights, strayed=strayed, stopped=stopped)
+        return flights
 
-        fleet = ends.only(ends.flying)
-        while (flying := fleet.flying).any():
-            if flying.sum() <= _SHED_AT * len(flying):
-                fleet, flying = fleet.only(flying), flying[flying]
-            live, readings = fleet.runs[flying], fleet.read()[flying]
-            cmd, status = pilot.step(readings, live)
-            travel[live] += (np.abs(cmd - last[live]) / size).sum(axis=1)
-            last[live] = cmd
+    def _fly_to_the_end(self, pilot: Pilot, ends: Fleet, record: bool) -> Flights:
+        """Leaves each run of `ends` as it is after its last period."""
+        count, frames = len(ends.runs), []
+        statuses, fleet = Statuses(count), ends.only(ends.flying)
+        columns = np.arange(len(fleet.runs))  # of the runs in flight
+        while len(columns):
+            if len(columns) <= _SHED_AT * len(fleet.runs):
+                fleet, columns = fleet.only(fleet.flying), np.arange(len(columns))
+            runs, readings = fleet.runs[columns], fleet.read().take(columns, axis=0)
+            cmd, status = pilot.step(readings, runs)
+            statuses.note(runs, status, fleet.v["distance"][0][columns])
             if record:
-                frames.append((live, fleet.v["x"].T[flying], readings, cmd, status))
-            fleet.v["cmd"][:] = last[fleet.runs].T
-            fleet.advance()
-            if (ended := np.flatnonzero(flying & ~fleet.flying)).size:
-                ends.store(fleet, ended)
+                frames.append((runs, fleet.v["x"].T[columns], readings, cmd, status, fleet.v["truth"].T[columns]))
+            fleet.advance(cmd, columns)
+            if not (flying := fleet.flying[columns]).all():
+                ends.store(fleet, columns[~flying])
+                columns = columns[flying]
 
-        verdict = ends.v["verdict"]
-        outcome, history = verdict[0].astype(int), _history(task, frames, count) if record else None
-        return Flights(seeds, outcome, is_docked(task, outcome), verdict[1].round(9), verdict[2:].T, travel, history)
+        verdict, travel = ends.v["verdict"], ends.v["travel"][0]
+        outcome, time, final = verdict[0].astype(int), verdict[1].round(9), verdict[2:].T
+        docked, history = is_docked(self.task, outcome), _history(self.task, frames, count) if record else None
+        return Flights(ends.seeds, outcome, docked, time, final, travel, history, ends.periods, statuses)
 
 
 def _history(task: Task, frames: Sequence[tuple[Array, ...]], count: int) -> History:
-    shapes = [(len(task.plant.states),), (len(task.observations),), (len(task.commands),), ()]
+    n_obs = len(task.observations)
+    shapes = [(len(task.plant.states),), (n_obs,), (len(task.commands),), (), (n_obs,)]
     arrays = [np.full((len(frames), count, *shape), np.nan) for shape in shapes]
-    for period, (live, *values) in enumerate(frames):
+    for period, (runs, *values) in enumerate(frames):
         for array, value in zip(arrays, values, strict=True):
-            array[period, live] = value
+            array[period, runs] = value
     return History(*arrays)

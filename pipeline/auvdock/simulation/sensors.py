@@ -11,7 +11,7 @@ from auvdock.core.scenario import Scenario
 from auvdock.core.signal import names
 from auvdock.core.task import Task
 from auvdock.simulation import draws
-from auvdock.simulation.faults import SETTINGS, FaultModel, threshold
+from auvdock.simulation.faults import SETTINGS, FaultModel, samples_by, threshold
 from auvdock.simulation.updates import Arrays, Vectors, choose
 
 
@@ -44,6 +44,7 @@ class Sensors:
 
     def conditions(self, scenario: Scenario, seeds: Array) -> Arrays:
         task, observed, found = self._task, self._names, {}
+        pace = np.minimum([scenario.rate.get(name, np.inf) * task.period for name in observed], 1)  # samples a period
         if self._noisy:
             found["sigma"] = draws.same([scenario.noise.get(name, 0) for name in observed], seeds)
         if self._biased:
@@ -52,13 +53,12 @@ class Sensors:
         if self._longest_latency:
             found["latency"] = draws.same(self._latency(scenario), seeds)
         if self._sampled:
-            pace = [min(scenario.rate.get(name, np.inf) * task.period, 1) for name in observed]
-            found["pace"] = draws.same(pace, seeds)  # samples a period
+            found["pace"] = draws.same(pace, seeds)
             found["gaps"] = draws.same([scenario.between.get(name) == "nan" for name in observed], seeds)
         if self._lossy:
             found["dropout"] = draws.same([threshold(scenario.dropout)], seeds)
         if self._faults:
-            found["faults"] = np.vstack([fault.conditions(task, scenario, seeds) for fault in self._faults])
+            found["faults"] = np.vstack([fault.conditions(task, scenario, seeds, pace) for fault in self._faults])
         return found
 
     def draw_noise(self, seeds: Array, periods: Array | int, out: Array) -> Array:
@@ -79,10 +79,10 @@ class Sensors:
             changed["line"], readings = self._delay(v)
         readings = readings + struck["outlier"] + v.get("bias", 0) + (v["sigma"] * white if self._noisy else 0)
         if self._sampled:
-            due = ca.floor(v["count"] * v["pace"] + 1e-9) > ca.floor((v["count"] - 1) * v["pace"] + 1e-9)
+            due = samples_by(v["count"], v["pace"]) > samples_by(v["count"] - 1, v["pace"])
             fresh = ca.logic_or(v["count"] == 0, ca.logic_and(due, struck["freeze"] == 0))
             changed["held"] = readings = ca.if_else(fresh, readings, v["held"])
-            missing = missing + ca.logic_and(v["gaps"], ca.logic_not(due))
+            missing = missing + v["gaps"] * ca.logic_not(due + struck["zero"])
         return changed | {"readings": ca.if_else(struck["zero"], 0, readings), "missing": missing > 0}
 
     def _strike(self, v: Vectors, noise: list[Symbol], effects: Vectors) -> tuple[Symbol, Vectors]:

@@ -11,7 +11,8 @@ from auvdock.codegen.render import render
 from auvdock.core.record import Array, Record
 from auvdock.core.task import Task
 from auvdock.simulation import draws
-from auvdock.simulation.loop import Flights, Integrator, Simulator
+from auvdock.simulation.compiled import Integrator
+from auvdock.simulation.loop import Flights, Simulator
 from auvdock.simulation.outcomes import outcome_names
 from auvdock.targets.probes import tolerance
 from auvdock.targets.reference import ReferencePilot

@@ -1,0 +1,63 @@
+"""What is kept of flown runs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auvdock.core.guard import Status
+from auvdock.core.record import Array
+from auvdock.simulation.outcomes import SOFT
+
+
+@dataclass(frozen=True)
+class History:
+    """Indexed by period, run and entry. NaN once a run has ended."""
+
+    state: Array
+    obs: Array  # the readings, as the controller got them
+    cmd: Array
+    status: Array  # by period and run
+    truth: Array
+
+
+class Statuses:
+    """What the controller said during each run."""
+
+    def __init__(self, count: int) -> None:
+        self._raised = np.zeros(count, int)
+        self.suspect_steps = np.zeros(count, int)
+        self.arrival_distance = np.full(count, np.nan)  # from the goal's centre when ARRIVED rose, in half-widths
+
+    def note(self, runs: Array, status: Array, distance: Array) -> None:
+        said = np.flatnonzero(status)
+        if said.size:
+            runs, status = runs[said], status[said].astype(int)
+            arriving = status & ~self._raised[runs] & Status.ARRIVED != 0
+            self.arrival_distance[runs[arriving]] = distance[said[arriving]]
+            self.suspect_steps[runs] += status & Status.SUSPECT != 0
+            self._raised[runs] |= status
+
+    def raised(self, flag: Status) -> Array:
+        return np.asarray(self._raised & flag != 0)
+
+
+@dataclass(frozen=True)
+class Flights:
+    """One row a run."""
+
+    seeds: Array
+    outcome: Array  # position in `outcome_names`
+    docked: Array
+    time: Array  # when it ended
+    final: Array  # the truth then
+    travel: Array  # the sum of every command's changes, each over its largest size
+    history: History | None
+    steps: Array  # of the controller
+    statuses: Statuses
+    missed_arrival: Array | None = None  # if the soft docks were held
+    strayed: Array | None = None  # if the failed runs were flown on: the least and the most of each truth, else NaN
+    stopped: Array | None = None  # and whether they had given up by the end of that
+
+    @property
+    def soft(self) -> Array:
+        return np.asarray(self.outcome == SOFT)
