@@ -44,4 +44,4 @@ task = Task.define(
 )
 
 if __name__ == "__main__":
-    auvdock.run(task, out="out")  # DDPG and tables: trained, emitted as C, verified, flown and costed
+    auvdock.run(task, out="out")  # a learnt policy and a table: trained, emitted as C, verified, flown and costed

@@ -118,6 +118,11 @@ def test_a_change_to_a_scenario_reaches_those_based_on_it_in_any_order():
     assert (scenarios["rough"].dropout, scenarios["rough"].noise["x_r"], scenarios["rough"].delay) == (0.1, 0.03, 1)
 
 
+def test_a_requirement_that_leaves_out_the_scenario_trained_on_is_pointed_out():
+    assert "designed for rough" in project("required.wide = 0.99").notes[0]
+    assert project("required = {wide = 0.99, rough = 0.9}").notes == []
+
+
 def test_an_init_that_fails_leaves_no_file():
     def fill_the_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
@@ -190,6 +195,7 @@ def test_a_file_as_windows_saves_it():
         ("step = 0.05", "too long for this plant"),
         ("period = 200", "shorter than the time-out"),
         ("[vehicle]\nm = 30,5", "line 2"),
+        ("seed = 1\nperiod =\u00a00.1", r"(at line 2, column 9): 'period =\xa00.1'"),
         ("seed = 1".encode("utf-16"), "UTF-8"),
         ("\n", "empty"),
         pytest.param("a = " + "[" * 5000, "nested too deeply", id="deep"),
@@ -253,13 +259,14 @@ def test_an_operation_that_cannot_be_emitted_is_named():
 
 @pytest.mark.parametrize("example", ["buoyant", "towed"])
 def test_the_example_vehicles_dock_untuned(example):
-    assert soft_share(train("pid", "pid", ROOT / f"examples/{example}.toml", preset="quick"), "wide") >= 0.98
+    bundle = train("pid", "pid", ROOT / f"examples/{example}.toml")
+    assert soft_share(bundle, "rough") >= bundle.task.required["rough"]
 
 
-@pytest.mark.parametrize(("kind", "settings"), [("cells", {}), ("ddpg", {"steps": 30_000, "refinements": 100})])
-def test_the_example_plant_is_solved(kind, settings):
+@pytest.mark.parametrize(("kind", "preset"), [("cells", "default"), ("apg", "quick")])
+def test_the_example_plant_is_solved(kind, preset):
     task = runpy.run_path(ROOT / "examples/hover.py")["task"]
-    assert soft_share(train(kind, kind, task, settings=settings), "loaded") >= 0.99
+    assert soft_share(train(kind, kind, task, preset=preset), "loaded") >= 0.99
 
 
 @pytest.mark.parametrize(

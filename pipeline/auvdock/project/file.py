@@ -1,6 +1,7 @@
 """Reading a project's TOML file."""
 
 import logging
+import re
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -70,11 +71,15 @@ def _read_toml(path: Path) -> dict[str, Any]:
     if not data.strip():
         raise BadInput("it is empty; `auvdock init` writes a project file")
     try:
-        return tomllib.loads(data.decode("utf-8-sig"))
+        text = data.decode("utf-8-sig")
+        return tomllib.loads(text)
     except UnicodeDecodeError:
         raise BadInput("it is not UTF-8 text; save it as UTF-8") from None
     except ValueError as error:
-        raise BadInput(f"it is not valid TOML: {error}") from None
+        # The line, escaped, shows what an editor hides, such as a no-break space.
+        place = re.search(r"\(at line (\d+), column \d+\)$", str(error))
+        line = text.split("\n")[int(place[1]) - 1][:60] if place else ""
+        raise BadInput(f"it is not valid TOML: {error}" + (f": {line!a}" if line else "")) from None
     except RecursionError:
         raise BadInput("it is nested too deeply") from None
 

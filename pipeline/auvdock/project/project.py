@@ -20,7 +20,11 @@ class Project:
 
     @property
     def notes(self) -> list[str]:
-        return [note.text for note in self.problem.hints_of(Note)]
+        """What the user should know before trusting a verdict."""
+        task, notes = self.problem.task, [note.text for note in self.problem.hints_of(Note)]
+        if task.hardest not in task.required:
+            notes.append(f"Controllers are designed for {task.hardest}, but `required` asks nothing of them there.")
+        return notes
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
