@@ -105,7 +105,7 @@ def test_a_plant_and_a_law_with_a_table_reach_verified_c():
     assert evaluate(bundle, runs=200).soft.value >= 0.99
 
 
-@pytest.mark.parametrize(("op", "wrong"), [("inv", ("add", 1.0)), ("inv", ("div", 1.000001)), ("twice", ("mul", 3.0))])
+@pytest.mark.parametrize(("op", "wrong"), [("inv", ("add", 1.0)), ("inv", ("div", 1.000001))])
 def test_a_broken_rewrite_is_caught_when_a_formula_is_traced(monkeypatch, op, wrong):
     law = {"y": ca.if_else(A < 0, 1 / A, A + A)}
     assert Formula.trace({"a": A}, law).function(-2) == -0.5

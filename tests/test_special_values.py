@@ -81,7 +81,10 @@ def test_it_agrees_with_casadi(back_end):
     casadi = ca.Function("f", [X], [ca.vertcat(*NAMED.values())])(CASES.T).full().T
     ours = back_end()
     same = np.isclose(ours, casadi, rtol=1e-5, atol=0, equal_nan=True)
-    same &= (np.signbit(ours) == np.signbit(casadi)) | np.isnan(casadi)
+    # Of two zeros, fmin and fmax give the first in CasADi 3.8 on x86, as ours do. Other builds of it differ.
+    first_wins = not np.signbit(float(ca.Function("tie", [X], [NAMED["fmax"]])([0.0, -0.0, 0.0])))
+    unsettled = np.isin(list(NAMED), [] if first_wins else ["fmin", "fmax", "clip"])
+    same &= (np.signbit(ours) == np.signbit(casadi)) | np.isnan(casadi) | unsettled
     assert {op: CASES[~right][0].tolist() for op, right in zip(NAMED, same.T, strict=True) if not right.all()} == {}
 
 
