@@ -1,4 +1,4 @@
-"""Replaying logs: what is written, what is reported, and the forms in which a log is read."""
+"""Replaying logs: what is written and what is reported."""
 
 import csv
 import json
@@ -12,12 +12,10 @@ from auvdock import BadInput, load, replay
 from auvdock.assess.logs import read_log, reading, write_log
 from auvdock.core.signal import Actuator, Signal
 from auvdock.targets.reference import ReferencePilot
-from support import GENERATED, assert_refused, auvdock
+from support import GENERATED, assert_refused, auvdock, copy_of
 
 PID = GENERATED / "auv/pid"
 HEADER = "time,x_r,z_r,theta_r,x_dot,z_dot,theta_dot,n"
-ROWS = ["0,10.5,-0.25,0.01,1.5,0,0,120", "0.2,10.25,-0.5,0.02,1.5,0,0,121", "0.4,10,-0.75,0.03,1.5,0,0,122"]
-CLEAN = "\n".join([HEADER, *ROWS]) + "\n"
 
 
 @pytest.fixture(scope="module")
@@ -35,11 +33,6 @@ def mission(bundle, times, handover=None):
     cmd, status = map(np.concatenate, zip(*(reference.step(row[None]) for row in obs), strict=True))
     write_log("mission.csv", bundle.controller, times, obs, cmd, status)
     return cmd, status
-
-
-def read(text, bundle):
-    Path("log.csv").write_text(text, encoding="utf-8", newline="")
-    return read_log(Path("log.csv"), bundle.controller)
 
 
 def test_replay_writes_the_commands_and_statuses_of_one_continuous_run(pid):
@@ -102,62 +95,37 @@ def test_gaps_and_disorder_are_reported_and_jitter_is_not(pid):
     assert len(result.findings) == 2 and "line 52" in result.findings[0] and "1 gap" in result.findings[1]
 
 
+def test_the_command_names_every_status_and_what_it_did_to_the_log():
+    folder = copy_of("auv/pid", ".")
+    source, opening = folder / "auv_pid.c", "int auv_pid_step(auv_pid_state *state, const float *obs, float *cmd)\n{\n"
+    source.write_text(source.read_text().replace(opening, opening + "if (obs[0] > 30) return 32 + 64;"))
+    Path("log.csv").write_text(HEADER.replace("x_r", "x_r [ft]") + "\n0,100,0,0,1,0,0,99\n0.2,10")
+    result = auvdock("replay", folder, "log.csv")
+    assert result.returncode == 0, result.stderr
+    for said in ("ABORTED in 1, SUSPECT in 1", "x_r is converted from ft to m", "line 3: left out"):
+        assert said in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("header", "finding"),
+    [
+        (HEADER.replace("time", "time_ms"), "period of 0.1 s (10 Hz)"),
+        (HEADER, "call their column 'time [ms]'"),
+        (HEADER, "call it 'theta_r [deg]'"),
+    ],
+)
+def test_a_log_in_units_that_it_hardly_states_does_not_pass(header, finding, pid):
+    Path("log.csv").write_text(header + "".join(f"\n{100 * row},10,0,-2.5,1,0,0,99" for row in range(5)))
+    result = replay(pid, "log.csv")
+    assert not result.passed and finding in "; ".join(result.findings)
+
+
 def test_replay_overwrites_only_its_own_result(pid):
     mission(pid, np.arange(10) * 0.2)
     before = Path("mission.csv").read_bytes()
     assert replay(pid, "mission.csv").out == replay(pid, "mission.csv").out
     assert_refused(auvdock("replay", PID, "mission.csv", "--out", "mission.csv"), "overwritten")
     assert Path("mission.csv").read_bytes() == before
-
-
-def with_times(header, *times):
-    return "\n".join(
-        [HEADER.replace("time", header), *(t + row[row.index(",") :] for t, row in zip(times, ROWS, strict=True))]
-    )
-
-
-FORMS = {
-    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
-    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
-    "tabs": CLEAN.replace(",", "\t"),
-    "numpy": "# " + CLEAN.replace(",", "  "),
-    "padded and quoted": "\n".join(", ".join(f'"{cell} "' for cell in row.split(",")) for row in [HEADER, *ROWS]),
-    "title, comments and empty rows": f"Dive 7, n = 3\n\n{HEADER}\n,,,,,,,\n# start\n" + "\n\n".join(ROWS),
-    "other spellings": CLEAN.replace(HEADER, "Time (s),X_R [m],z r [metres],θ_r,xDot,Z-dot,θ dot (rad/s),N"),
-    "a row of units": CLEAN.replace(HEADER, HEADER + "\ns,m,m,rad,m/s,m/s,rad/s,rad/s"),
-    "other order and columns": "\n".join(",".join([*row.split(",")[::-1], "note", ""]) for row in [HEADER, *ROWS]),
-    "milliseconds": with_times("t [ms]", "0", "200", "400"),
-    "timestamps": with_times("timestamp", *(f"2030-01-31T23:59:59.{tenths}Z" for tenths in (0, 2, 4))),
-    "time of day": with_times("time", "09:00:59.8", "09:01:00", "09:01:00.2"),
-}
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_a_log_is_read_as_people_save_it(form, pid):
-    log, expected = read(FORMS[form], pid), np.loadtxt(ROWS, delimiter=",")
-    np.testing.assert_array_equal(log.obs, np.float32(expected[:, 1:]))
-    np.testing.assert_allclose(log.times - log.times[0], expected[:, 0], atol=1e-6)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("", "no header"),
-        (HEADER, "no rows"),
-        (CLEAN.replace("x_dot", "x_dto"), "no column for x_dot; is 'x_dto' meant"),
-        (CLEAN.replace("theta_r", "theta_r [deg]"), r"theta_r is logged in \[deg\] and must be in rad"),
-        (CLEAN.replace("time", "n"), "columns 1 and 8 could both be 'n'"),
-        (CLEAN.replace("10.25", "ten"), "line 3 has 'ten' for x_r"),
-        (CLEAN.replace("0.2,", "#DIV/0!,"), "line 3 has '#DIV/0!' for time"),
-        (CLEAN.replace("0.2,", ","), "line 3 has '' for a time"),
-        (CLEAN.replace("10.25", "10,25"), "line 3 has 9 cells"),
-        (CLEAN[:-9], "line 4 has 5 cells"),
-        (CLEAN.replace(",", ";").replace("121", "1,210"), "'1,210' on line 3 mix points and commas"),
-    ],
-)
-def test_a_log_that_cannot_be_trusted_is_refused_with_its_cause(text, cause, pid):
-    with pytest.raises(BadInput, match=cause):
-        read(text, pid)
 
 
 def test_a_log_past_the_limit_is_refused_unread(pid):

@@ -47,6 +47,7 @@ class Replay(Record):
     statuses: dict[str, int]  # rows that raised each
     differences: tuple[Difference, ...]
     findings: tuple[str, ...]  # one line each: a wrong rate, gaps, rows out of order, commands that differ
+    notes: tuple[str, ...] = ()  # on reading the log: what was converted, assumed or left out
     passed: bool  # there are no findings
 
 
@@ -80,6 +81,7 @@ def replay(
     period = task.period if task else None
     logged_period, gaps, findings = _timing(recorded, period)
     differences = _differences(controller, recorded, cmd, tolerance)
+    findings += recorded.doubts
     findings += [
         f"{d.name} differs from the log in {d.differing:,} of {d.compared:,} rows, first on line {d.first_line}"
         for d in differences
@@ -94,6 +96,7 @@ def replay(
         statuses={str(flag.name): count for flag in Status if (count := int(np.count_nonzero(status & flag.value)))},
         differences=tuple(differences),
         findings=tuple(findings),
+        notes=tuple(recorded.notes),
         passed=not findings,
     )
 
@@ -125,13 +128,19 @@ def _timing(log: Log, period: float | None) -> tuple[float | None, list[Gap], li
     if period and abs(logged / period - 1) > _RATE_WITHIN:
         findings.append(
             f"wrong rate: the log has a period of {logged:.4g} s ({1 / logged:.4g} Hz), "
-            f"and the controller one of {period:g} s ({1 / period:.4g} Hz)"
+            f"and the controller one of {period:g} s ({1 / period:.4g} Hz){_unit_hint(logged / period)}"
         )
     gaps = [Gap(line=lines[at], seconds=steps[at]) for at in np.flatnonzero(late)[:_GAPS_LISTED]]
     if gaps:
         count = "1 gap" if late.sum() == 1 else f"{late.sum():,} gaps"
         findings.append(f"{count} in time; the longest, {steps.max():.4g} s, ends on line {lines[steps.argmax()]}")
     return logged, gaps, findings
+
+
+def _unit_hint(ratio: float) -> str:
+    """For a period so many times too long that the log's times are hardly seconds."""
+    unit = {1: "ms", 2: "us", 3: "ns"}.get(round(np.log10(ratio) / 3))
+    return f"; if its times are in {unit}, call their column 'time [{unit}]'" if unit else ""
 
 
 def _differences(controller: Controller, log: Log, cmd: Array, tolerance: float) -> list[Difference]:

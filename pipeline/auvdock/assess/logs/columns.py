@@ -1,8 +1,8 @@
-"""Which column of a log holds which signal, and in which unit."""
+"""Which column of a log holds which signal, and what its name says of its unit."""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Self
@@ -12,9 +12,49 @@ from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput
 from auvdock.core.signal import Signal, names
 
-_TIME_NAMES = ("time", "t", "timestamp", "time_s", "t_s", "seconds")
-_SECONDS = {"": 1.0, "S": 1.0, "MS": 1e-3, "US": 1e-6, "NS": 1e-9}
-_SPELLINGS = {r"RADIANS?|RADS": "RAD", r"MET(?:ER|RE)S?": "M", r"SEC(?:OND)?S?": "S", r"VOLTS?": "V", "REV/S": "RPS"}
+TIME = Signal(name="time", unit="s")
+_TIME_NAMES = ("time", "t", "timestamp", "time_s", "t_s", "seconds")  # the first that a log has is its time
+_OTHER_TIME_NAME = re.compile(
+    r"(?:mission|sim|elapsed|unix|utc|ros|log|sample|date|header)?(?:timestamp|time|stamp|elapsed|epoch|t)"
+    r"(?:boot|utc|unix)?(?:in)?(?P<unit>(?:m|u|mu|n|milli|micro|nano)?(?:s|secs?|seconds))?"
+)
+_BRACKETED = re.compile(r"(?P<name>.*?)\s*[\[({](?P<unit>[^\[\]{}]*)[])}]")
+# Only these, since an ending such as _in or _min is seldom a unit.
+_UNIT_ENDING = re.compile(
+    r"(?P<name>.+?)[_ ,/]+(?:in[_ ])?"
+    r"(?P<unit>(?:deg|degs|degrees|°|rad|[cm]?m|ft)(?:(?:_per_|[_/p])s(?:ec)?)?|dps|rpm|kn|kts?|knots|n_?m)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    at: int  # in a row
+    signal: Signal
+    unit: str  # as its name states it, if it does
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A command that the log lacks has None."""
+
+    obs: list[Column]
+    cmd: list[Column | None]
+    time: Column | None
+
+    @classmethod
+    def find(cls, header: list[str], controller: Controller) -> Self:
+        seen, commanded = column_names(controller)
+        labels = _Labels(header, {*seen, *commanded})
+        obs = list(map(labels.take, seen, controller.observations))
+        cmd = list(map(labels.take, commanded, controller.commands))
+        if missing := [name for name, column in zip(seen, obs, strict=True) if column is None]:
+            raise BadInput(f"the header has no column for {', '.join(missing[:8])}{labels.hint(missing[0])}")
+        return cls([column for column in obs if column], cmd, labels.take_time())
+
+    @property
+    def used(self) -> list[Column]:
+        return [column for column in (*self.obs, *self.cmd, self.time) if column]
 
 
 def column_names(controller: Controller) -> tuple[list[str], list[str]]:
@@ -29,69 +69,63 @@ def plain(label: str) -> str:
     return identifiers([label])[0].replace("_", "")
 
 
-@dataclass(frozen=True)
-class Columns:
-    """Positions in a row. A command that the log lacks has None."""
-
-    header: list[str]
-    obs: list[int]
-    cmd: list[int | None]
-    time: int | None
-
-    @classmethod
-    def find(cls, header: list[str], controller: Controller) -> Self:
-        seen, commanded = column_names(controller)
-        wanted, exact, loose = {*seen, *commanded}, defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
-        for at, cell in enumerate(header):
-            name = _name_in(cell, wanted)
-            (exact[name] if name in wanted else loose[plain(name)]).append(at)
-
-        def position(name: str) -> int | None:
-            match exact.get(name) or loose.pop(plain(name), []):
-                case [first, second, *_]:
-                    raise BadInput(f"columns {first + 1} and {second + 1} could both be {name!r}; rename one")
-                case found:
-                    return found[0] if found else None
-
-        obs, cmd = list(map(position, seen)), list(map(position, commanded))
-        if missing := [name for name, at in zip(seen, obs, strict=True) if at is None]:
-            nearest = get_close_matches(plain(missing[0]), loose, n=1)
-            hint = f"; is {header[loose[nearest[0]][0]].strip()!r} meant for {missing[0]}?" if nearest else ""
-            raise BadInput(f"the header has no column for {', '.join(missing[:8])}{hint}")
-        clocks = (position(name) for name in _TIME_NAMES if name not in wanted)
-        time = next((at for at in clocks if at is not None), None)
-        return cls(header, [at for at in obs if at is not None], cmd, time)
-
-    def check_units(self, controller: Controller, row_of_units: Sequence[str] | None) -> float:
-        """Refuse a stated unit that is not the signal's. Returns the seconds in one unit of the time column."""
-        wanted = {name for group in column_names(controller) for name in group}
-        units = row_of_units or [cell.strip().lstrip("'").removeprefix(_name_in(cell, wanted)) for cell in self.header]
-        signals: list[Signal] = [*controller.observations, *controller.commands]
-        for signal, at in zip(signals, [*self.obs, *self.cmd], strict=True):
-            if at is not None and signal.unit and _unit(units[at]) not in ("", _unit(signal.unit)):
-                raise BadInput(
-                    f"{signal.name} is logged in {units[at].strip()} and must be in {signal.unit}; convert it"
-                )
-        if self.time is not None and _unit(units[self.time]) not in _SECONDS:
-            raise BadInput(f"the time is logged in {units[self.time].strip()}; use s, ms, us or ns")
-        return 1.0 if self.time is None else _SECONDS[_unit(units[self.time])]
-
-
 def count_named(header: list[str], wanted: dict[str, str]) -> int:
     """How many cells name a signal. `wanted` maps each signal's name to its plain form."""
-    return len({plain(_name_in(cell, set(wanted))) for cell in header} & set(wanted.values()))
+    found = [_name_and_unit(cell, wanted)[0] for cell in header]
+    found += [match["name"] for name in found if (match := _UNIT_ENDING.fullmatch(name))]
+    return len(set(map(plain, found)) & set(wanted.values()))
 
 
-def _name_in(cell: str, wanted: set[str]) -> str:
-    """A header's cell without a unit in brackets, or the quote that keeps it text in a spreadsheet."""
-    if cell in wanted:
-        return cell
-    name = cell.strip().lstrip("'")
-    return name if name in wanted else re.sub(r"\s*[\[(][^\[\]()]*[])]$", "", name)
+class _Labels:
+    """The cells of a header. A signal takes the one with its very name, else a like one, else one with a unit after."""
+
+    def __init__(self, header: list[str], wanted: set[str]) -> None:
+        self._header, self._wanted = header, wanted
+        self._exact, self._like, self._with_ending = (defaultdict[str, dict[int, str]](dict) for _ in range(3))
+        for at, cell in enumerate(header):
+            name, unit = _name_and_unit(cell, wanted)
+            if name in wanted:
+                self._exact[name][at] = unit
+                continue
+            self._like[plain(name)][at] = unit
+            if match := _UNIT_ENDING.fullmatch(name):
+                ending = re.sub("(?i)(?:_per_|_|(?<=[mt])p)(?=s)", "/", match["unit"]).replace("_", " ")
+                self._with_ending[plain(match["name"])][at] = unit or ending
+        self._taken = set[int]()
+
+    def take(self, name: str, signal: Signal) -> Column | None:
+        for candidates in (self._exact[name], self._like[plain(name)], self._with_ending[plain(name)]):
+            match [at for at in candidates if at not in self._taken]:
+                case [first, second, *_]:
+                    raise BadInput(f"columns {first + 1} and {second + 1} could both be {name!r}; rename one")
+                case [at]:
+                    self._taken.add(at)
+                    return Column(at, signal, candidates[at])
+        return None
+
+    def take_time(self) -> Column | None:
+        for name in _TIME_NAMES:
+            if name not in self._wanted and (column := self.take(name, TIME)):
+                from_ros = self._header[column.at].strip() == "%time"  # as `rostopic echo -p` writes it
+                return Column(column.at, TIME, "ns") if from_ros else column
+        for name, (at, unit) in self._left().items():
+            if match := _OTHER_TIME_NAME.fullmatch(name.lower()):
+                return Column(at, TIME, unit or (match["unit"] or "").replace("mu", "u"))
+        return None
+
+    def hint(self, name: str) -> str:
+        left = self._left()
+        nearest = get_close_matches(plain(name), left, n=1)
+        return f"; is {self._header[left[nearest[0]][0]].strip()!r} meant for {name}?" if nearest else ""
+
+    def _left(self) -> dict[str, tuple[int, str]]:
+        cells = ((name, at, unit) for name, places in self._like.items() for at, unit in places.items())
+        return {name: (at, unit) for name, at, unit in cells if at not in self._taken}
 
 
-def _unit(text: str) -> str:
-    unit = re.sub(r"[][()\s*·.]", "", text.replace("µ", "u")).upper().strip("-")
-    for spelling, symbol in _SPELLINGS.items():
-        unit = re.sub(rf"\b(?:{spelling})\b", symbol, unit)
-    return unit
+def _name_and_unit(cell: str, wanted: Collection[str]) -> tuple[str, str]:
+    """Without the brackets of the unit, or the quote that keeps a name text in a spreadsheet."""
+    name = cell if cell in wanted else cell.strip().lstrip("'")
+    if name not in wanted and len(name) < 200 and (match := _BRACKETED.fullmatch(name)):
+        return match["name"], match["unit"].strip()
+    return name, ""

@@ -39,5 +39,7 @@ def command(
             print_table(["command", "rows logged", "differing", "largest difference"], rows)
         else:
             print("the log has no commands to compare with")
+        for note in result.notes:
+            print(f"Note: {note}.")
     if not result.passed:
         raise CheckFailed("; ".join(result.findings))
