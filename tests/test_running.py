@@ -83,17 +83,24 @@ def test_the_report_in_a_browser(finished):
         assert page.inner_text("h1") == TITLE and page.title().startswith(TITLE)
         assert page.locator("#robustness th", has_text=STRESS).count() == 1
 
-        for answer, text in (("#fly", "ddpg"), ("#verified", "Yes"), ("#fits", "Yes"), ("#summary table", None)):
+        for answer, text in (
+            ("#fly", "ddpg"),
+            ("#verified", "Yes"),
+            ("#fits", "Yes"),
+            ("#summary table >> nth=0", None),
+        ):
             box = page.locator(answer).bounding_box()
             assert box["y"] + box["height"] <= 650
             assert text is None or page.inner_text(f"{answer} strong") == text
-        for section in ("fly", "flight", "arrival", "robustness", "learning", "surfaces", "verification", "cost"):
+        for section in ("fly", "flight", "arrival", "statuses", "robustness", "surfaces", "verification", "cost"):
             text = page.inner_text(f"#{section}")
-            assert text.count("ddpg") - text.count("_ddpg") - text.count("parts ddpg") == text.count(REFINED) > 0, (
-                section
-            )
+            assert text.count("ddpg") - text.count("_ddpg") == text.count(REFINED) > 0, section
         assert "open-loop" in page.inner_text("#summary table") and "no room" in page.inner_text("#summary")
         assert str(report.controllers[1].hardest.soft) in page.inner_text("#flight")
+        stray = report.controllers[1].hardest.straying.extremes[0]
+        assert f"position {stray.least:.3g} to {stray.most:.3g} m" in page.inner_text("#statuses")
+        assert f"0 of {sum(at.runs for at in report.best.evaluations.values()):,}" in page.inner_text("#summary")
+        assert "ABORTED (32), SUSPECT (64)" in page.inner_text("#interface")
         assert report.best.fingerprint in page.inner_text("#record")
         assert "cart_ddpg_step" in page.inner_text("#interface")
         assert f"{report.best.costs['cortex-m4f'].instructions.worst_case:,}" in page.inner_text("#cost")
@@ -191,7 +198,7 @@ def test_without_the_arm_tools_the_host_is_checked_and_one_line_says_what_to_ins
         run(project("pid", targets=("cortex-m7",)), "out")
 
 
-def test_the_command_trains_for_real_and_ends_with_one_table():
+def test_the_command_trains_for_real_and_ends_with_its_tables():
     Path("motor.toml").write_text('problem = "dc_motor"\ntargets = ["host"]\n[required]\nwide = 0.95\n')
     result = auvdock("run", "motor.toml", "--quick")
     assert result.returncode == 1 and "error: no controller is ready" in result.stderr  # a sixth of the starts are lost

@@ -13,8 +13,8 @@ from auvdock.core.task import Task
 from auvdock.report.canvas import colour_of
 from auvdock.report.pictures import pictures
 from auvdock.report.results import Report
-from auvdock.report.samples import HELD
-from auvdock.report.summary import size, summary
+from auvdock.report.samples import REPEATS
+from auvdock.report.summary import conduct, out_of, size, strayed, summary
 
 
 def page(report: Report, task: Task, bundles: Mapping[str, Bundle]) -> str:
@@ -30,19 +30,21 @@ def page(report: Report, task: Task, bundles: Mapping[str, Bundle]) -> str:
         qualifier={at.kind: at.method.removeprefix(at.kind) for at in report.controllers}.get,
         duration=duration,
         size=size,
+        out_of=out_of,
+        strayed=strayed,
         count="{:,.0f}".format,
         figure=_figure,
         setting=_setting,
     )
-    flown = [controller for controller in report.controllers if controller.evaluations]
     return environment.get_template("page.html.j2").render(
         report=report,
         task=task,
         bundles=bundles,
-        flown=flown,
+        flown=report.flown,
         summary=summary(report),
-        pictures=pictures(task, flown, bundles),
-        held=HELD,
+        conduct=conduct(report),
+        pictures=pictures(task, report.flown, bundles),
+        repeats=REPEATS,
         statuses=list(Status),
     )
 

@@ -3,12 +3,13 @@
 from typing import Any, Self
 
 from auvdock.assess.cost import Cost
-from auvdock.assess.evaluate import Evaluation
+from auvdock.assess.evaluation import Evaluation
 from auvdock.assess.verify import Verification
 from auvdock.bundle import Bundle
 from auvdock.core.budget import Budget
 from auvdock.core.record import Record
 from auvdock.design import credit
+from auvdock.report.verdicts import evidence, objections_from
 
 
 class Assessment(Record):
@@ -16,7 +17,7 @@ class Assessment(Record):
 
     kind: str
     method: str  # the kind, and whatever else made it
-    ready: bool  # verified, within budget, and as soft as the task requires
+    ready: bool  # verified, within budget, shown to be as soft as the task requires, and never falsely arrived
     objections: tuple[str, ...]
     folder: str | None  # of its bundle, from the report's
     fingerprint: str | None
@@ -41,11 +42,7 @@ class Assessment(Record):
             *([error] if error else []),
             *(f"fails verification; {failure}" for failure in (verification.failures[:1] if verification else [])),
             *(line for cost in costs.values() for line in cost.broken),
-            *(
-                f"{at.soft if at.soft.interval else 'not'} soft on {name}, and the task asks for {100 * at.required:g}%"
-                for name, at in evaluations.items()
-                if at.required and not at.meets_requirement
-            ),
+            *(line for evaluation in evaluations.values() for line in objections_from(evaluation)),
         ]
         return cls(
             kind=kind,
@@ -76,23 +73,33 @@ class Assessment(Record):
     def hardest(self) -> Evaluation:
         return list(self.evaluations.values())[-1]
 
+    @property
+    def evidence(self) -> list[str]:
+        """How it did where the task has a requirement, and in the scenario that it was designed for in any case."""
+        return [evidence(at) for at in self.evaluations.values() if at.required or at is self.hardest]
+
 
 class Report(Record):
-    auvdock_report: int = 1  # the format
+    auvdock_report: int = 2  # the format
     title: str
     problem: str
+    goal: tuple[str, ...]  # the observations that it bounds
     passed: bool
     failures: tuple[str, ...]  # why it has not passed
     recommended: str | None  # the kind to fly
     target: str  # the one that the summary shows
     notes: tuple[str, ...]
-    older: tuple[str, ...] = ()  # the folders beside this report that earlier runs made
+    older: tuple[str, ...]  # the folders beside this report that earlier runs made
     controllers: tuple[Assessment, ...]
     command: str | None  # that repeats the run; absent if the project was made in Python
     preset: str
     seed: int
     budget: Budget
     versions: dict[str, str]
+
+    @property
+    def flown(self) -> list[Assessment]:
+        return [controller for controller in self.controllers if controller.evaluations]
 
     @property
     def best(self) -> Assessment | None:

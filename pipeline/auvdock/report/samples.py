@@ -9,12 +9,11 @@ from auvdock.assess.evaluate import Evaluation
 from auvdock.bundle import Bundle
 from auvdock.core.record import Array
 from auvdock.core.task import Task
-from auvdock.simulation import draws
 from auvdock.simulation.loop import Flights
 from auvdock.targets.pilot import Pilot
 
 PATHS, FAILED_PATHS, ARRIVALS = 20, 6, 400
-HELD = 10  # periods for which a control surface's observation is held, so that filters and running commands settle
+REPEATS = 10  # of a control surface's first step, so that a command gets past its slew limit
 _MOST_POINTS, _PIXELS = 400, 64
 
 
@@ -47,8 +46,10 @@ def sample(bundle: Bundle, hardest: Evaluation) -> Sample:
 
 
 def settled_commands(task: Task, pilot: Pilot, obs: Array) -> Array:
-    pilot.reset(np.tile(task.handover, (len(obs), 1)))
-    for _ in range(HELD):
+    """Each step is the first after a reset: later, the monitor would take the same readings for a frozen feed."""
+    cmd = np.tile(task.handover, (len(obs), 1))
+    for _ in range(REPEATS):
+        pilot.reset(cmd)
         cmd = pilot.step(obs)[0]
     return cmd
 
@@ -76,15 +77,14 @@ def plane(seen: Array, entries: Array) -> tuple[Array, tuple[float, float, float
 
 def _tracks(task: Task, pilot: Pilot, scenario: str, seeds: list[int]) -> list[Track]:
     flights = simulator(task).fly(pilot, scenario, np.array(seeds), record=True)
-    history, (_, parameters) = flights.history, draws.starts(task, task.scenario(scenario), flights.seeds)
+    history = flights.history
     assert history is not None
     tracks = []
-    for run, param in enumerate(parameters.T):
+    for run in range(len(seeds)):
         periods = np.flatnonzero(np.isfinite(history.status[:, run]))
         periods = periods[:: 1 + len(periods) // _MOST_POINTS]
         times = periods * task.period
-        at = {"x": history.state[periods, run], "param": np.tile(param, (len(times), 1)), "t": times[:, None]}
         cmd = np.vstack([task.handover, history.cmd[periods, run]])
-        obs = np.vstack([task.observe.evaluate(at)["obs"], flights.final[run]])
+        obs = np.vstack([history.truth[periods, run], flights.final[run]])
         tracks.append(Track(np.append(times, flights.time[run]), obs, np.vstack([cmd[1:], cmd[-1]]), flights.soft[run]))
     return tracks

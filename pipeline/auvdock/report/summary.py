@@ -1,19 +1,49 @@
-"""The one table that sums up a run, on the terminal and at the top of the report."""
+"""The two tables that sum up a run, on the terminal and at the top of the report."""
+
+from collections.abc import Iterable
 
 from auvdock.assess.cost.figures import duration
-from auvdock.assess.evaluate import Evaluation
+from auvdock.assess.evaluation import Evaluation
+from auvdock.assess.statistics import Share
 from auvdock.report.results import Assessment, Report
+from auvdock.report.verdicts import lower_bound
+
+Table = tuple[list[str], list[list[str]]]  # a header, and one row a controller
 
 
-def summary(report: Report) -> tuple[list[str], list[list[str]]]:
-    """The header and one row a controller. A figure that was not measured is a dash."""
-    rows = [_cells(controller, report.target) for controller in report.controllers]
-    header = [*max(rows, key=len)]
-    return header, [[row.get(column, "-") for column in header] for row in rows]
+def summary(report: Report) -> Table:
+    return _table([_cells(controller, report.target) for controller in report.controllers])
+
+
+def conduct(report: Report) -> Table:
+    """What each controller that was flown said of its runs, and where it took the failures, over all scenarios."""
+    return _table([_conduct_cells(controller, report.goal) for controller in report.flown])
 
 
 def size(count: int) -> str:
     return f"{count / 1024:,.1f} KB" if count >= 1024 else f"{count} B"
+
+
+def out_of(*shares: Share | None) -> str:
+    counted = [share for share in shares if share]
+    return f"{sum(at.count for at in counted):,} of {sum(at.runs for at in counted):,}" if counted else "-"
+
+
+def strayed(evaluations: Iterable[Evaluation], observations: Iterable[str]) -> str:
+    """The range of each of these observations, over the failed runs that were flown on."""
+    extremes = [extreme for at in evaluations if at.straying for extreme in at.straying.extremes]
+    ranges = []
+    for name in observations:
+        if found := [extreme for extreme in extremes if extreme.name == name]:
+            least, most = min(at.least for at in found), max(at.most for at in found)
+            ranges.append(f"{name} {least:.3g} to {most:.3g} {found[0].unit}".rstrip())
+    return ", ".join(ranges) or "-"
+
+
+def _table(rows: list[dict[str, str]]) -> Table:
+    """A figure that was not measured is a dash."""
+    header = [*max(rows, key=len, default={})]
+    return header, [[row.get(column, "-") for column in header] for row in rows]
 
 
 def _cells(controller: Assessment, target: str) -> dict[str, str]:
@@ -38,7 +68,18 @@ def _cells(controller: Assessment, target: str) -> dict[str, str]:
 
 def _outcome(evaluation: Evaluation) -> str:
     if evaluation.soft.interval:
-        return str(evaluation.soft)
+        return f"{evaluation.soft}" + (f" (at least {lower_bound(evaluation)})" if evaluation.required else "")
     if evaluation.time is None:
         return "no dock"
     return f"{'soft' if evaluation.soft.count else 'hard'}, {evaluation.time.median:g} s"
+
+
+def _conduct_cells(controller: Assessment, goal: Iterable[str]) -> dict[str, str]:
+    evaluations = controller.evaluations.values()
+    return {
+        "controller": controller.method,
+        "false arrivals": out_of(*(at.arrivals.false for at in evaluations)),
+        "missed arrivals": out_of(*(at.arrivals.missed for at in evaluations)),
+        "gave up": out_of(*(at.gave_up for at in evaluations)),
+        "failed runs strayed": strayed(evaluations, goal),
+    }

@@ -30,9 +30,10 @@ from auvdock.report import report_files
 from auvdock.report.results import Assessment, Report, failures, recommendation
 from auvdock.targets.emulated import missing_tools
 from auvdock.targets.toolchain import host_compiler
+from auvdock.targets.tools import ToolFailed
 from auvdock.workflows.output import Output
 
-_RUNS = {"default": (20_000, 2_000), "quick": (1_000, 300)}  # of each scenario, and of each level of a sweep
+_RUNS = {"default": (20_000, 2_000), "quick": (1_000, 300)}  # of each scenario at first, and of a sweep's levels
 _AT_ONCE = 2  # processes, since each learner brings its own torch
 _USUAL_TARGET = "cortex-m4f"
 _LIBRARIES = ("auvdock", "casadi", "numpy", "torch", "onnx", "onnxruntime")
@@ -59,6 +60,7 @@ def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False, 
         report = Report(
             title=loaded.title,
             problem=loaded.problem.task.name,
+            goal=tuple(loaded.problem.task.goal.spans),
             passed=not failures(assessments),
             failures=tuple(failures(assessments)),
             recommended=recommendation(assessments),
@@ -117,7 +119,7 @@ class _Plan:
         """Every scenario, with the sweeps on the hardest one that the task has a requirement for."""
         task, (runs, runs_a_level) = bundle.task, _RUNS[self.preset]
         log.info("%s: evaluating", bundle.controller.name)
-        evaluations = {name: evaluate(bundle, name, runs) for name in task.scenarios}
+        evaluations = {name: evaluate(bundle, name, runs, decide=True) for name in task.scenarios}
         base = next((name for name in reversed(task.scenarios) if name in task.required), task.hardest)
         swept = tuple(sweeps(bundle, task.scenario(base), range(runs_a_level)))
         return evaluations | {base: evaluations[base].but(sweeps=swept)}
@@ -136,7 +138,7 @@ def _make_all(plan: _Plan) -> tuple[list[Assessment], dict[str, Bundle]]:
             bundles[kind] = result
             queue.append((kind, partial(plan.assess, kind, result)))
             continue
-        if isinstance(result, OSError):  # such as a full disk, which says nothing of the controller
+        if isinstance(result, ToolFailed | OSError):  # a broken compiler or a full disk says nothing of the controller
             raise result
         if not isinstance(result, Assessment):
             log.debug("%s failed", kind, exc_info=result)

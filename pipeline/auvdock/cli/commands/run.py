@@ -31,11 +31,14 @@ def command(
 
 
 def _show(report: "Report", out: Path) -> None:
-    from auvdock.report.summary import summary
+    from auvdock.report.summary import conduct, summary
 
     print()
     print_table(*summary(report))
     print()
+    if report.flown:
+        print_table(*conduct(report))
+        print()
     for controller in report.controllers:
         if not controller.ready:
             print(f"{controller.method} is not ready: {'; '.join(controller.objections)}.")
@@ -43,5 +46,5 @@ def _show(report: "Report", out: Path) -> None:
     if report.older:
         print(f"Older, and not from this run: {', '.join(str(out / folder) for folder in report.older)}")
     if best := report.best:
-        print(f"Fly {best.method}: {out / str(best.folder)}")
+        print(f"Fly {best.method}: {out / str(best.folder)}", *best.evidence, sep="\n")
     print(f"Report: {out / 'report.html'}")

@@ -1,0 +1,39 @@
+"""What the runs of one scenario hold against a controller, or show for it, in words."""
+
+import math
+from collections.abc import Iterator
+
+from auvdock.assess.evaluation import Evaluation
+
+
+def objections_from(evaluation: Evaluation) -> Iterator[str]:
+    """A false arrival counts in any scenario, required or not: the vehicle stops, and reports a dock, in open water."""
+    soft, name, false = evaluation.soft, evaluation.scenario, evaluation.arrivals.false
+    if not evaluation.meets_requirement:
+        asked = f"the task asks for {100 * (evaluation.required or 0):g}%"
+        if evaluation.verdict == "undecided":
+            yield f"{soft} soft on {name}, but {soft.runs:,} runs show only {lower_bound(evaluation)}, and {asked}"
+        else:
+            yield f"{soft if soft.interval else 'not'} soft on {name}, and {asked}"
+    if false.count:
+        seed = evaluation.arrivals.false_seeds[0]
+        yield f"a false arrival in {false.count:,} of {false.runs:,} runs of {name}, first with seed {seed}"
+
+
+def lower_bound(evaluation: Evaluation) -> str:
+    """Of the share of soft docks. It is rounded down, so that it never seems to meet what it does not."""
+    soft = evaluation.soft
+    if soft.interval is None:
+        return "-"
+    places = max(2, len(str(soft.runs - 1)) - 2)
+    return f"{math.floor(soft.interval[0] * 10 ** (places + 2)) / 10**places:.{places}f}%"
+
+
+def evidence(evaluation: Evaluation) -> str:
+    soft, name = evaluation.soft, evaluation.scenario
+    if soft.interval is None:
+        found = f"Its one run of {name} is {'' if soft.count else 'not '}soft"
+    else:
+        found = f"It is {soft} soft in {soft.runs:,} runs of {name}, with a lower bound of {lower_bound(evaluation)}"
+    asked = f"{100 * evaluation.required:g}% is required" if evaluation.required else "nothing is required there"
+    return f"{found}; {asked}."
