@@ -21,5 +21,5 @@ def cost(bundle: Folder | Bundle, target: str = "host", budget: Budget | None = 
     else:
         from auvdock.assess.cost.counted import count_on_target  # its libraries are slow to import
 
-        measured = count_on_target(bundle, target, budget.clock)
+        measured = count_on_target(bundle, target, budget)
     return measured.but(broken=broken_limits(measured, budget))

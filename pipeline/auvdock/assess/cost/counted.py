@@ -8,12 +8,15 @@ from itertools import chain
 
 import numpy as np
 
-from auvdock.assess.cost.cycles import TIMINGS
+from auvdock.assess.cost.cycles import TIMINGS, Timing
 from auvdock.assess.cost.figures import Cost, Estimate, Instructions, Memory, Part
+from auvdock.assess.cost.flash import FlashReads, usual_wait_states
 from auvdock.assess.cost.flow import Flow, deepest_stack, flows_of
 from auvdock.assess.cost.inputs import handover, ordinary_runs, rare_runs
+from auvdock.assess.cost.parts import Parts
 from auvdock.assess.cost.paths import Paths
 from auvdock.bundle import Bundle
+from auvdock.core.budget import Budget
 from auvdock.core.controller import Controller
 from auvdock.core.record import Array
 from auvdock.targets.emulated import EmulatedPilot
@@ -21,14 +24,13 @@ from auvdock.targets.emulated.image import Image
 from auvdock.targets.emulated.tracer import Tracer
 
 log = logging.getLogger(__name__)
-_GUARDS = "guards"
 # The elementary functions loop a fixed number of times, but only for some arguments. Which loops of a copying routine
 # run is settled by the sizes in each call.
 IDLE_TURNS = {"math_fmod": 32, "math_reduce": 3, "math_sqrt": 3, "memcpy": 0, "memmove": 0, "memset": 0}
 _BLOCKS_TO_TRACE, _FEWEST_STEPS = 250_000, 4  # tracing takes a few microseconds a block
 
 
-def count_on_target(bundle: Bundle, target: str, clock: float | None) -> Cost:
+def count_on_target(bundle: Bundle, target: str, budget: Budget) -> Cost:
     controller, timing = bundle.controller, TIMINGS[target]
     log.info("counting the instructions of %s on %s", controller.name, target)
     pilot = EmulatedPilot(controller, bundle.sources(), target)
@@ -45,20 +47,33 @@ def count_on_target(bundle: Bundle, target: str, clock: float | None) -> Cost:
             for obs in run:
                 yield paths.follow(chain.from_iterable(map(addresses, tracer.step(obs))))
 
+    clock = budget.clock or timing.clock
+    wait_states = usual_wait_states(clock) if budget.wait_states is None else budget.wait_states
+    flash = FlashReads(timing.flash, tracer) if timing.flash and wait_states else None
+
     runs, origin = ordinary_runs(bundle)
     ordinary = _affordable(visits(runs))
     rare = rare_runs(controller)
     seen = np.array([*ordinary, *visits(rare)])
+    if flash:
+        flash.watch(runs, handover(controller))
+        flash.watch(rare, handover(controller))
     if _make_every_unit_fire(tracer):
         list(visits([runs[0][:2], rare[0][:2]]))  # `paths` learns from them, though no real input gave these counts
+        if flash:
+            flash.watch([runs[0][:1]], handover(controller))
     notes = _bound_loops(image, flows[0], paths, controller)
 
-    names, instructions, cycles = _costs_by_part(image, flows[0], target)
-    typical, clock = ordinary.mean(axis=0), clock or timing.clock
-    mean, worst, worst_cycles = typical @ instructions, paths.longest(instructions), paths.longest(cycles)
+    parts = Parts(image, flows[0])
+    instructions = parts.totals(lambda block: [1] * len(block))
+    cycles = parts.totals(lambda block: list(map(timing.cycles, block)))
+    if flash:
+        cycles += wait_states * parts.totals(flash.each)
+    typical = ordinary.mean(axis=0)
+    mean, worst, worst_cycles = typical @ instructions, paths.longest(instructions), np.ceil(paths.longest(cycles))
     mean_cycles, longest_step = (typical @ cycles).sum(), worst_cycles.sum() / clock
     sizes, stack = image.sizes, max(deepest_stack(image, flow) for flow in flows)
-    constants = _constants_by_part(image, names)
+    constants = parts.constants()
     return Cost(
         controller=controller.name,
         target=target,
@@ -75,15 +90,16 @@ def count_on_target(bundle: Bundle, target: str, clock: float | None) -> Cost:
         ),
         estimate=Estimate(
             clock=clock,
+            wait_states=wait_states if flash else 0,
             mean_cycles=mean_cycles,
             worst_cycles=worst_cycles.sum(),
             mean_time=mean_cycles / clock,
             worst_time=longest_step,
-            method=timing.method,
+            method=timing.method + _on_flash(timing, wait_states),
         ),
         parts=tuple(
             Part(name=name, mean=mean[at], worst_case=worst[at], worst_cycles=worst_cycles[at], constants=constants[at])
-            for at, name in enumerate(names)
+            for at, name in enumerate(parts.names)
         ),
         longest_step=longest_step,
         share_of_period=longest_step / controller.task.period if controller.task else None,
@@ -110,37 +126,10 @@ def _make_every_unit_fire(tracer: Tracer) -> bool:
     return bool(arrays)
 
 
-def _part_of(functions: list[str]) -> str:
-    """The layer, or else the stage, that a chain of calls belongs to."""
-    stages = [function.split(".")[0].removeprefix("stage_") for function in functions if function.startswith("stage_")]
-    layers = [match[0] for stage in stages if (match := re.match(r"\w+_layer\d+", stage))]
-    return next(iter(layers + stages), _GUARDS)
-
-
-def _costs_by_part(image: Image, flow: Flow, target: str) -> tuple[list[str], Array, Array]:
-    """The parts' names, then each block's instructions and cycles: one row a block and one column a part."""
-    columns, entries = {_GUARDS: 0}, []
-    for row, block in enumerate(flow.blocks):
-        callers = [function for call in block.callers for function in image.functions[call.address]]
-        for instruction in block.instructions:
-            column = columns.setdefault(_part_of(callers + image.functions[instruction.address]), len(columns))
-            entries.append((row, column, TIMINGS[target].cycles(instruction)))
-    rows, parts, each = np.array(entries).T
-    instructions, cycles = np.zeros((2, len(flow.blocks), len(columns)), int)
-    np.add.at(instructions, (rows, parts), 1)
-    np.add.at(cycles, (rows, parts), each)
-    return list(columns), instructions, cycles
-
-
-def _constants_by_part(image: Image, names: list[str]) -> list[int]:
-    """An array belongs to the part with the longest name that it starts with. The rest count as the guards'."""
-    owned = dict.fromkeys(names, 0)
-    for symbol, span in image.symbols.items():
-        owners = [name for name in names if symbol.startswith(f"stage_{name}_")]
-        if owners and span.start not in image.instructions:
-            owned[max(owners, key=len)] += len(span)
-    owned[_GUARDS] += image.sizes.constants - sum(owned.values())
-    return list(owned.values())
+def _on_flash(timing: Timing, wait_states: int) -> str:
+    if not timing.flash:
+        return ""
+    return f"; {wait_states} wait states for each {timing.flash.line_bytes} bytes of flash that are not in its caches"
 
 
 def _bound_loops(image: Image, flow: Flow, paths: Paths, controller: Controller) -> list[str]:

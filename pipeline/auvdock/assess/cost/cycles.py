@@ -1,9 +1,10 @@
-"""Rough timing models. They leave out wait states, caches and interrupts, which depend on the board."""
+"""Rough timing models. They leave out interrupts and other users of the bus, which depend on the board."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from auvdock.assess.cost.flash import Flash
 from auvdock.assess.cost.flow import branch_of
 from auvdock.targets.emulated.image import Instruction
 
@@ -13,15 +14,7 @@ class Timing:
     clock: float  # Hz, of a common part
     cycles: Callable[[Instruction], int]
     method: str
-
-
-def _words_listed(instruction: Instruction) -> int:
-    """How many 32-bit registers an operand such as {r4, r5, lr} or {d8-d15} names."""
-    words = 0
-    for entry in re.findall(r"[\w-]+", "".join(re.findall(r"{(.*)}", instruction.operands))):
-        numbers = [int(number) for number in re.findall(r"\d+", entry)] or [0]
-        words += (numbers[-1] - numbers[0] + 1) * (2 if entry[0] == "d" else 1)
-    return words
+    flash: Flash | None = None
 
 
 def _by_mnemonic(cycles: dict[str, int], instruction: Instruction) -> int:
@@ -31,11 +24,11 @@ def _by_mnemonic(cycles: dict[str, int], instruction: Instruction) -> int:
 def _cortex_m4(instruction: Instruction) -> int:
     slow = {"vdiv|vsqrt": 14, "[su]div": 12, "vn?ml[as]|vfn?m[as]|ldrd|strd": 3, "v?ldr|v?str|ml[as]": 2}
     refill = 2 if branch_of(instruction) else 0
-    return _by_mnemonic(slow, instruction) + _words_listed(instruction) + refill
+    return _by_mnemonic(slow, instruction) + instruction.words_listed + refill
 
 
 def _cortex_m7(instruction: Instruction) -> int:
-    return _by_mnemonic({"vdiv|vsqrt": 18, "[su]div": 12}, instruction) + _words_listed(instruction) // 2
+    return _by_mnemonic({"vdiv|vsqrt": 18, "[su]div": 12}, instruction) + instruction.words_listed // 2
 
 
 def _in_order_aarch64(instruction: Instruction) -> int:
@@ -46,14 +39,14 @@ TIMINGS = {
     "cortex-m4f": Timing(
         168e6,
         _cortex_m4,
-        "1 cycle an instruction; 2 a load or store, 1 + N for N registers, 3 a branch, 14 a division or root; "
-        "no wait states",
+        "1 cycle an instruction; 2 a load or store, 1 + N for N registers, 3 a branch, 14 a division or root",
+        Flash(line_bytes=16, code_lines=64, data_lines=8),  # the STM32F4's accelerator
     ),
     "cortex-m7": Timing(
         400e6,
         _cortex_m7,
-        "1 cycle an instruction; 1 + N/2 to load or store N registers, 18 a division or root; "
-        "no dual issue, stalls or wait states",
+        "1 cycle an instruction; 1 + N/2 to load or store N registers, 18 a division or root; no dual issue",
+        Flash(line_bytes=32, code_lines=128, data_lines=128),  # the smallest caches of an STM32F7, 4 KB each
     ),
     "aarch64": Timing(
         1.2e9,

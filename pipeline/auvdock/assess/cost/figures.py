@@ -33,6 +33,7 @@ class Estimate(Record):
     """No emulator here keeps time, so these follow from the instructions by `method`."""
 
     clock: float  # Hz
+    wait_states: int = 0  # cycles for each line that is read from flash
     mean_cycles: float
     worst_cycles: int
     mean_time: float
@@ -90,7 +91,9 @@ def broken_limits(cost: Cost, budget: Budget) -> list[str]:
         if most is not None and used > most
     ]
     if budget.deadline is not None and cost.longest_step > budget.deadline:
-        basis = f"estimated at {cost.estimate.clock / 1e6:g} MHz" if cost.estimate else "measured"
+        basis = "measured"
+        if estimate := cost.estimate:
+            basis = f"estimated at {estimate.clock / 1e6:g} MHz with {estimate.wait_states} wait states"
         longest, deadline = duration(cost.longest_step), duration(budget.deadline)
         broken.append(f"{subject} takes up to {longest} a step ({basis}), and the deadline is {deadline}")
     return broken

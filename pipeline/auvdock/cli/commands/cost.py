@@ -30,6 +30,9 @@ def command(
     clock: Annotated[
         str | None, typer.Option(metavar="RATE", help="The emulated processor's clock, in Hz or as 168MHz.")
     ] = None,
+    wait_states: Annotated[
+        int | None, typer.Option(metavar="N", help="Of a Cortex-M's flash. By default, an STM32F4's at that clock.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure the time and memory that a bundle's C takes. Exits 1 if a budget is broken."""
@@ -38,6 +41,8 @@ def command(
 
     if clock and target == "host":
         raise BadInput("--clock is for an emulated processor, and the host is timed; add --target")
+    if wait_states is not None and target in ("host", "aarch64"):
+        raise BadInput(f"--wait-states is for the flash of a Cortex-M, and {target} runs from RAM; change --target")
     sizes = {"flash": flash, "ram": ram, "stack": stack}
     limits: dict[str, float] = {
         name: int(_amount(name, text, _BYTES)) for name, text in sizes.items() if text is not None
@@ -45,7 +50,7 @@ def command(
     for name, text, units in (("deadline", deadline, _SECONDS), ("clock", clock, _HERTZ)):
         if text is not None:
             limits[name] = _amount(name, text, units)
-    result = cost(bundle, target, Budget.parse(limits))
+    result = cost(bundle, target, Budget.parse(limits | {"wait_states": wait_states}))
     if as_json:
         print(result.model_dump_json(indent=1))
     else:

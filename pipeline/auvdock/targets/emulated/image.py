@@ -23,6 +23,15 @@ class Instruction:
     mnemonic: str
     operands: str
 
+    @property
+    def words_listed(self) -> int:
+        """How many 32-bit registers an operand such as {r4, r5, lr} or {d8-d15} names."""
+        words = 0
+        for entry in re.findall(r"[\w-]+", "".join(re.findall(r"{(.*)}", self.operands))):
+            numbers = [int(number) for number in re.findall(r"\d+", entry)] or [0]
+            words += (numbers[-1] - numbers[0] + 1) * (2 if entry[0] == "d" else 1)
+        return words
+
 
 @dataclass(frozen=True)
 class Sizes:
@@ -58,6 +67,12 @@ class Image:
         stored = sum(section["sh_size"] for section in self.sections if section["sh_type"] != "SHT_NOBITS")
         code = total(SH_FLAGS.SHF_EXECINSTR)
         return Sizes(code, stored - code, total(SH_FLAGS.SHF_WRITE))
+
+    @cached_property
+    def read_only(self) -> range:
+        """The addresses of code and constants, the vectors aside."""
+        kept = [one for one in self.sections if one["sh_addr"] and not one["sh_flags"] & SH_FLAGS.SHF_WRITE]
+        return range(min(one["sh_addr"] for one in kept), max(one["sh_addr"] + one["sh_size"] for one in kept))
 
     @cached_property
     def instructions(self) -> dict[int, Instruction]:

@@ -13,9 +13,11 @@ from auvdock.targets.emulated.firmware import Firmware, build_firmware
 from auvdock.targets.toolchain import EXACT
 
 Stretch = tuple[int, int]  # the address and size of instructions that ran one after another
+Load = tuple[int, int]  # the addresses of an instruction and of what it read
 
 LONGEST_TRACE = 5_000_000  # stretches in one call, after which it counts as hung
 _PAGE, _AREA = 0x1000, 4 << 20
+_THUMB_STATE = 1 << 24
 _RETURN = 0x1000_0000
 _STATE, _OBS, _CMD, _STACK_TOP = (0x3000_0000 + area * _AREA for area in (0, 2, 4, 8))
 
@@ -61,6 +63,24 @@ class Tracer:
         """All that the step executed, from its first instruction to its return."""
         self.write(_OBS, obs)
         return self._call("step", _STATE, _OBS, _CMD)
+
+    def step_with_loads(self, obs: Array) -> tuple[list[Stretch], list[Load]]:
+        """The same on a Cortex-M, and each load of a constant, in order. This is several times slower."""
+        import unicorn as uc
+
+        loads, flash = list[Load](), self.image.read_only
+
+        def note(cpu: Any, _access: int, address: int, *_: object) -> None:
+            loads.append((cpu.reg_read(uc.arm_const.UC_ARM_REG_PC), address))
+            # For the hook, Unicorn sets the state of an IT block and never clears it, which would derail what follows.
+            cpu.reg_write(uc.arm_const.UC_ARM_REG_EPSR, _THUMB_STATE)
+
+        hook = self._cpu.hook_add(uc.UC_HOOK_MEM_READ, note, begin=flash.start, end=flash.stop - 1)
+        self._cpu.ctl_flush_tb()  # code that is already translated would not call the hook
+        try:
+            return self.step(obs), loads
+        finally:
+            self._cpu.hook_del(hook)
 
     def write(self, address: int, values: Array) -> None:
         self._cpu.mem_write(address, np.asarray(values, "<f4").tobytes())
