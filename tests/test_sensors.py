@@ -129,6 +129,7 @@ def test_a_project_file_gives_them(tmp_path):
         ("latency = { x_r = 400 }", "more than 50 periods"),
         ('faults.a = { kind = "zero" }', "needs `at`"),
         ('faults.a = { kind = "zero", at = -1 }', "negative"),
+        ('faults.a = { kind = "zero", at = 5000 }', "after the time-out"),
         ('faults.a = { kind = "outlier", at = 1 }', "needs a `size`"),
         ('faults.a = { kind = "zero", at = 1, observations = ["depth"] }', "depth"),
     ],

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_
 from auvdock.core.record import Record
 
 MOST_PERIODS_LATE = 50  # of a command or a reading
+MOST_FAULTS = 20
 
 
 def _ordered(span: tuple[float, float]) -> tuple[float, float]:
@@ -61,7 +62,7 @@ class Scenario(Record):
     between: dict[str, Literal["held", "nan"]] = {}  # the reading between samples; held unless it says otherwise
     latency: dict[str, NonNegative] = {}  # seconds, rounded up to whole periods
     dropout: float = Field(default=0.0, ge=0, lt=1)  # chance that all of a period's readings are lost
-    faults: dict[str, Fault] = {}  # under names of your choice
+    faults: dict[str, Fault] = Field(default={}, max_length=MOST_FAULTS)  # under names of your choice
 
     @model_validator(mode="after")
     def _check(self) -> Self:

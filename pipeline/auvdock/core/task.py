@@ -173,9 +173,16 @@ class Task(Record):
             require_known(f"state in scenario {name}:", scenario.start, names(self.plant.states))
             require_known(f"parameter in scenario {name}:", [*scenario.scale, *scenario.offset], parameters)
             require_known(f"observation in scenario {name}:", scenario.sensed, observed)
+            require_known(f"actuator in scenario {name}:", scenario.lag, names(self.commands))
+        return self
+
+    @model_validator(mode="after")
+    def _check_times(self) -> Self:
+        for name, scenario in self.scenarios.items():
             if late := [key for key, seconds in scenario.latency.items() if seconds > MOST_PERIODS_LATE * self.period]:
                 raise BadInput(f"the latency of {late[0]} in scenario {name} is more than {MOST_PERIODS_LATE} periods")
-            require_known(f"actuator in scenario {name}:", scenario.lag, names(self.commands))
+            if never := [key for key, fault in scenario.faults.items() if fault.at and fault.at[0] >= self.timeout]:
+                raise BadInput(f"the fault {never[0]} in scenario {name} comes after the time-out, {self.timeout:g} s")
         return self
 
     @model_validator(mode="after")

@@ -31,7 +31,8 @@ def held_by_the_dock(task: Task) -> tuple[list[int], list[int]]:
     truth = task.observe.function(x, param, t)
     change = ca.jtimes(truth, x, task.plant.rates.function(x, u, param))
     slopes = ca.Function("slopes", [x, u, param, t], [ca.jacobian(of, ca.vertcat(x, u)) for of in (change, truth)])
-    of_change, of_truth = (each.full() for each in slopes(task.start, task.handover, task.plant.nominal, 0))
+    at_start = slopes(task.start, task.handover, task.plant.nominal, 0)
+    of_change, of_truth = (np.nan_to_num(each.full(), posinf=0, neginf=0) for each in at_start)  # as of a root at zero
     # One observation is the rate of another if it and the other's change vary alike with the state and the commands.
     lengths = np.outer(np.linalg.norm(of_change, axis=1), np.linalg.norm(of_truth, axis=1))
     alike = np.abs(of_change @ of_truth.T) > (1 - 1e-9) * lengths
