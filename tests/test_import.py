@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -146,6 +147,12 @@ def test_a_recurrent_random_policy_is_refused_though_its_value_could_be_imported
         (lambda g, x: g.Relu(x, domain="com.example"), "domain 'com.example'"),
         (lambda g, x: g.Reshape(x, g.ArgMax(x, axis=1, keepdims=0)), "Reshape node .* fixed shapes"),
         (lambda g, x: g.Cast(x, to=TensorProto.FLOAT16), "float16.*float32"),
+        (lambda g, x: g.Cast(g.input("half", [1, 4], TensorProto.FLOAT16), to=1), "'half', but it works in float16"),
+        (
+            lambda g, x: g.DequantizeLinear(g.QuantizeLinear(x, 0.1), 0.1),
+            "QuantizeLinear node [^;]* quantised[^;]*;[^;]*$",
+        ),
+        (lambda g, x: g.MatMulInteger(g.DynamicQuantizeLinear(x, results=3)[0], np.ones((4, 2), "i1")), "quantised"),
         (lambda g, x: g.MatMul(x, np.full((4, 2), np.nan)), "weights '/net/weight:0' are not finite"),
         (lambda g, x: g.Gemm(x, g.random(4, 2), [0, np.inf]), "weights '/net/weight:1' are not finite"),
         (lambda g, x: g.MatMul(x, g.random(5, 2)), "MatMul node"),
@@ -161,6 +168,75 @@ def test_a_recurrent_random_policy_is_refused_though_its_value_could_be_imported
 def test_what_cannot_be_imported_is_refused_with_its_cause(build, cause):
     g = Graph()
     assert_not_imported(g.save(build(g, g.input("obs", [1, 4]))), cause)
+
+
+def cell(memory, updated):
+    """A recurrent cell, written out in plain operators."""
+    g = Graph()
+    total = g.Add(g.layer(g.input("x", ["batch", 4]), 4, 3), g.layer(g.input(memory, ["batch", 3]), 3, 3))
+    hidden = g.Tanh(total, to_name=updated)
+    return g.save(g.Identity(g.layer(hidden, 3, 2), to_name="action"), *[hidden] * bool(updated))
+
+
+@pytest.mark.parametrize(
+    ("memory", "updated"),
+    [("h_in", "h_out"), ("onnx::Gemm_1", "29"), ("state", "next_state"), ("actor_z", "actor_hidden"), ("hx", None)],
+)
+def test_memory_is_never_imported_as_observations(memory, updated):
+    assert_not_imported(cell(memory, updated), f"recurrent: the input '{memory}' is memory")
+
+
+@pytest.mark.parametrize(("second", "other"), [("goal", None), ("goal", "logits"), ("goal_obs", "features")])
+def test_a_second_observation_is_not_taken_for_memory(second, other):
+    assert_imports(cell(second, other), 7, "action")
+
+
+@pytest.mark.parametrize(("member", "cause"), [("policy.pth", "Stable-Baselines3.*import_sb3"), ("data.pkl", "zip")])
+def test_a_saved_model_that_is_not_onnx_is_named(member, cause):
+    with zipfile.ZipFile("model.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(member, "weights")
+    assert_not_imported("model.zip", cause)
+
+
+def test_a_local_function_has_its_default_attributes():
+    def function(name, node, default):
+        node.attribute.append(helper.make_attribute_ref("alpha", onnx.AttributeProto.FLOAT))
+        node.attribute[0].ref_attr_name = "alpha"
+        defaults = [helper.make_attribute("alpha", default)]
+        return helper.make_function("own", name, ["x"], ["y"], [node], opsets, attribute_protos=defaults)
+
+    g, opsets = Graph(), [helper.make_opsetid("", 17), helper.make_opsetid("own", 1)]
+    g.nodes += [
+        helper.make_node("Leak", [g.input("obs", [1, 3])], ["first"], domain="own"),
+        helper.make_node("Leak", ["first"], ["second"], domain="own", alpha=2.0),
+        helper.make_node("Outer", ["second"], ["action"], domain="own"),
+    ]
+    model = g.model("action")
+    model.opset_import.append(opsets[1])
+    model.functions.append(function("Leak", helper.make_node("LeakyRelu", ["x"], ["y"]), 0.5))
+    model.functions.append(function("Outer", helper.make_node("Leak", ["x"], ["y"], domain="own"), 0.25))
+    onnx.save(model, "policy.onnx")
+    assert c_answers(import_onnx("policy.onnx", "policy", "bundle"), [[-8, 0, 8]]).tolist() == [[-2, 0, 8]]
+
+
+@pytest.mark.parametrize("indices", [[1, 4], [[0, 1], [2, 0]]])
+def test_sparse_weights(indices):
+    g = Graph()
+    model = g.model(g.MatMul(g.input("obs", [1, 3]), "sparse"))
+    parts = numpy_helper.from_array(np.float32([2, -3]), "sparse"), numpy_helper.from_array(np.int64(indices))
+    model.graph.sparse_initializer.append(helper.make_sparse_tensor(*parts, [3, 2]))
+    onnx.save(model, "policy.onnx")
+    assert c_answers(import_onnx("policy.onnx", "policy", "bundle"), [[1, 10, 100]]).tolist() == [[-300, 2]]
+
+
+def test_edited_c_is_overwritten_only_if_the_user_says_so():
+    arguments = ("import", plain_policy(), "--name", "policy", "--out", "bundle")
+    import_onnx(arguments[1], "policy", "bundle")
+    source = Path("bundle/policy.c")
+    source.write_text(source.read_text() + "/* mine */\n")
+    assert_refused(auvdock(*arguments), "--replace")
+    assert "mine" in source.read_text()
+    assert auvdock(*arguments, "--replace").returncode == 0 and "/* mine */" not in source.read_text()
 
 
 def test_a_file_cut_short_anywhere_is_refused():
@@ -232,6 +308,39 @@ def test_an_attached_policy_is_scaled_limited_guarded_and_flown():
     np.testing.assert_allclose(cmd.ravel(), [-0.3 * volts, -volts, 2.0], rtol=1e-5)
     assert status[2] == Status.NOT_FINITE
     assert evaluate(bundle, runs=50).docked.value > 0.5
+
+
+def ending_in(last):
+    g = Graph()
+    return g.save(last(g, g.perceptron(g.input("obs", [1, 7]), (7, 8, 2), "Tanh")))
+
+
+@pytest.mark.parametrize(
+    ("last", "limits"),
+    [
+        (lambda g, x: g.Tanh(x), "-1 and 1"),
+        (lambda g, x: g.Sigmoid(x), "0 and 1"),
+        (lambda g, x: g.Softmax(x), "0 and 1"),
+        (lambda g, x: g.Div(g.Clip(x, min=-3.0, max=3.0), 3.0), "-1 and 1"),
+        (lambda g, x: g.Mul(g.Softsign(x), [100.0, 2.0]), "-2 and 2"),
+        (lambda g, x: g.Concat(g.Split(x, axis=1, results=2)[0], g.Tanh(g.ReduceSum(x)), axis=1), "-1 and 1"),
+    ],
+)
+def test_an_output_with_other_limits_than_the_problems_is_refused(last, limits):
+    assert_not_imported(ending_in(last), f"between {limits}, but .* --actions scaled, physical", project="auv")
+
+
+def test_an_output_with_limits_is_attached_once_they_match_or_are_explained():
+    most, rows = ranges(load_project("auv").problem.task.commands)[1], normal_rows(7) / 10 + [9, 0, 0, 1, 0, 0, 9]
+    shares = onnxruntime_answers(ending_in(lambda g, x: g.Tanh(x)), rows)
+    for scale, actions, expected in (
+        (most, None, shares * most),
+        (1.0, "scaled", shares * most),
+        (0.1, "physical", shares / 10),
+    ):
+        path = ending_in(lambda g, x, scale=scale: g.Mul(g.Tanh(x), scale))
+        bundle = import_onnx(path, "policy", "bundle", project="auv", actions=actions)
+        np.testing.assert_allclose(c_answers(bundle, rows) / most, expected / most, atol=1e-5)
 
 
 def test_scores_choose_among_the_users_commands():

@@ -51,6 +51,10 @@ def elementwise_cases(g, x):
         yield from (g.CastLike(whole, x), g.Celu(x, alpha=2.0))
     if g.opset >= 20:
         yield g.Gelu(x, approximate="tanh")
+    if g.opset >= 11:
+        odd = g.Div(g.Floor(x), g.Floor(y))
+        tests = (g.IsNaN(odd), g.IsInf(odd), g.IsInf(odd, detect_negative=0), g.IsInf(odd, detect_positive=0))
+        yield from (as_float(g, truth) for truth in tests)
 
 
 def layout_cases(g, x):
@@ -60,6 +64,7 @@ def layout_cases(g, x):
     yield from (g.Gather(x, [[2, 0], [1, 1]], axis=2), g.Gather(x, 3, axis=1))
     yield from (g.Slice(x, starts=[1, -2], ends=[2**62, 3], axes=[1, 2]), *g.Split(x, split=[1, 3], axis=1, results=2))
     yield from (g.Pad(x, pads=[0, 1, 0, 0, 0, 2], mode=mode) for mode in ("constant", "edge", "reflect"))
+    yield from (g.Pad(x, pads=[0, -1, 1, 0, 1, -1], mode=mode) for mode in ("constant", "edge", "reflect"))
     yield g.Gather(g.random(3, 2), g.ArgMax(x, axis=2))
     if g.opset >= 11:
         yield g.Slice(x, starts=[-1], ends=[-(2**62)], axes=[1], steps=[-2])
@@ -87,6 +92,8 @@ def reduction_cases(g, x):
     if g.opset >= 17:
         yield from (as_float(g, find(tied, axis=-1, select_last_index=1, keepdims=0)) for find in (g.ArgMax, g.ArgMin))
         yield from (g.LayerNormalization(x, g.random(3), g.random(3)), g.LayerNormalization(x, g.random(4, 3), axis=1))
+    if g.opset >= 23:
+        yield from (g.RMSNormalization(x, g.random(3)), g.RMSNormalization(x, g.random(4, 3), axis=1, epsilon=0.1))
 
 
 def product_cases(g, x):
@@ -127,6 +134,26 @@ def assert_agrees(g, results, width):
 def test_each_operator_agrees_with_onnxruntime(opset):
     g = Graph(opset)
     assert_agrees(g, every_case(g), 12)
+
+
+@pytest.mark.parametrize("opset", [7, 11, 13])
+def test_constants_are_folded_by_the_rules_of_their_opset(opset):
+    g = Graph(opset)
+    x, weights = g.input("x", [1, 4, 3]), g.random(1, 4, 3)
+    constants = [g.Softmax(weights), g.LogSoftmax(weights, axis=1), g.Pad(g.random(1, 5, 2), pads=[0, -1, 0, 0, 0, 1])]
+    if opset >= 11:
+        constants.append(g.DequantizeLinear(np.int8(100 * weights), 0.01, np.int8(3)))
+    dropped, _ = g.Dropout(x, results=2)
+    assert_agrees(g, [g.Mul(dropped, constant) for constant in constants], 12)
+
+
+def test_whole_numbers_drop_fractions_and_wrap():
+    g = Graph(17)
+    whole = g.Cast(g.Mul(g.input("x", [1, 4, 3]), 200.0), to=TensorProto.INT32)
+    byte, signed = (g.Cast(whole, to=kind) for kind in (TensorProto.UINT8, TensorProto.INT8))
+    results = [g.ReduceMean(whole, axes=[2]), g.ReduceL2(whole, axes=[1]), g.Div(whole, np.int32(-7)), byte, signed]
+    results += [g.Sub(byte, np.uint8(100)), g.Mul(signed, signed)]
+    assert_agrees(g, [as_float(g, result) for result in results], 12)
 
 
 def test_no_operator_is_left_untested():

@@ -1,6 +1,5 @@
 """An imported network as a controller: alone, or between a problem's observations and its commands."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 import casadi as ca
@@ -13,47 +12,79 @@ from auvdock.core.formula import Formula
 from auvdock.core.record import Array
 from auvdock.core.signal import Actuator, Signal, names, ranges
 from auvdock.core.task import Task
-from auvdock.networks.choosing import choice_stages
+from auvdock.networks.bounds import output_bounds
+from auvdock.networks.choosing import Rows, choice_stages
+from auvdock.networks.domains import input_domain, type_limits
 from auvdock.networks.lowering import lower
-from auvdock.networks.ports import input_ports
+from auvdock.networks.ports import Port, input_ports
 
-Actions = Literal["physical", "scaled", "discrete"] | Sequence[Sequence[float]] | Array
+Actions = Literal["physical", "scaled", "discrete"] | Rows
 _MOST_CHOICES = 256
+_SAME_LIMIT = 0.01  # as a share of a command's range
 
 
 def imported_controller(
-    model: onnx.ModelProto, name: str, task: Task | None, actions: Actions, source: str
+    model: onnx.ModelProto, name: str, task: Task | None, actions: Actions | None, source: str
 ) -> Controller:
-    """`model` has one output. Unless `actions` is "physical" or "scaled", it is the rows to choose from."""
+    """`model` has one output. `actions` is "physical", "scaled" or the rows to choose from.
+
+    If it is None, the output is taken to be physical, unless it has limits of its own that are not the task's.
+    """
     data, output, ports = model.SerializeToString(), model.graph.output[0].name, input_ports(model.graph)
     size = lower(data)[-1].size
     origin = {"source": source, "exporter": f"{model.producer_name} {model.producer_version}".strip(), "output": output}
     network = Network(source="obs", target="cmd", size=size, data=data)
     if isinstance(actions, str):
         require_known("kind of actions", [actions], ["physical", "scaled", "discrete"])
-    is_physical = isinstance(actions, str) and actions == "physical"
+    is_physical = actions is None or (isinstance(actions, str) and actions == "physical")
     if task is None:
         if not is_physical:
             raise BadInput("actions that are scaled or discrete need a problem's commands; add --project")
-        observations = [Signal(name=label) for port in ports for label in _labels(port.name, port.size)]
+        labels = [label for port in ports for label in _labels(port.name, port.size)]
+        domains = zip(labels, *input_domain(data), strict=True)
+        observations = [Signal(name=label, low=low, high=high) for label, low, high in domains]
         commands = [Actuator(name=label) for label in _labels(output, size)]
         interface = {"observations": observations, "commands": commands, "stages": {"policy": network}}
         return Controller.parse({"name": name, "kind": "imported", "origin": origin} | interface)
 
-    if sum(port.size for port in ports) != len(task.observations):
-        taken = " and ".join(f"{port.size} in {port.name!r}" for port in ports)
-        seen = ", ".join(names(task.observations))
-        raise BadInput(f"the network's inputs are {taken}, but {task.name} has {len(task.observations)}: {seen}")
-    if isinstance(actions, str) and size != len(task.commands):
+    _require_observations(task, ports)
+    if (is_physical or isinstance(actions, str)) and size != len(task.commands):
         raise BadInput(
             f"the output {output!r} has a size of {size}, but {task.name} commands {', '.join(names(task.commands))}; "
             "if it is a choice among commands, add --actions discrete"
         )
     stages: dict[str, Stage] = {"policy": network}
-    if not is_physical:
+    if actions is None:
+        _require_limits(task, *output_bounds(lower(data)[-1]))
+    elif not is_physical:
         stages["policy"] = Network(source="obs", target="action", size=size, data=data)
         stages |= _scaling(task) if isinstance(actions, str) else _choosing(task, size, actions)
     return Controller.for_task(task, "imported", stages, name=name, origin=origin)
+
+
+def _require_observations(task: Task, ports: list[Port]) -> None:
+    if sum(port.size for port in ports) != len(task.observations):
+        taken = " and ".join(f"{port.size} in {port.name!r}" for port in ports)
+        seen = ", ".join(names(task.observations))
+        raise BadInput(f"the network's inputs are {taken}, but {task.name} has {len(task.observations)}: {seen}")
+    for signal, low, high in zip(task.observations, *type_limits(ports), strict=True):
+        if signal.low < low or signal.high > high:
+            raise BadInput(
+                f"the network takes whole numbers from {low:g} to {high:g}, but {signal.name} is from {signal.low:g} "
+                f"to {signal.high:g}; export it with float32 inputs"
+            )
+
+
+def _require_limits(task: Task, lows: Array, highs: Array) -> None:
+    """A tanh that was trained as a share of full thrust would be flown as 1 N m."""
+    for command, low, high in zip(task.commands, lows, highs, strict=True):
+        allowed = _SAME_LIMIT * (command.high - command.low)
+        is_bounded = -np.inf < low < high < np.inf
+        if is_bounded and max(abs(low - command.low), abs(high - command.high)) > allowed:
+            raise BadInput(
+                f"its output for {command.name} stays between {low:.3g} and {high:.3g}, but the limits of that are "
+                f"{command.low:.3g} and {command.high:.3g}; say what it is with --actions scaled, physical or discrete"
+            )
 
 
 def _labels(tensor: str, size: int) -> list[str]:
@@ -65,7 +96,7 @@ def _scaling(task: Task) -> dict[str, Stage]:
     return {"scale": Formula.trace({"action": action}, {"cmd": (low + high) / 2 + action * ((high - low) / 2)})}
 
 
-def _choosing(task: Task, size: int, rows: Sequence[Sequence[float]] | Array) -> dict[str, Stage]:
+def _choosing(task: Task, size: int, rows: Rows) -> dict[str, Stage]:
     """The network gives the index of a row, or a score for each, of which the first best wins."""
     if not 2 <= len(rows) <= _MOST_CHOICES or any(np.shape(row) != (len(task.commands),) for row in rows):
         raise BadInput(f"the actions must be 2 to {_MOST_CHOICES} rows of {', '.join(names(task.commands))}")

@@ -9,13 +9,12 @@ import casadi as ca
 import numpy as np
 
 from auvdock.core.formula import Formula, Symbol
+from auvdock.networks.affine import scale_and_shift
 from auvdock.networks.perceptron import Layer
 from auvdock.networks.vectors import Dense, Loop, Vector, View, needed_for
 
-_ARITHMETIC = {"input", "const", "add", "sub", "mul", "div", "neg"}
 _RELU = ("input x 0", "const 0.0", "fmax 0 1")
 _SWISH = ("input x 0", "const 1.0", "neg 0", "exp 2", "add 1 3", "div 0 4")
-_FAR = 2.0**60  # a slope taken from here loses nothing to the shift
 _MOST_IN_A_LOOP = 64  # operators, so that the C stays readable
 
 Layers = tuple[Layer, ...]
@@ -43,22 +42,11 @@ def _extend_layers(result: Vector, extended: Callable[[Layers, Vector], Layers |
 
 def _scaled(layers: Layers, vector: Vector) -> Layers | None:
     """A bias, a batch normalisation or any other scale and shift by constants."""
-    loop, last = vector.step, layers[-1]
-    if not isinstance(loop, Loop) or loop.fold or any(n.split()[0] not in _ARITHMETIC for n in loop.formula.nodes):
+    last = layers[-1]
+    if not isinstance(vector.step, Loop) or not (line := scale_and_shift(vector.step)):
         return None
-    symbols = [ca.SX.sym("x") for _ in loop.reads]
-    constants = [r.vector.step[r.positions] if isinstance(r.vector.step, np.ndarray) else None for r in loop.reads]
-    if not ca.is_linear(loop.of(*symbols), symbols[[values is None for values in constants].index(True)]):
-        return None
-
-    def at(x: float) -> np.ndarray:
-        columns = [np.full(loop.shape, x) if values is None else values for values in constants]
-        results = loop.formula.evaluate(dict(zip(loop.formula.inputs, columns, strict=True)))
-        return results["y"].reshape(-1, len(last.bias))
-
+    scale, shift = (values.reshape(-1, len(last.bias)) for values in line)
     with np.errstate(all="ignore"):
-        shift = at(0.0)
-        scale = (at(_FAR) - shift) / _FAR
         weight, bias = np.float32(last.weight * scale[0][:, None]), np.float32(last.bias * scale[0] + shift[0])
     if (shift == shift[0]).all() and (scale == scale[0]).all() and np.isfinite(weight).all() & np.isfinite(bias).all():
         return (*layers[:-1], Layer(np.asarray(weight), np.asarray(bias)))

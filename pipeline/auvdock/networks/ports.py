@@ -21,9 +21,14 @@ class Port:
 
 
 def input_ports(graph: onnx.GraphProto) -> list[Port]:
-    """In the graph's order, without the weights that some exporters list as inputs."""
-    weights = {tensor.name for tensor in graph.initializer}
-    return [_port(value) for value in graph.input if value.name not in weights]
+    """In the graph's order."""
+    return [_port(value) for value in true_inputs(graph)]
+
+
+def true_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
+    """Without the weights that some exporters list as inputs."""
+    weights = {tensor.name for tensor in (*graph.initializer, *(sparse.values for sparse in graph.sparse_initializer))}
+    return [value for value in graph.input if value.name not in weights]
 
 
 def _port(value: onnx.ValueInfoProto) -> Port:

@@ -10,9 +10,11 @@ from google.protobuf.message import DecodeError, Message
 from onnx import external_data_helper
 
 from auvdock.core.errors import BadInput, unknown
+from auvdock.networks.memory import require_no_memory
 
 MOST_BYTES, MOST_NODES, MOST_WEIGHTS = 200_000_000, 10_000, 5_000_000
 OLDEST_OPSET = 7  # before it, operators broadcast by other rules
+_ZIP = b"PK\x03\x04"
 _NO_ACTION = re.compile("state|recurrent|memory|hidden|value|critic|log_?prob|log_?std|entropy|shape|version", re.I)
 
 
@@ -22,7 +24,15 @@ def read_policy(path: Path, output: str | None = None) -> onnx.ModelProto:
         raise BadInput("there is no such file")
     if (size := path.stat().st_size) > MOST_BYTES:
         raise BadInput(f"it has {size:,} bytes, and the limit is {MOST_BYTES:,}")
-    model = pruned(parse(path.read_bytes()), output)
+    if (data := path.read_bytes()).startswith(_ZIP):
+        raise BadInput(
+            "it is a saved Stable-Baselines3 model, not ONNX; load it in Python, and pass it to auvdock.import_sb3"
+            if b"policy.pth" in data
+            else "it is a zip archive, such as torch or Keras saves, not ONNX; export the model as ONNX"
+        )
+    whole = parse(data)
+    model = pruned(whole, output)
+    require_no_memory(whole, model.graph)
     for tensor in _tensors(model.graph):
         if external_data_helper.uses_external_data(tensor):
             _embed(tensor, path.parent)
@@ -61,8 +71,9 @@ def pruned(model: onnx.ModelProto, output: str | None = None) -> onnx.ModelProto
         input=[value for value in graph.input if value.name in needed],
         output=[declared.get(output, onnx.ValueInfoProto(name=output))],
         initializer=[tensor for tensor in graph.initializer if tensor.name in needed],
+        sparse_initializer=[sparse for sparse in graph.sparse_initializer if sparse.values.name in needed],
     )
-    if (count := sum(abs(math.prod(tensor.dims)) for tensor in _tensors(kept))) > MOST_WEIGHTS:
+    if (count := sum(abs(math.prod(t.dims)) for t in (*_tensors(kept), *kept.sparse_initializer))) > MOST_WEIGHTS:
         raise BadInput(f"the output {output!r} needs {count:,} weights, and the limit is {MOST_WEIGHTS:,}")
     for item in (*kept.node, *kept.input, *kept.output, *kept.initializer):
         item.ClearField("doc_string")
@@ -105,6 +116,7 @@ def _shown(value: onnx.ValueInfoProto) -> str:
 
 def _tensors(graph: onnx.GraphProto) -> Iterable[onnx.TensorProto]:
     yield from graph.initializer
+    yield from (part for sparse in graph.sparse_initializer for part in (sparse.values, sparse.indices))
     yield from (attribute.t for node in graph.node for attribute in node.attribute if attribute.HasField("t"))
 
 

@@ -1,98 +1,138 @@
-"""Live torch modules and Stable-Baselines3 models, as ONNX."""
+"""Live torch modules, as ONNX."""
 
-import io
-import math
-import warnings
+import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
-from gymnasium import spaces
+from torch.distributions import Distribution
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from auvdock.core.errors import BadInput
 from auvdock.core.record import Array
+from auvdock.networks.borrowing import borrowed
+from auvdock.networks.memory import MEMORY_NAME
+from auvdock.networks.reading import pruned
+
+FEED_FORWARD = "train a feed-forward policy, with past observations as inputs"
+_TRIAL_STEPS = 32  # in which a module shows whether it remembers
 
 
-def traced(module: torch.nn.Module, shape: Sequence[int]) -> bytes:
-    """`module` in evaluation mode, for one input of `shape`."""
-    file = io.BytesIO()
-    with _evaluating(module), warnings.catch_warnings(action="ignore"):
-        try:  # The newer exporter needs onnxscript, takes seconds, and fails on torch.distributions.
-            example = (_like_weights(module, np.zeros(shape)),)
-            torch.onnx.export(module, example, file, input_names=["obs"], opset_version=17, dynamo=False)  # type: ignore[arg-type]
+class Traced:
+    """One result of a module in evaluation mode, for one input of `shape`. The module is left as it was."""
+
+    def __init__(self, module: torch.nn.Module, shape: Sequence[int], output: int | None = None) -> None:
+        self._module, self._shape, self._position = module, tuple(shape), output or 0
+        takes_memory = _memory_argument(module)
+        try:
+            with borrowed(module) as lent, torch.no_grad():
+                results = _results(lent(self._tensor(np.ones(self._shape))))
         except Exception as error:  # whatever the user's code raises
-            cause = (str(error).strip() or repr(error)).splitlines()[0]
-            raise BadInput(f"torch cannot export it for an input of shape {tuple(shape)}: {cause}") from error
-    return file.getvalue()
-
-
-def torch_answers(module: torch.nn.Module, shape: Sequence[int], rows: Array, output: int = 0) -> Array:
-    """What `module` itself gives for each row, flattened."""
-    with _evaluating(module), torch.no_grad():
-        results = [module(_like_weights(module, row.reshape(shape))) for row in rows]
-    tensors = [result if isinstance(result, torch.Tensor) else result[output] for result in results]
-    return np.array([tensor.cpu().numpy().ravel() for tensor in tensors], float)
-
-
-class Predictor(torch.nn.Module):
-    """All of a Stable-Baselines3 model's `predict(deterministic=True)`, from one flat, raw observation."""
-
-    def __init__(self, model: Any, normalizer: Any) -> None:
-        super().__init__()
-        self.policy, self.normalizer = model.policy, normalizer if normalizer and normalizer.norm_obs else None
-        space = self.policy.observation_space
-        self.parts = dict(space.spaces) if isinstance(space, spaces.Dict) else {None: space}
-        if others := [part for part in self.parts.values() if not isinstance(part, spaces.Box)]:
-            raise BadInput(f"its observations hold {others[0]}; only a Box, or a Dict of them, can be imported")
-        if any(isinstance(part, torch.nn.RNNBase) for part in self.policy.modules()):
-            raise BadInput("it is recurrent; train a feed-forward policy, with past observations as inputs")
-        self.sizes = [math.prod(part.shape or ()) for part in self.parts.values()]
-
-    def forward(self, flat: torch.Tensor) -> torch.Tensor:
-        pieces = zip(self.parts.items(), flat.split(self.sizes, dim=1), strict=True)
-        obs = {key: self._normalized(key, piece.reshape(-1, *(part.shape or ()))) for (key, part), piece in pieces}
-        action, space = self.policy._predict(obs.get(None, obs), deterministic=True), self.policy.action_space
-        if not isinstance(space, spaces.Box):
-            return action
-        low, high = (action.new_tensor(limit.ravel()) for limit in (space.low, space.high))
-        return (
-            low + (action + 1) * ((high - low) / 2) if self.policy.squash_output else action.maximum(low).minimum(high)
-        )
-
-    def predictions(self, rows: Array) -> Array:
-        """The same by Stable-Baselines3's own route, which shares nothing with `forward`."""
-        pieces = zip(self.parts.items(), np.hsplit(rows, np.cumsum(self.sizes)[:-1]), strict=True)
-        parts = {key: piece.reshape(len(rows), *(part.shape or ())) for (key, part), piece in pieces}
-        obs = parts.get(None, parts)
-        with _evaluating(self):
-            action, _ = self.policy.predict(
-                self.normalizer.normalize_obs(obs) if self.normalizer else obs, deterministic=True
+            if takes_memory and isinstance(error, TypeError):
+                raise BadInput(f"it is recurrent: it takes memory as {takes_memory!r}; {FEED_FORWARD}") from None
+            raise BadInput(f"it fails on an input of shape {self._shape}: {_first_line(error)}") from error
+        count = sum(result is not None for result in results)
+        if takes_memory and count > 1:
+            raise BadInput(f"it is recurrent: it takes memory as {takes_memory!r}, and returns it; {FEED_FORWARD}")
+        if (output is None and count > 1) or not 0 <= self._position < len(results):
+            raise BadInput(f"pass the action's position among the module's {count} results as `output`, from 0")
+        if not isinstance(action := results[self._position], torch.Tensor):
+            raise BadInput(
+                f"it returns a {type(action).__name__}; wrap it in a module that returns the action's tensor"
             )
-        return np.reshape(action, (len(rows), -1)).astype(float)
 
-    def _normalized(self, key: str | None, obs: torch.Tensor) -> torch.Tensor:
-        if not self.normalizer or (key is not None and key not in self.normalizer.norm_obs_keys):
-            return obs
-        seen, most = self.normalizer.obs_rms if key is None else self.normalizer.obs_rms[key], self.normalizer.clip_obs
-        spread = np.sqrt(seen.var + self.normalizer.epsilon)
-        return ((obs - obs.new_tensor(seen.mean)) / obs.new_tensor(spread)).clamp(-most, most)
+    def answers(self, rows: Array) -> Array:
+        """What the module itself gives for each row, flattened."""
+        with borrowed(self._module) as module:
+            return self._answers(module, rows)
+
+    def model(self) -> onnx.ModelProto:
+        changing = self._changing_buffers()
+        with borrowed(self._module) as module, _unchecked_distributions():
+            try:
+                program = _exported(module, self._tensor(np.ones(self._shape)), self._position)
+            except GuardOnDataDependentSymNode as error:
+                raise BadInput("its code branches on the values of a tensor; use torch.where for that `if`") from error
+            except Exception as error:  # whatever the user's code, or the exporter, raises
+                raise BadInput(f"torch cannot export it: {_first_line(error.__cause__ or error)}") from error
+            needed = {tensor.name for tensor in pruned(program.model_proto).graph.initializer}
+            if kept := [name for name in changing if f"module.{name}" in needed]:
+                raise BadInput(f"it is recurrent: it keeps memory in its buffer {kept[0]!r}; {FEED_FORWARD}")
+            program.optimize()  # only now, since that folds buffers away
+            return pruned(program.model_proto)
+
+    def _changing_buffers(self) -> list[str]:
+        """Also refuses memory that is kept elsewhere, which shows when the same inputs are given again."""
+        rows = np.random.default_rng(0).uniform(0.1, 1, (_TRIAL_STEPS, *self._shape))
+        with borrowed(self._module) as module:
+            before = {name: buffer.clone() for name, buffer in module.named_buffers()}
+            first, again = self._answers(module, rows), self._answers(module, rows)
+            changing = [name for name, now in module.named_buffers() if not now.equal(before.get(name, now[None]))]
+        if not np.array_equal(first, again, equal_nan=True):
+            where = f"in its buffer {changing[0]!r}" if changing else "between calls"
+            raise BadInput(f"it is recurrent: it keeps memory {where}; {FEED_FORWARD}")
+        return changing
+
+    def _answers(self, module: torch.nn.Module, rows: Array) -> Array:
+        with torch.no_grad(), torch.random.fork_rng():  # the same noise each time, so that it is not taken for memory
+            results = (_results(module(self._tensor(row.reshape(self._shape))))[self._position] for row in rows)
+            return np.array([result.flatten().tolist() for result in results], float)
+
+    def _tensor(self, values: Array) -> torch.Tensor:
+        return torch.tensor(values).to(next(self._module.parameters(), torch.zeros(())))
+
+
+class _OneResult(torch.nn.Module):
+    def __init__(self, module: torch.nn.Module, position: int) -> None:
+        super().__init__()
+        self.module, self.position = module, position
+
+    def forward(self, obs: torch.Tensor) -> Any:
+        return _results(self.module(obs))[self.position]
+
+
+def _exported(module: torch.nn.Module, example: torch.Tensor, position: int) -> Any:
+    if isinstance(module, torch.jit.ScriptModule):
+        from torch._export.converter import TS2EPConverter  # what torch's exporter says to use for TorchScript
+
+        module = TS2EPConverter(module, (example,)).convert().module()
+    chosen = _OneResult(module, position)
+    chosen.training = False
+    program = torch.export.export(chosen, (example,), strict=False)
+    names: dict[str, Any] = {"input_names": ["obs"], "output_names": ["action"]}
+    return torch.onnx.export(program, dynamo=True, optimize=False, verbose=False, **names)
+
+
+def _results(returned: Any) -> Sequence[Any]:
+    return returned if isinstance(returned, tuple | list) else [returned]
+
+
+def _memory_argument(module: torch.nn.Module) -> str | None:
+    """A further argument of `forward` that is for memory, by its name or because the module has a recurrent layer."""
+    if isinstance(module, torch.jit.ScriptModule):
+        return None
+    further = list(inspect.signature(module.forward).parameters)[1:]
+    named = [name for name in further if MEMORY_NAME.search(name) or name in ("h", "state", "states")]
+    has_cell = any(isinstance(part, torch.nn.RNNBase | torch.nn.RNNCellBase) for part in module.modules())
+    return next(iter(named or (further if has_cell else [])), None)
+
+
+def _first_line(error: BaseException) -> str:
+    return (str(error).strip() or repr(error)).splitlines()[0]
 
 
 @contextmanager
-def _evaluating(module: torch.nn.Module) -> Iterator[None]:
-    modes = {part: part.training for part in module.modules()}
-    module.eval()
+def _unchecked_distributions() -> Iterator[None]:
+    """A distribution checks its arguments with an `if` on their values, which cannot be exported."""
+    checked = Distribution._validate_args
+    Distribution.set_default_validate_args(False)
     try:
         yield
     finally:
-        for part, mode in modes.items():
-            part.training = mode
-
-
-def _like_weights(module: torch.nn.Module, values: Array) -> torch.Tensor:
-    return torch.as_tensor(values).to(next(module.parameters(), torch.zeros(())))
+        Distribution.set_default_validate_args(checked)
 
 
 def first_width(module: torch.nn.Module) -> int:

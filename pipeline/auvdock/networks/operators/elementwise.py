@@ -9,6 +9,7 @@ import casadi as ca
 import numpy as np
 
 from auvdock.core.formula import Symbol, clip
+from auvdock.networks.operators.integers import truncated
 from auvdock.networks.operators.node import Node, Operator
 from auvdock.networks.vectors import Unsupported, View, mapped
 
@@ -18,14 +19,10 @@ def cast(view: View, dtype: np.dtype) -> View:
     if dtype.kind == "b":
         return mapped(lambda x: x != 0, view)
     if dtype.kind in "iu":
-        return mapped(_truncated, view)
+        return mapped(truncated, view)
     if dtype not in (np.float32, np.float64):
         raise Unsupported(f"it works in {dtype}, and the C in single precision; export the model in float32")
     return view
-
-
-def _truncated(x: Symbol) -> Symbol:
-    return ca.copysign(ca.floor(ca.fabs(x)), x)
 
 
 def _rounded(x: Symbol) -> Symbol:
@@ -60,6 +57,17 @@ def _clip(node: Node) -> View:
     return mapped(clip, node.x, node.named.get("min", -math.inf), node.named.get("max", math.inf))
 
 
+def _div(node: Node) -> View:
+    if node.dtype.kind in "iu" and isinstance(divisor := node.inputs[1], View):
+        node.faults.append(mapped(lambda x: x == 0, divisor))
+    return mapped(operator.truediv, *node.inputs)
+
+
+def _is_infinite(node: Node, x: Symbol) -> Symbol:
+    largest = float(np.finfo(np.float32).max)
+    return ca.logic_or(node["detect_positive"] and x > largest, node["detect_negative"] and x < -largest)
+
+
 def _batch_normalization(node: Node) -> View:
     if node["training_mode"] or len(node.shapes) > 1:
         raise Unsupported("it is in training mode; export the model in evaluation mode")
@@ -90,6 +98,7 @@ _FUNCTIONS: dict[str, Callable[..., Symbol]] = {
     "Greater": operator.gt,
     "GreaterOrEqual": operator.ge,
     "HardSwish": lambda x: x * clip(x / 6 + 0.5, 0, 1),
+    "IsNaN": lambda x: ca.logic_not(ca.logic_or(x < 1, x > 0)),  # CasADi takes x != x for false
     "Less": operator.lt,
     "LessOrEqual": operator.le,
     "Log": ca.log,
@@ -122,10 +131,10 @@ _FUNCTIONS: dict[str, Callable[..., Symbol]] = {
 }
 _WITH_SETTINGS: dict[str, Callable[..., Symbol]] = {
     "Celu": lambda node, x: _elu(x, node["alpha"], node["alpha"]),
-    "Div": lambda node, x, y: _truncated(x / y) if node.dtype.kind in "iu" else x / y,
     "Elu": lambda node, x: _elu(x, node["alpha"]),
     "Gelu": _gelu,
     "HardSigmoid": lambda node, x: clip(node["alpha"] * x + node["beta"], 0, 1),
+    "IsInf": _is_infinite,
     "LeakyRelu": lambda node, x: _leaky(x, node["alpha"]),
     "Selu": lambda node, x: node["gamma"] * _elu(x, node["alpha"]),
     "Swish": lambda node, x: x * _sigmoid(node["alpha"] * x),
@@ -147,4 +156,5 @@ OPERATORS: dict[str, Operator] = {
     **dict.fromkeys(["Cast", "CastLike"], lambda node: cast(node.x, node.dtype)),
     "BatchNormalization": _batch_normalization,
     "Clip": _clip,
+    "Div": _div,
 }

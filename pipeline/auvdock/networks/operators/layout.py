@@ -34,6 +34,7 @@ def _gather(node: Node) -> View:
     if not isinstance(chosen, View):
         return node.x.arranged(lambda positions: np.take(positions, chosen, axis))
     count = node.x.shape[axis]  # an index that is computed, such as an action's, picks its entry out of a sum
+    node.faults.append(mapped(lambda index: ca.logic_or(index < -count, index >= count), chosen))
     entries = node.x.reshape((int(np.prod(node.x.shape[:axis])), 1, count, -1))
     picked = mapped(
         lambda entry, at, index: ca.if_else(ca.logic_or(index == at, index + count == at), entry, 0),
@@ -46,9 +47,12 @@ def _pad(node: Node) -> View:
     rank = len(node.shape)
     pads = np.zeros((2, rank), int)
     pads[:, node.constant("axes", range(rank))] = np.reshape(node["pads"], (2, -1))
+    removed, pads = np.maximum(-pads, 0), np.maximum(pads, 0)
+    kept = tuple(map(slice, removed[0], node.x.shape - removed[1]))
+    x = node.x.arranged(lambda positions: positions[kept])
     if node["mode"] != "constant":
-        return node.x.arranged(lambda positions: np.pad(positions, pads.T, node["mode"]))
-    return padded(node.x, pads, node.constant("constant_value", node.constant("value", 0.0)))
+        return x.arranged(lambda positions: np.pad(positions, pads.T, node["mode"]))
+    return padded(x, pads, node.constant("constant_value", node.constant("value", 0.0)))
 
 
 def _slice(node: Node) -> View:

@@ -16,6 +16,7 @@ class Node:
     shapes: list[tuple[int, ...]]  # of the outputs
     dtype: np.dtype  # of the first output
     opset: int
+    faults: list[View]  # an operator adds a truth value here where ONNX calls its inputs an error
 
     @property
     def x(self) -> View:

@@ -59,12 +59,15 @@ def _position_of(extreme: Fold, node: Node) -> View:
     return reduced(choice, candidates, [axis])
 
 
-def _layer_normalization(node: Node) -> View:
+def _rms_normalization(node: Node, x: View) -> View:
     axes = _trailing_axes(node)
-    centred = mapped(operator.sub, node.x, _mean(node.x, axes))
-    count = math.prod(node.x.shape[axis] for axis in axes)
-    factor = mapped(lambda squares: 1 / ca.sqrt(squares / count + node["epsilon"]), _sum_of_squares(centred, axes))
-    return mapped(lambda x, factor, scale, shift=0: x * factor * scale + shift, centred, factor, *node.inputs[1:])
+    count = math.prod(x.shape[axis] for axis in axes)
+    factor = mapped(lambda squares: 1 / ca.sqrt(squares / count + node["epsilon"]), _sum_of_squares(x, axes))
+    return mapped(lambda x, factor, scale, shift=0: x * factor * scale + shift, x, factor, *node.inputs[1:])
+
+
+def _layer_normalization(node: Node) -> View:
+    return _rms_normalization(node, mapped(operator.sub, node.x, _mean(node.x, _trailing_axes(node))))
 
 
 def _reduce(reduction: Callable[[View, Axes], View], node: Node) -> View:
@@ -91,5 +94,6 @@ OPERATORS: dict[str, Operator] = {
     "GlobalAveragePool": lambda node: _mean(node.x, range(2, len(node.x.shape))),
     "LayerNormalization": _layer_normalization,
     "LogSoftmax": partial(_softmax, logarithm=True),
+    "RMSNormalization": lambda node: _rms_normalization(node, node.x),
     "Softmax": partial(_softmax, logarithm=False),
 }

@@ -1,0 +1,1 @@
+"""Stable-Baselines3 models: all that lies between the raw observation and the action."""
