@@ -213,7 +213,7 @@ def test_host_reports_times_and_sizes():
 
 
 def test_budgets_gate_the_command():
-    result = on_m4f("auv/pid")
+    result = cost(PID, "cortex-m4f", Budget(clock=84e6))
     memory, clock = result.memory, "--clock=84 mhz"
     seconds = result.estimate.worst_cycles / 84e6
     exact = [f"--flash={memory.flash}", f"--ram={memory.ram}B", "--stack=2KB", f"--deadline={seconds * 1.01e6}us"]
