@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import casadi as ca
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -32,7 +33,7 @@ from auvdock.core.formula import Formula
 from auvdock.design import credit
 from auvdock.report import pictures
 from auvdock.report.results import Report
-from auvdock.report.samples import sample
+from auvdock.report.samples import first_commands, sample
 from auvdock.workflows import running
 from cart import SCENARIOS, cart, controller, damped
 from known_designs import REFINED, STRESS, TITLE, in_this_process, project
@@ -160,6 +161,15 @@ def test_paths_are_drawn_along_the_goals_approach(approach, caption):
     bundle = save(controller(damped, cart(goal=goal)), "pid")
     drawn = pictures._paths(bundle.task, {"pid": sample(bundle, evaluate(bundle, runs=5))})
     assert [picture.caption for picture in drawn] == [caption]
+
+
+def test_a_control_surface_is_the_law_and_not_the_monitor():
+    """Every point is far from the last, and none has a history."""
+    bundle = save(controller(lambda position, speed: -0.3 * position - 0.2 * speed), "pid")
+    obs = np.random.default_rng(0).uniform((-3, -1), (-0.5, 1), (200, 2))
+    pilot = bundle.pilot()
+    for points in (obs, obs, obs[::-1]):
+        assert first_commands(bundle.task, pilot, points)[:, 0] == pytest.approx(points @ (-0.3, -0.2), abs=1e-6)
 
 
 def test_a_run_fails_when_no_controller_meets_the_task(known_designs):

@@ -3,13 +3,16 @@
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from scipy.stats import binomtest
 
 from auvdock import CheckFailed, Problem, Scenario, run
 from auvdock.assess import requirement
+from auvdock.assess.statistics import Share
 from auvdock.cli.commands.run import command
+from auvdock.report.results import recommendation
 from auvdock.targets.tools import ToolFailed
 from auvdock.workflows import running
 from cart import SCENARIOS, cart
@@ -80,6 +83,15 @@ def test_a_share_that_the_runs_cannot_decide_is_not_ready(monkeypatch):
     monkeypatch.setattr(requirement, "looks", lambda first, _: [first])
     (pid,) = run(of(cart(required={"pushed": 0.999})), "out", quick=True).controllers
     assert pid.objections == ("100% soft on pushed, but 400 runs show only 99.08%, and the task asks for 99.9%",)
+
+
+@pytest.mark.parametrize(("failures", "chosen"), [(1, "quick"), (20, "sure")])
+def test_the_quicker_is_chosen_only_where_the_runs_cannot_tell_them_apart(failures, chosen):
+    def ready(kind, soft, seconds):
+        hardest = SimpleNamespace(soft=Share.of(soft, 10_000), time=SimpleNamespace(median=seconds))
+        return SimpleNamespace(kind=kind, ready=True, hardest=hardest)
+
+    assert recommendation([ready("sure", 10_000, 15), ready("quick", 10_000 - failures, 14)]) == chosen
 
 
 def test_a_tool_that_breaks_is_no_verdict(monkeypatch):

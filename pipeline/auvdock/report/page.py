@@ -13,7 +13,6 @@ from auvdock.core.task import Task
 from auvdock.report.canvas import colour_of
 from auvdock.report.pictures import pictures
 from auvdock.report.results import Report
-from auvdock.report.samples import REPEATS
 from auvdock.report.summary import conduct, out_of, size, strayed, summary
 
 
@@ -44,7 +43,6 @@ def page(report: Report, task: Task, bundles: Mapping[str, Bundle]) -> str:
         summary=summary(report),
         conduct=conduct(report),
         pictures=pictures(task, report.flown, bundles),
-        repeats=REPEATS,
         statuses=list(Status),
     )
 

@@ -15,7 +15,7 @@ from auvdock.core.signal import Signal, names
 from auvdock.core.task import Task
 from auvdock.report.canvas import FAILURE, FAINT, INK, Picture, canvas, colour_of, label
 from auvdock.report.results import Assessment
-from auvdock.report.samples import Sample, most_telling, plane, sample, settled_commands
+from auvdock.report.samples import Sample, first_commands, most_telling, plane, sample
 from auvdock.simulation.loop import Flights
 from auvdock.targets.pilot import Pilot
 
@@ -151,12 +151,11 @@ def _surfaces(task: Task, pilots: Mapping[str, Pilot], samples: Samples) -> Iter
     for column, entries in enumerate(most_telling(task, list(pilots.values()), seen)[:_MOST_SURFACES]):
         command, (grid, extent) = task.commands[column], plane(seen, entries)
         for kind, pilot in pilots.items():
-            cmd = settled_commands(task, pilot, grid.reshape(-1, grid.shape[2]))[:, column].reshape(grid.shape[:2])
-            picture = Picture(
-                f"{command.name}, from {command.low:.3g} (blue) to {command.high:.3g} {command.unit} (red)", kind
-            )
+            cmd = first_commands(task, pilot, grid.reshape(-1, grid.shape[2]))[:, column].reshape(grid.shape[:2])
+            span = f"from {cmd.min():.3g} (blue) to {cmd.max():.3g} {command.unit} (red)"
+            picture = Picture(f"{command.name}, {span}", kind)
             with canvas(picture, *(_label(task.observations[at]) for at in entries)) as axes:
-                axes.imshow(cmd, extent=extent, vmin=command.low, vmax=command.high, **_SURFACE)
+                axes.imshow(cmd, extent=extent, **_SURFACE)
                 axes.grid(False)
             yield picture
 

@@ -108,13 +108,14 @@ class Report(Record):
 
 def recommendation(controllers: list[Assessment]) -> str | None:
     """The ready controller that docks softly most often in the hardest scenario. Where the runs cannot tell some
-    apart, because their intervals reach the best share, the quickest of those.
+    apart, because their intervals overlap that of the best, the quickest of those.
     """
     ready = [controller for controller in controllers if controller.ready]
     if not ready:
         return None
-    best = max(at.hardest.soft.value for at in ready)
-    level = [at for at in ready if max(at.hardest.soft.interval or [at.hardest.soft.value]) >= best]
+    intervals = {at.kind: at.hardest.soft.interval or (at.hardest.soft.value,) for at in ready}
+    proven = max(min(interval) for interval in intervals.values())
+    level = [at for at in ready if max(intervals[at.kind]) >= proven]
     return min(level, key=lambda at: at.hardest.time.median if at.hardest.time else float("inf")).kind
 
 

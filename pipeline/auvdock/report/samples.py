@@ -13,7 +13,6 @@ from auvdock.simulation.loop import Flights
 from auvdock.targets.pilot import Pilot
 
 PATHS, FAILED_PATHS, ARRIVALS = 20, 6, 400
-REPEATS = 10  # of a control surface's first step, so that a command gets past its slew limit
 _MOST_POINTS, _PIXELS = 400, 64
 
 
@@ -45,13 +44,10 @@ def sample(bundle: Bundle, hardest: Evaluation) -> Sample:
     )
 
 
-def settled_commands(task: Task, pilot: Pilot, obs: Array) -> Array:
-    """Each step is the first after a reset: later, the monitor would take the same readings for a frozen feed."""
-    cmd = np.tile(task.handover, (len(obs), 1))
-    for _ in range(REPEATS):
-        pilot.reset(cmd)
-        cmd = pilot.step(obs)[0]
-    return cmd
+def first_commands(task: Task, pilot: Pilot, obs: Array) -> Array:
+    """Each in the first step after a reset: to the monitor, any later one would be a jump or a frozen feed."""
+    pilot.reset(np.tile(task.handover, (len(obs), 1)))
+    return pilot.step(obs)[0]
 
 
 def most_telling(task: Task, pilots: list[Pilot], seen: Array) -> Array:
@@ -59,7 +55,7 @@ def most_telling(task: Task, pilots: list[Pilot], seen: Array) -> Array:
     rng = np.random.default_rng(0)
     obs, others = seen[rng.integers(len(seen), size=(2, 256))]
     shuffled = np.vstack([obs, *(np.where(entry, others, obs) for entry in np.eye(seen.shape[1], dtype=bool))])
-    cmd = np.array([settled_commands(task, pilot, shuffled) for pilot in pilots])
+    cmd = np.array([first_commands(task, pilot, shuffled) for pilot in pilots])
     cmd = cmd.reshape(len(pilots), -1, len(obs), len(task.commands))
     change = np.abs(cmd[:, 1:] - cmd[:, :1]).mean(axis=(0, 2))
     return np.sort(np.argsort(-change, axis=0)[:2].T)

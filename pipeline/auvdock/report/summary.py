@@ -16,7 +16,7 @@ def summary(report: Report) -> Table:
 
 
 def conduct(report: Report) -> Table:
-    """What each controller that was flown said of its runs, and where it took the failures, over all scenarios."""
+    """What each controller that was flown said of its runs, and where it took the failures."""
     return _table([_conduct_cells(controller, report.goal) for controller in report.flown])
 
 
@@ -75,11 +75,12 @@ def _outcome(evaluation: Evaluation) -> str:
 
 
 def _conduct_cells(controller: Assessment, goal: Iterable[str]) -> dict[str, str]:
-    evaluations = controller.evaluations.values()
+    """Shares are those of the hardest scenario, which milder ones would dilute. One false arrival anywhere counts."""
+    evaluations, hardest = controller.evaluations.values(), controller.hardest
     return {
         "controller": controller.method,
         "false arrivals": out_of(*(at.arrivals.false for at in evaluations)),
-        "missed arrivals": out_of(*(at.arrivals.missed for at in evaluations)),
-        "gave up": out_of(*(at.gave_up for at in evaluations)),
+        f"missed arrivals on {hardest.scenario}": out_of(hardest.arrivals.missed),
+        f"gave up on {hardest.scenario}": out_of(hardest.gave_up),
         "failed runs strayed": strayed(evaluations, goal),
     }

@@ -49,7 +49,8 @@ def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False, 
     loaded = load_project(project)
     if not loaded.controllers:
         raise BadInput(f"the project has no controllers; choose from: {', '.join(METHODS)}")
-    output = Output(Path(out), loaded.problem.task, list(loaded.controllers), replace)
+    task = loaded.problem.task
+    output = Output(Path(out), task, list(loaded.controllers), replace)
     versions = _versions()
     targets, notes = _targets(loaded)
 
@@ -59,8 +60,8 @@ def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False, 
         words = ["auvdock", "run", str(project), *["--quick"] * quick]
         report = Report(
             title=loaded.title,
-            problem=loaded.problem.task.name,
-            goal=tuple(loaded.problem.task.goal.spans),
+            problem=task.name,
+            goal=tuple(signal.name for signal in task.observations if signal.name in task.goal.spans),
             passed=not failures(assessments),
             failures=tuple(failures(assessments)),
             recommended=recommendation(assessments),
@@ -75,7 +76,7 @@ def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False, 
             versions=versions,
         )
         log.info("drawing the report")
-        output.write(bundles, report_files(report, loaded.problem.task, bundles))
+        output.write(bundles, report_files(report, task, bundles))
     return report
 
 
