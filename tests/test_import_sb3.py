@@ -7,7 +7,7 @@ import stable_baselines3 as sb3
 from gymnasium import spaces, wrappers
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
 
-from auvdock import BadInput, import_sb3
+from auvdock import BadInput, import_sb3, load
 from auvdock.environments import discrete_commands
 from graphs import c_answers, normal_rows
 
@@ -158,6 +158,7 @@ class Offset(gymnasium.Wrapper):
     def step(self, action):
         obs, reward, *rest = self.env.step(action)
         self.steps.append(action)
+        self.unwrapped.last_u = action
         return obs + self.offset, reward + 1, *rest
 
 
@@ -178,9 +179,14 @@ def test_a_wrapper_whose_work_the_c_would_lack_is_refused(wrap, cause):
 def test_a_wrapper_that_changes_nothing_or_is_ignored_is_left_out():
     rows, environment = normal_rows(3), Offset(wrappers.RescaleObservation(pendulum(), 0, 1), 0)
     model = sb3.PPO("MlpPolicy", environment, seed=0)
-    assert_refused(model, "did you mean 'RescaleObservation'", ignore_wrappers=["RescaleObs"])
+    assert_refused(model, "unknown wrapper.*RescaleObservation", ignore_wrappers=["RescaleObs"])
     assert_gives(model.predict(rows, deterministic=True)[0], model, rows, ignore_wrappers=["RescaleObservation"])
-    assert not environment.steps
+    assert not environment.steps and not hasattr(environment.unwrapped, "last_u")
+
+
+def test_a_loaded_model_that_saw_other_ranges_than_the_problems_is_refused():
+    sb3.PPO("MlpPolicy", wrappers.RescaleObservation(gymnasium.make("auvdock/auv-v0"), -1, 1)).save("model.zip")
+    assert_refused(sb3.PPO.load("model.zip"), "observation space is not that of auv", project="auv")
 
 
 def test_wrappers_in_other_processes_are_seen():
@@ -208,3 +214,4 @@ def test_the_order_of_an_image_is_stated_unless_it_never_changed():
     first = images.reshape(-1, 5, 4, 3).transpose(0, 3, 1, 2).reshape(-1, 60)
     assert_gives(expected, model, first, images="channels_first")
     assert_gives(expected, sb3.TD3.load("model.zip", Camera((3, 5, 4))), first)
+    assert {(signal.low, signal.high) for signal in load("bundle").controller.observations} == {(0, 255)}

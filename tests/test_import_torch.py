@@ -145,6 +145,11 @@ def test_what_cannot_be_exported_is_refused_with_its_cause(law, cause):
         import_torch(Custom(law), "policy", "bundle")
 
 
+def test_saved_weights_are_not_taken_for_a_module():
+    with pytest.raises(BadInput, match="OrderedDict is not a torch module"):
+        import_torch(nn.Linear(3, 2).state_dict(), "policy", "bundle")
+
+
 def test_an_export_that_differs_from_its_module_is_caught():
     with pytest.raises(CheckFailed, match="differs from the module"):
         import_torch(Custom(lambda _, x: -x if torch.compiler.is_compiling() else x), "policy", "bundle")

@@ -24,11 +24,17 @@ _SAME_LIMIT = 0.01  # as a share of a command's range
 
 
 def imported_controller(
-    model: onnx.ModelProto, name: str, task: Task | None, actions: Actions | None, source: str
+    model: onnx.ModelProto,
+    name: str,
+    task: Task | None,
+    actions: Actions | None,
+    source: str,
+    typed: list[Port] | None = None,
 ) -> Controller:
     """`model` has one output. `actions` is "physical", "scaled" or the rows to choose from.
 
     If it is None, the output is taken to be physical, unless it has limits of its own that are not the task's.
+    `typed` is the input as its source knows it, if the model takes it all as floats.
     """
     data, output, ports = model.SerializeToString(), model.graph.output[0].name, input_ports(model.graph)
     size = lower(data)[-1].size
@@ -41,7 +47,7 @@ def imported_controller(
         if not is_physical:
             raise BadInput("actions that are scaled or discrete need a problem's commands; add --project")
         labels = [label for port in ports for label in _labels(port.name, port.size)]
-        domains = zip(labels, *input_domain(data), strict=True)
+        domains = zip(labels, *input_domain(data, typed or ports), strict=True)
         observations = [Signal(name=label, low=low, high=high) for label, low, high in domains]
         commands = [Actuator(name=label) for label in _labels(output, size)]
         interface = {"observations": observations, "commands": commands, "stages": {"policy": network}}

@@ -9,12 +9,12 @@ import onnx
 
 from auvdock.core.record import Array
 from auvdock.networks.affine import in_terms_of_input
-from auvdock.networks.lowering import tensors
 from auvdock.networks.operators.integers import is_narrow
-from auvdock.networks.ports import Port, input_ports, true_inputs
+from auvdock.networks.ports import Port, true_inputs
 from auvdock.networks.reading import pruned
 from auvdock.networks.runtime import batch_runner
 from auvdock.networks.vectors import View
+from auvdock.networks.walk import Walk
 
 _LEAST_POSITIVE = float(np.finfo(np.float32).tiny)
 _MARGIN = 1e-6  # inside an open end, as a share of the numbers that are summed there, so that rounding cannot cross it
@@ -50,12 +50,11 @@ def type_limits(ports: list[Port]) -> tuple[Array, Array]:
     return lows, highs
 
 
-def input_domain(data: bytes) -> tuple[Array, Array]:
+def input_domain(data: bytes, ports: list[Port]) -> tuple[Array, Array]:
     """The least and greatest value of each entry. Only a limit that falls on one entry alone can be stated."""
-    graph, values = tensors(data)
-    ports = input_ports(graph)
+    walk = Walk(data)
     low, high = type_limits(ports)
-    for argument, allowed in _restrictions(graph, values):
+    for argument, allowed in _restrictions(walk.graph, walk.values):
         entries, scale, shift = in_terms_of_input(argument)
         margin = _MARGIN * (np.abs(shift) + abs(allowed.low)) + _LEAST_POSITIVE * np.maximum(np.abs(scale), 1)
         inset = margin * allowed.is_open

@@ -1,34 +1,25 @@
 """From a policy that was trained elsewhere to a verified bundle."""
 
-import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import onnx
 
 from auvdock import bundle
-from auvdock.assess.verify import verify
-from auvdock.assess.verify.cases import Sampler
 from auvdock.codegen.controller import TARGETS
-from auvdock.core.controller import Controller, require_identifier
-from auvdock.core.errors import BadInput, CheckFailed, require_known
-from auvdock.core.record import Array
+from auvdock.core.controller import require_identifier
+from auvdock.core.errors import BadInput, require_known
 from auvdock.core.signal import ranges
 from auvdock.core.task import Task
 from auvdock.networks.attaching import Actions, imported_controller
-from auvdock.networks.domains import first_undefined
 from auvdock.networks.reading import read_policy
-from auvdock.networks.runtime import batch_runner
 from auvdock.project import ProjectLike, load_project
+from auvdock.workflows.import_checks import require_faithful, save_verified
 
 if TYPE_CHECKING:
     import torch
-
-_CASES, _MOST_TIES = 200, 2  # on which an export is compared with its source; a near-tie may tip a few
-log = logging.getLogger(__name__)
 
 
 def import_onnx(
@@ -56,7 +47,7 @@ def import_onnx(
         controller = imported_controller(exported, name, task, _rows(actions, task), Path(file).name)
     except BadInput as error:
         raise BadInput(f"{file}: {error}") from None
-    return _save(controller, exported, out, target, replace)
+    return save_verified(controller, exported, out, target, replace)
 
 
 def import_sb3(
@@ -83,23 +74,26 @@ def import_sb3(
         raise BadInput(f"a {type(model).__name__} is not a Stable-Baselines3 model; load one, as by SAC.load(path)")
     from gymnasium import spaces
 
+    from auvdock.networks.modules.tracing import Traced
     from auvdock.networks.sb3.observations import channels_last, normalizers
     from auvdock.networks.sb3.predictor import Predictor
-    from auvdock.networks.sb3.wrappers import require_no_changes
-    from auvdock.networks.tracing import Traced
+    from auvdock.networks.sb3.wrappers import require_no_changes, require_raw_observations
 
     task, space = _prepare(name, out, target, project, replace), model.action_space
     ignored = [ignore_wrappers] if isinstance(ignore_wrappers, str) else ignore_wrappers
     transposed = channels_last(model, images)
     require_no_changes(model, ignored, actions_are_stated=actions is not None)
+    if task:
+        require_raw_observations(model, task)
     predictor = Predictor(model, normalizers(model, vec_normalize, ignored), transposed)
     rows = _rows(_actions_of(space, task) if actions is None else actions, task)
     if isinstance(space, spaces.Discrete) and task and (rows is None or isinstance(rows, str) or len(rows) != space.n):
         raise BadInput(f"the model chooses among {space.n} actions; pass one row of commands for each as `actions`")
     exported = Traced(predictor, (1, sum(predictor.sizes))).model()
-    controller = imported_controller(exported, name, task, rows, f"Stable-Baselines3 {type(model).__name__}")
-    _require_faithful(controller, exported, predictor.predictions, "predict()")
-    return _save(controller, exported, out, target, replace)
+    source = f"Stable-Baselines3 {type(model).__name__}"
+    controller = imported_controller(exported, name, task, rows, source, predictor.ports)
+    require_faithful(controller, exported, predictor.predictions, "predict()")
+    return save_verified(controller, exported, out, target, replace)
 
 
 def import_torch(
@@ -119,14 +113,18 @@ def import_torch(
     `shape` is that of its one input, batch axis included: by default one row of the project's observations, or of
     its first linear layer's inputs. `output` is the action's position, if it returns several tensors.
     """
-    from auvdock.networks.tracing import Traced, first_width
+    import torch
 
+    from auvdock.networks.modules.tracing import Traced, first_width
+
+    if not isinstance(module, torch.nn.Module):
+        raise BadInput(f"a {type(module).__name__} is not a torch module; build one, and load any state_dict into it")
     task = _prepare(name, out, target, project, replace)
     traced = Traced(module, shape or (1, len(task.observations) if task else first_width(module)), output)
     exported = traced.model()
     controller = imported_controller(exported, name, task, _rows(actions, task), f"torch {type(module).__name__}")
-    _require_faithful(controller, exported, traced.answers, "the module")
-    return _save(controller, exported, out, target, replace)
+    require_faithful(controller, exported, traced.answers, "the module")
+    return save_verified(controller, exported, out, target, replace)
 
 
 def _prepare(name: str, out: bundle.Folder, target: str, project: ProjectLike | None, replace: bool) -> Task | None:
@@ -160,49 +158,3 @@ def _rows(actions: Actions | None, task: Task | None) -> Actions | None:
 
         return discrete_commands(task)
     return actions
-
-
-def _require_faithful(
-    controller: Controller, model: onnx.ModelProto, source: Callable[[Array], Array], what: str
-) -> None:
-    """The exporter follows only what the code does to tensors, and may itself be wrong."""
-    draw = Sampler(controller)
-    rows = np.vstack([draw.anywhere(_CASES // 2), draw.central(_CASES // 2)]).astype(np.float32)
-    expected, exported = source(rows), batch_runner(model.SerializeToString())(rows)
-    allowed = 1e-4 * np.nanmax(np.abs(expected), initial=1.0)
-    wrong = (~np.isclose(exported, expected, rtol=0, atol=allowed, equal_nan=True)).any(axis=1).sum()
-    if wrong > (_MOST_TIES if (expected == np.rint(expected)).all() else 0):
-        raise CheckFailed(
-            f"the export differs from {what} on {wrong} of {_CASES} inputs, so nothing was written; "
-            "its code may do something that torch's exporter does not follow"
-        )
-
-
-def _save(
-    controller: Controller, model: onnx.ModelProto, out: bundle.Folder, target: str, replace: bool
-) -> bundle.Bundle:
-    def check(trial: bundle.Bundle) -> None:
-        verification = verify(trial)
-        if not verification.passed:
-            raise CheckFailed(f"the C differs from onnxruntime, so nothing was written; {verification.failures[0]}")
-        log.info(
-            "%s: agrees with onnxruntime; largest error %s",
-            controller.name,
-            max(verification.deviations, key=lambda at: at.error / at.tolerance),
-        )
-
-    log.info("%s: writing C for the output %r", controller.name, controller.origin["output"])
-    try:
-        return bundle.save(controller, out, target, check, replace=replace)
-    except (BadInput, CheckFailed):
-        _require_defined(controller, model)
-        raise
-
-
-def _require_defined(controller: Controller, model: onnx.ModelProto) -> None:
-    """What an operator makes of a NaN is not specified, so no C can be verified on a network that computes one."""
-    if node := first_undefined(model, Sampler(controller).anywhere(_CASES)):
-        raise BadInput(
-            f"the {node.op_type} node {node.name or node.output[0]!r} gives NaN for ordinary observations, "
-            "so the C cannot be verified; clip its argument in the model"
-        )

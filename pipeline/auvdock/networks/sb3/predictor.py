@@ -10,8 +10,9 @@ from gymnasium import spaces
 
 from auvdock.core.errors import BadInput
 from auvdock.core.record import Array
-from auvdock.networks.borrowing import borrowed
-from auvdock.networks.tracing import FEED_FORWARD
+from auvdock.networks.modules.borrowing import borrowed
+from auvdock.networks.modules.tracing import FEED_FORWARD
+from auvdock.networks.ports import Port
 
 Key = str | None  # of a part of a Dict observation; None is the whole of a Box
 
@@ -33,11 +34,12 @@ class Predictor(torch.nn.Module):
         super().__init__()
         self.policy, self.channels_last = model.policy, channels_last
         self.normalizers = [normalizer for normalizer in normalizers if normalizer.norm_obs]
+        parts = observation_parts(model)
         self.shapes = {
-            key: (*part.shape[1:], part.shape[0]) if key in channels_last else part.shape
-            for key, part in observation_parts(model).items()
+            key: (*part.shape[1:], part.shape[0]) if key in channels_last else part.shape for key, part in parts.items()
         }
         self.sizes = list(map(math.prod, self.shapes.values()))
+        self.ports = [Port(key or "obs", shape, np.dtype(parts[key].dtype)) for key, shape in self.shapes.items()]
 
     def forward(self, flat: torch.Tensor) -> torch.Tensor:
         obs: dict[Key, torch.Tensor] = {}

@@ -11,6 +11,8 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvWrapper
 
 from auvdock.core.errors import BadInput, require_known
+from auvdock.core.signal import ranges
+from auvdock.core.task import Task
 
 # These keep records, end episodes or change rewards. Some write files, so they are not tried.
 _BYSTANDERS = frozenset(
@@ -66,6 +68,18 @@ def require_no_changes(model: Any, ignored: Collection[str], actions_are_stated:
             )
 
 
+def require_raw_observations(model: Any, task: Task) -> None:
+    """A model with no environment shows no wrappers, but one that rescales observations leaves its own limits."""
+    space = model.observation_space
+    if environment_of(model) is None and isinstance(space, spaces.Box) and space.is_bounded():
+        limits, own = np.reshape([space.low, space.high], (2, -1)), np.array(ranges(task.observations))
+        if limits.shape == own.shape and not np.allclose(limits, own):
+            raise BadInput(
+                f"the model's observation space is not that of {task.name}, so a wrapper may have scaled it; "
+                "load the model with its environment"
+            )
+
+
 def _changes(name: str, wrapper: Any) -> set[str]:
     """Found by stepping a copy of it around a stand-in for its environment. If that cannot be done, it may be both."""
     if not isinstance(wrapper, gymnasium.Wrapper):
@@ -92,7 +106,8 @@ class _StandIn(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Makes up observations and notes actions, so that the user's environment does not move."""
 
     def __init__(self, environment: gymnasium.Env[Any, Any]) -> None:
-        super().__init__(environment)
+        super().__init__(copy.copy(environment.unwrapped))  # a wrapper may set its attributes
+        self.action_space = environment.action_space
         self.observation_space = copy.deepcopy(environment.observation_space)
         self.observation_space.seed(0)
         self.actions: list[Any] = []

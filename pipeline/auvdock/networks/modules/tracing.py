@@ -1,20 +1,18 @@
 """Live torch modules, as ONNX."""
 
 import inspect
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import onnx
 import torch
-from torch.distributions import Distribution
-from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from auvdock.core.errors import BadInput
 from auvdock.core.record import Array
-from auvdock.networks.borrowing import borrowed
 from auvdock.networks.memory import MEMORY_NAME
+from auvdock.networks.modules.borrowing import borrowed
+from auvdock.networks.modules.exporting import exported, first_line, results_of
 from auvdock.networks.reading import pruned
 
 FEED_FORWARD = "train a feed-forward policy, with past observations as inputs"
@@ -29,11 +27,11 @@ class Traced:
         takes_memory = _memory_argument(module)
         try:
             with borrowed(module) as lent, torch.no_grad():
-                results = _results(lent(self._tensor(np.ones(self._shape))))
+                results = results_of(lent(self._tensor(np.ones(self._shape))))
         except Exception as error:  # whatever the user's code raises
             if takes_memory and isinstance(error, TypeError):
                 raise BadInput(f"it is recurrent: it takes memory as {takes_memory!r}; {FEED_FORWARD}") from None
-            raise BadInput(f"it fails on an input of shape {self._shape}: {_first_line(error)}") from error
+            raise BadInput(f"it fails on an input of shape {self._shape}: {first_line(error)}") from error
         count = sum(result is not None for result in results)
         if takes_memory and count > 1:
             raise BadInput(f"it is recurrent: it takes memory as {takes_memory!r}, and returns it; {FEED_FORWARD}")
@@ -51,13 +49,8 @@ class Traced:
 
     def model(self) -> onnx.ModelProto:
         changing = self._changing_buffers()
-        with borrowed(self._module) as module, _unchecked_distributions():
-            try:
-                program = _exported(module, self._tensor(np.ones(self._shape)), self._position)
-            except GuardOnDataDependentSymNode as error:
-                raise BadInput("its code branches on the values of a tensor; use torch.where for that `if`") from error
-            except Exception as error:  # whatever the user's code, or the exporter, raises
-                raise BadInput(f"torch cannot export it: {_first_line(error.__cause__ or error)}") from error
+        with borrowed(self._module) as module:
+            program = exported(module, self._tensor(np.ones(self._shape)), self._position)
             needed = {tensor.name for tensor in pruned(program.model_proto).graph.initializer}
             if kept := [name for name in changing if f"module.{name}" in needed]:
                 raise BadInput(f"it is recurrent: it keeps memory in its buffer {kept[0]!r}; {FEED_FORWARD}")
@@ -68,9 +61,9 @@ class Traced:
         """Also refuses memory that is kept elsewhere, which shows when the same inputs are given again."""
         rows = np.random.default_rng(0).uniform(0.1, 1, (_TRIAL_STEPS, *self._shape))
         with borrowed(self._module) as module:
-            before = {name: buffer.clone() for name, buffer in module.named_buffers()}
+            before = _buffers(module)
             first, again = self._answers(module, rows), self._answers(module, rows)
-            changing = [name for name, now in module.named_buffers() if not now.equal(before.get(name, now[None]))]
+            changing = [name for name, now in _buffers(module).items() if now != before.get(name)]
         if not np.array_equal(first, again, equal_nan=True):
             where = f"in its buffer {changing[0]!r}" if changing else "between calls"
             raise BadInput(f"it is recurrent: it keeps memory {where}; {FEED_FORWARD}")
@@ -78,36 +71,15 @@ class Traced:
 
     def _answers(self, module: torch.nn.Module, rows: Array) -> Array:
         with torch.no_grad(), torch.random.fork_rng():  # the same noise each time, so that it is not taken for memory
-            results = (_results(module(self._tensor(row.reshape(self._shape))))[self._position] for row in rows)
+            results = (results_of(module(self._tensor(row.reshape(self._shape))))[self._position] for row in rows)
             return np.array([result.flatten().tolist() for result in results], float)
 
     def _tensor(self, values: Array) -> torch.Tensor:
         return torch.tensor(values).to(next(self._module.parameters(), torch.zeros(())))
 
 
-class _OneResult(torch.nn.Module):
-    def __init__(self, module: torch.nn.Module, position: int) -> None:
-        super().__init__()
-        self.module, self.position = module, position
-
-    def forward(self, obs: torch.Tensor) -> Any:
-        return _results(self.module(obs))[self.position]
-
-
-def _exported(module: torch.nn.Module, example: torch.Tensor, position: int) -> Any:
-    if isinstance(module, torch.jit.ScriptModule):
-        from torch._export.converter import TS2EPConverter  # what torch's exporter says to use for TorchScript
-
-        module = TS2EPConverter(module, (example,)).convert().module()
-    chosen = _OneResult(module, position)
-    chosen.training = False
-    program = torch.export.export(chosen, (example,), strict=False)
-    names: dict[str, Any] = {"input_names": ["obs"], "output_names": ["action"]}
-    return torch.onnx.export(program, dynamo=True, optimize=False, verbose=False, **names)
-
-
-def _results(returned: Any) -> Sequence[Any]:
-    return returned if isinstance(returned, tuple | list) else [returned]
+def _buffers(module: torch.nn.Module) -> dict[str, list[Any]]:
+    return {name: buffer.nan_to_num().flatten().tolist() for name, buffer in module.named_buffers()}
 
 
 def _memory_argument(module: torch.nn.Module) -> str | None:
@@ -118,21 +90,6 @@ def _memory_argument(module: torch.nn.Module) -> str | None:
     named = [name for name in further if MEMORY_NAME.search(name) or name in ("h", "state", "states")]
     has_cell = any(isinstance(part, torch.nn.RNNBase | torch.nn.RNNCellBase) for part in module.modules())
     return next(iter(named or (further if has_cell else [])), None)
-
-
-def _first_line(error: BaseException) -> str:
-    return (str(error).strip() or repr(error)).splitlines()[0]
-
-
-@contextmanager
-def _unchecked_distributions() -> Iterator[None]:
-    """A distribution checks its arguments with an `if` on their values, which cannot be exported."""
-    checked = Distribution._validate_args
-    Distribution.set_default_validate_args(False)
-    try:
-        yield
-    finally:
-        Distribution.set_default_validate_args(checked)
 
 
 def first_width(module: torch.nn.Module) -> int:
