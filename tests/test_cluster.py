@@ -110,7 +110,7 @@ def test_a_scheduler_that_is_not_there_is_one_line(monkeypatch):
 
 def test_the_seeds_command_prints_a_row_a_seed_and_spares_other_folders():
     result = auvdock("seeds", "pid", "--project", "dc_motor", "--count", 1, "--preset", "quick", "--runs", 100)
-    assert result.returncode == 0 and result.stdout.splitlines()[2].split()[:2] == ["0", "wide"]
+    assert result.returncode == 0 and result.stdout.splitlines()[2].split()[:3] == ["0", "pid", "wide"]
 
     Path("kept/seed-1").mkdir(parents=True)
     Path("kept/seed-1/notes.txt").write_text("mine")
