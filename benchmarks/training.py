@@ -1,14 +1,15 @@
-"""Seconds of training until a policy is 99% soft on `rough`: auvdock against SBX and Stable-Baselines3.
+"""Seconds of training until a policy is 99% soft on `rough`: ddpg and apg against SBX and Stable-Baselines3.
 
-All three get the same vectorised environment, features, reward, networks and cores. The clock runs from building the
-learner, and stops while a policy is examined. Imports are not counted, and compiled code is cached for everyone.
+All get the same vectorised environment, features, reward, networks and cores. The clock runs from building the
+learner, and stops while a policy is validated. Imports are not counted, and compiled code is cached for everyone.
+The learners take turns. Processor time is given too, since on a busy machine it means more than the wall's.
 """
 
 import itertools
 import logging
-import statistics
+import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -22,15 +23,16 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from auvdock.core.files import cache_folder
 from auvdock.core.record import Array
-from auvdock.design import ddpg
+from auvdock.design import apg, ddpg
 from auvdock.design.learning.perceptron import Pass
 from auvdock.environments import DockingVectorEnv
 from auvdock.problems import built_in
 from ratios import Ratio, show
 
-SEEDS = range(100, 105)  # the peers' settings below, and ours, were chosen on others
-EXAM_RUNS, PATIENCE = 2000, 60  # seconds, after which a learner is given that time
-STEPS_BETWEEN_EXAMS = 16_384
+SEEDS = range(100, 110)  # the peers' settings below, and ours, were chosen on others
+VALIDATION_RUNS = 2000
+TIME_LIMIT = 60  # processor seconds, after which a learner is given that time
+STEPS_BETWEEN_VALIDATIONS = 8192  # as for ours
 # The best of fifteen trials over DDPG, TD3 and SAC, learning rates, updates, returns, noise and runs.
 TUNED = {
     "SBX": (sbx.DDPG, {"learning_rate": 1e-3, "qf_learning_rate": 4e-3}),
@@ -47,7 +49,7 @@ class Sb3Env(VecEnv):
     """Our vector environment behind Stable-Baselines3's interface, with no loop over the runs that go on."""
 
     def __init__(self, runs: int, seed: int) -> None:
-        self.env = DockingVectorEnv("auv", runs, shaped=True)
+        self.env = DockingVectorEnv("auv", runs, shaped=True, autoreset_mode="SameStep")
         self.env.reset(seed=seed)
         super().__init__(runs, self.env.single_observation_space, self.env.single_action_space)
 
@@ -90,7 +92,7 @@ def peer(algorithm: Any, settings: dict[str, Any], seed: int) -> Iterator[Policy
     _, callback = model._setup_learn(10**9, reset_num_timesteps=False)
     model.action_noise = Noise(0.3, (RUNS, 2), seed)  # only now, or it would be wrapped in a loop over the runs
     while True:
-        for _ in range(STEPS_BETWEEN_EXAMS // (8 * RUNS)):
+        for _ in range(STEPS_BETWEEN_VALIDATIONS // (8 * RUNS)):
             model.collect_rollouts(model.env, callback, model.train_freq, model.replay_buffer, model.action_noise, 2000)
             if model.num_timesteps > model.learning_starts:
                 model.train(batch_size=model.batch_size, gradient_steps=model.gradient_steps)
@@ -98,54 +100,57 @@ def peer(algorithm: Any, settings: dict[str, Any], seed: int) -> Iterator[Policy
         yield lambda features: model.predict(features, deterministic=True)[0]
 
 
-def ours(seed: int) -> Iterator[Policy]:
-    """Default settings."""
-    training = ddpg.prepare(built_in("auv"), ddpg.Settings(), seed)
-    flight = Pass(training.policy, EXAM_RUNS)
+def ours(settings: ddpg.Settings, seed: int) -> Iterator[Policy]:
+    training = ddpg.prepare(built_in("auv"), settings, seed)
+    flight = Pass(training.policy, VALIDATION_RUNS)
     for _ in training:
         yield lambda features: np.tanh(flight.forward(features.T).numpy().T)
 
 
-def soft_share(policy: Policy, exam: DockingVectorEnv) -> float:
-    features, _ = exam.reset(seed=1)
-    flying, soft = np.ones(EXAM_RUNS, bool), 0
-    while flying.any():
-        features, _, terminated, truncated, info = exam.step(policy(features))
-        soft += (flying & info["final_info"]["is_success"]).sum() if info else 0
+def is_99_percent_soft(policy: Policy, envs: DockingVectorEnv) -> bool:
+    features, _ = envs.reset(seed=1)
+    flying, failed = np.ones(VALIDATION_RUNS, bool), 0
+    while flying.any() and failed <= 0.01 * VALIDATION_RUNS:
+        features, _, terminated, truncated, info = envs.step(policy(features))
+        failed += (flying & (terminated | truncated) & ~info["is_success"]).sum() if info else 0
         flying &= ~(terminated | truncated)
-    return soft / EXAM_RUNS
+    return failed <= 0.01 * VALIDATION_RUNS
 
 
-def seconds_to_dock(training: Iterator[Policy], patience: float = PATIENCE) -> float:
-    exam = DockingVectorEnv("auv", EXAM_RUNS, scenario="rough", shaped=True)
-    spent = 0.0
-    while spent < patience:
-        start = time.perf_counter()
+def seconds_to_dock(training: Iterator[Policy], limit: float = TIME_LIMIT) -> Array:
+    """By the wall and by the processor."""
+    envs = DockingVectorEnv("auv", VALIDATION_RUNS, scenario="rough", shaped=True)
+    spent = np.zeros(2)
+    while spent[1] < limit:
+        start = np.array([time.perf_counter(), time.process_time()])
         policy = next(training)
-        spent += time.perf_counter() - start
-        if soft_share(policy, exam) >= 0.99:
+        spent += [time.perf_counter(), time.process_time()] - start
+        if is_99_percent_soft(policy, envs):
             break
     return spent
 
 
-def measure() -> list[Ratio]:
+def measure(peers: Sequence[str] = tuple(TUNED)) -> list[Ratio]:
     jax.config.update("jax_compilation_cache_dir", str(cache_folder("jax")))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     torch.set_num_threads(1)  # quicker than two for Stable-Baselines3 too
-    learners = {"auvdock": ours} | {name: partial(peer, *tuned) for name, tuned in TUNED.items()}
+    learners = {"ddpg": partial(ours, ddpg.Settings()), "apg": partial(ours, apg.Settings())}
+    learners |= {name: partial(peer, *TUNED[name]) for name in peers}
     for learner in learners.values():
         next(learner(0))
-    seconds: dict[str, list[float]] = {name: [] for name in learners}
+    seconds: dict[str, list[Array]] = {name: [] for name in learners}
     for seed, (name, learner) in itertools.product(SEEDS, learners.items()):
         seconds[name].append(seconds_to_dock(learner(seed)))
-        log.info("%s, seed %d: %.1f s", name, seed, seconds[name][-1])
-    median = {name: statistics.median(times) for name, times in seconds.items()}
+        log.info("%s, seed %d: %.2f s, %.2f s of the processor", name, seed, *seconds[name][-1])
+    median = {name: np.median(times, axis=0) for name, times in seconds.items()}
     return [
-        Ratio("time to 99% soft on rough, median of five", name, "s", median["auvdock"], median[name]) for name in TUNED
+        Ratio(f"{kind}: time to 99% soft on rough, median of ten", name, unit, median[kind][at], median[name][at])
+        for kind, name in itertools.product(("ddpg", "apg"), peers)
+        for at, unit in enumerate(("s", "CPU s"))
     ]
 
 
 if __name__ == "__main__":
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)
-    show(measure())
+    show(measure(sys.argv[1:] or tuple(TUNED)))

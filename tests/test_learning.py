@@ -1,133 +1,121 @@
-"""The learners: their gradients against autograd and finite differences, and that they learn, repeat and resume."""
+"""The learners: that each learns by its own update, says what made it, repeats and resumes."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
-from auvdock import BadInput, Problem, bundle
-from auvdock.core.signal import ranges
+from auvdock import BadInput, Costs, Fault, Goal, Problem, Reward, Scenario, bundle
 from auvdock.design import ddpg, design
-from auvdock.design.learning import training as rounds
-from auvdock.design.learning.arena import Arena
-from auvdock.design.learning.course import Course
-from auvdock.design.learning.experience import Experience
-from auvdock.design.learning.features import from_unit
-from auvdock.design.learning.optimisers import Adam, Soap
-from auvdock.design.learning.perceptron import Pass, Perceptron
-from auvdock.design.learning.refinement import Refinement
-from auvdock.design.learning.tape import Tape
+from auvdock.design.learning import training
+from auvdock.design.learning.off_policy import OffPolicy
+from auvdock.design.learning.policy_gradient import Apg
+from auvdock.design.learning.replay import ReplayBuffer
 from auvdock.problems import built_in
 from auvdock.simulation.loop import Simulator
+from auvdock.simulation.outcomes import FLYING, SOFT
+from cart import cart
+from small_tasks import mountain_car, pendulum
 
 AUV = built_in("auv")
-SHORT = {"steps": 40_000, "refinements": 30}
+CART = Problem(cart())
+SHORT = {"steps": 40_000, "refinements": 30, "enough": 1, "enough_docked": None}
 
 
-def course():
-    limits = ranges(AUV.task.commands)
-    return Course.of(AUV, ddpg.Settings(), lambda action, _: from_unit(action, *limits), incremental=False)
+def flown(controller, scenario=None):
+    task = controller.task
+    return Simulator(task).fly(bundle.save(controller, "out").pilot(), scenario or task.hardest, range(300))
 
 
-def test_the_backward_pass_and_adam_are_torchs():
-    rng = np.random.default_rng(0)
-    network, x = Perceptron([5, 7, 6, 2], rng), torch.tensor(rng.normal(size=(5, 11)), dtype=torch.float32)
-    ours, optimiser = Pass(network, 11), Adam(network, clip=0.5)
-    layers = [layer.clone().requires_grad_() for layer in network.layers]
-    theirs = torch.optim.Adam(layers, 0.01)
-    for step in range(1, 6):
-        theirs.param_groups[0]["eps"] = 1e-9 / (1 - 0.999**step) ** 0.5  # ours adds it before correcting the bias
-        value = leaf = x.clone().requires_grad_()
-        for layer in layers:
-            value = layer[:, :-1] @ value + layer[:, -1:]
-            value = value if layer is layers[-1] else value.relu()
-        theirs.zero_grad()
-        ((value - 1) ** 2 / 2).sum().backward()
-        torch.nn.utils.clip_grad_norm_(layers, 0.5)
-        theirs.step()
-
-        ours.output_gradient.copy_(ours.forward(x) - 1)
-        ours.backward(to_input=True)
-        optimiser.step(0.01)
-        assert torch.allclose(ours.input_gradient, leaf.grad, atol=1e-6)
-    assert all(torch.allclose(mine, other, atol=1e-4) for mine, other in zip(network.layers, layers, strict=True))
+@pytest.mark.parametrize("task", [pendulum, mountain_car])
+@pytest.mark.parametrize(
+    ("kind", "changes", "method"),
+    [
+        ("ddpg", {"steps": 300_000}, "ddpg"),
+        ("dqn", {"steps": 400_000}, "dqn"),
+        ("apg", {"refinements": 200}, "apg, started from ddpg"),
+    ],
+)
+def test_each_learner_finds_a_way_that_first_leads_away_from_the_goal(task, kind, changes, method):
+    controller = design(Problem(task()), kind, seed=11, changes=changes)
+    assert controller.origin["method"] == method
+    assert flown(controller).soft.mean() >= 0.95
 
 
-def test_soap_solves_a_narrow_valley_that_adam_does_not():
-    rng = np.random.default_rng(0)
-    x = (np.linalg.qr(rng.normal(size=(8, 8)))[0] * np.logspace(0, -2, 8)) @ rng.normal(size=(8, 200))
-    wanted = rng.normal(size=(3, 8))
-
-    def error(optimiser_of):
-        network = Perceptron([8, 3], np.random.default_rng(1))
-        optimiser, batch = optimiser_of(network), Pass(network, 200)
-        for step in range(400):
-            batch.output_gradient.copy_(batch.forward(x) - torch.tensor(wanted @ x))
-            batch.backward()
-            optimiser.step(0.05 * (1 - step / 400))
-        return np.abs(network.export()[0][0] - wanted).max()
-
-    assert error(lambda network: Soap(network, 0.98, 10)) < 0.05 < 0.5 < error(Adam)
+@pytest.mark.parametrize("approach", ["x_r", None])
+def test_apg_docks_softly_from_a_start_that_does_not_with_or_without_an_approach(approach):
+    problem = replace(AUV, task=AUV.task.but(goal=AUV.task.goal.but(approach=approach)))
+    controller = design(problem, "apg", seed=11, changes={"steps": 30_000, "refinements": 300})
+    assert max(point["soft"] for point in controller.origin["curve"] if point["stage"] == "ddpg") < 0.3
+    assert flown(controller).soft.mean() >= 0.95
 
 
-def test_the_gradient_through_the_model_is_exact():
-    training, rng = course(), np.random.default_rng(0)
-    policy = Perceptron([training.world.n_features, 8, 2], rng)
-    policy.layers[-1][0, -1] = 0.4  # ahead, so that some runs reach the dock
-    tape = Tape(training.world, policy, lambda outputs, _: ddpg.decide(AUV.task, outputs), 16)
-    starts = training.world.start(training.syllabus.drills[-1:], rng, 16)
+def test_apg_never_returns_a_policy_worse_than_its_start(monkeypatch):
+    def ruin(self, number, rng):
+        self.policy.layers[-1][:, -1] += 5
+        return 0, None
 
-    def cost():
-        tape.fly(starts, 6, 10)
-        return tape.differentiate()
-
-    cost()
-    gradient, weights = policy.gradient.clone(), policy.weights.clone()
-    for layer in range(2):
-        direction = torch.zeros_like(weights)
-        policy.by_layer(direction)[layer].copy_(torch.tensor(rng.normal(size=policy.layers[layer].shape)))
-        costs = []
-        for step in (3e-5, -3e-5):
-            policy.weights.copy_(weights + step * direction)
-            costs.append(cost())
-        assert (costs[0] - costs[1]) / 6e-5 == pytest.approx(float(gradient @ direction), rel=0.01)
+    monkeypatch.setattr(Apg, "train", ruin)
+    controller = design(CART, "apg", changes={"steps": 100_000, "refinements": 50, "enough_docked": None})
+    assert controller.origin["curve"][-1]["soft"] < 0.1
+    assert controller.origin["method"] == "ddpg, which apg did not improve"
+    assert flown(controller).soft.mean() >= 0.9
 
 
-def test_the_training_model_follows_the_exact_simulator():
-    scenario = AUV.task.scenario("paper").but(delay=1, lag={"delta_s": 0.3}, offset={"current_x": -0.2})
-    problem = Problem(AUV.task.but(scenarios={"wide": scenario}))
-    limits, rng = ranges(AUV.task.commands), np.random.default_rng(0)
-    training = Course.of(problem, ddpg.Settings(), lambda action, _: action, incremental=False)
-    arena = Arena(training.rules, [(scenario, 1)], 1, rng)
-    sequence = rng.uniform(*limits, (250, 2)).astype(np.float32)
-    commands = iter(sequence)
+def test_a_hint_changes_what_is_learned():
+    def speed(kind, changes, *hints):
+        return np.median(flown(design(replace(CART, hints=hints), kind, changes=changes)).final[:, 1])
 
-    class Scripted:
-        def reset(self, cmd):
-            pass
+    class Gentle(Costs):
+        def terminal(self, task, step, caution):
+            return super().terminal(task, step, caution) + 200 * step.after["speed"] ** 2
 
-        def step(self, obs, runs):
-            return next(commands)[None], np.zeros(1)
-
-    exact = Simulator(problem.task).fly(Scripted(), scenario, range(1), record=True).history.state[60, 0]
-    for cmd in sequence[:60]:
-        arena.action[:, 0] = cmd
-        arena.step(rng)
-    assert arena.state[0][:7, 0] == pytest.approx(exact[:7], abs=5e-3)
+    short = {"steps": 2000, "refinements": 200}
+    assert speed("apg", short, Gentle()) < 0.6 * speed("apg", short)
+    assert speed("ddpg", {"steps": 60_000}, Reward(softness=0, margin=0, time=30)) > 0.5
 
 
-def test_returns_stop_where_a_run_ends():
-    training, rng = course(), np.random.default_rng(0)
-    arena = Arena(training.rules, training.syllabus.drills[-1:], 1, rng)
-    experience, rewards, ended = Experience(arena, 50, 1, 0.9, 3), [], []
-    for period in range(120):  # more than the ring holds
-        experience.play(np.array([[period]]), rng)
-        rewards.append(float(arena.reward[0]))
-        ended.append(arena.outcome[0] >= 0)
-    (batch,) = experience.sample(rng, 1, 400)
-    assert (batch.discount == 0).any()
-    for first, reward, discount in zip(batch.action[0].int().tolist(), batch.reward, batch.discount, strict=True):
-        length = next((k + 1 for k in range(3) if ended[first + k]), None)
-        assert first >= 70
+@pytest.mark.parametrize("kind", ["dqn", "ddpg"])
+def test_the_model_is_differentiated_only_on_request_and_the_result_says_so(kind):
+    plain = design(CART, kind, changes={"steps": 2000})
+    assert (plain.origin["method"], {point["stage"] for point in plain.origin["curve"]}) == (kind, {kind})
+    refined = design(CART, kind, changes={"steps": 2000, "refinements": 150})
+    assert refined.origin["method"] == f"{kind}, refined through the model by apg"
+    assert flown(refined).soft.mean() > flown(plain).soft.mean() + 0.3
+
+
+@pytest.mark.parametrize("kind", ["dqn", "apg"])
+def test_the_order_of_a_goals_keys_changes_nothing(kind):
+    task = pendulum()
+    turned = task.but(goal=Goal(spans=dict(reversed(task.goal.spans.items()))))
+    first, second = (design(Problem(each), kind, changes=SHORT | {"steps": 5000}) for each in (task, turned))
+    assert first.stages["network"].data == second.stages["network"].data
+
+
+def test_training_copes_with_faulty_sensors():
+    faults = {"wild": Fault(kind="outlier", chance=0.02, size=(-3, 3)), "stuck": Fault(kind="freeze", at=(0, 2))}
+    errors = {"bias": {"speed": (0.1, 0.15)}, "latency": {"speed": 0.2}}
+    gaps = {"dropout": 0.1, "rate": {"position": 2}, "between": {"position": "nan"}, "faults": faults}
+    late = Scenario(start={"position": -2, "speed": (0, 1)}, **errors)
+    controller = design(Problem(cart({"faulty": late.but(**gaps)})), "apg", changes={"refinements": 200})
+    assert flown(controller, late).soft.mean() >= 0.95
+
+
+def test_returns_stop_where_a_run_ends_and_a_time_out_is_no_ending():
+    settings, rng = ddpg.Settings(runs=1, capacity=50, discount=0.9, lookahead=3), np.random.default_rng(0)
+    environment = ddpg.prepare(CART, settings, 0).learners["ddpg"].environment
+    replay, rewards = ReplayBuffer(environment, settings, 1), rng.random(120)  # more than the ring holds
+    outcomes = np.full(120, FLYING)
+    outcomes[[80, 95]], outcomes[105] = SOFT, environment.model.timed_out
+    for period in range(120):
+        features = np.full((environment.model.n_features, 1), period)
+        replay.add(features, features[:1], rewards[period], outcomes[period])
+    (batch,) = replay.sample(rng, 1, 1000)
+    firsts = batch.action[0].int().tolist()
+    assert set(firsts) == set(range(70, 117)) - {103, 104, 105}
+    assert (batch.next_features == batch.features + 3).all()
+    for first, reward, discount in zip(firsts, batch.reward, batch.discount, strict=True):
+        length = next((k + 1 for k in range(3) if outcomes[first + k] == SOFT), None)
         assert reward == pytest.approx(sum(0.9**k * rewards[first + k] for k in range(length or 3)), abs=1e-5)
         assert discount == pytest.approx(0 if length else 0.9**3)
 
@@ -150,30 +138,24 @@ def test_the_paper_preset_makes_a_bundle_with_the_papers_inputs(kind, inputs):
         design(built_in("dc_motor"), kind, preset="paper")
 
 
-@pytest.mark.parametrize("kind", ["dqn", "ddpg"])
-def test_a_quick_training_docks(kind):
-    saved = bundle.save(design(AUV, kind, seed=11, preset="quick"), "out")
-    assert Simulator(AUV.task).fly(saved.pilot(), "wide", range(500)).soft.mean() >= 0.95
-
-
-@pytest.mark.parametrize("kind", ["dqn", "ddpg"])
+@pytest.mark.parametrize("kind", ["dqn", "apg"])
 def test_an_interrupted_training_resumes_to_the_same_bundle(kind, monkeypatch, caplog):
     whole = design(AUV, kind, seed=3, changes=SHORT)
     assert whole != design(AUV, kind, seed=4, changes=SHORT)
 
-    monkeypatch.setattr(rounds, "_SAVE_EVERY", 0)
-    for lesson in (ddpg.OffPolicy, Refinement):
+    monkeypatch.setattr(training, "_SAVE_EVERY", 0)
+    for learner in (OffPolicy, Apg):
 
-        def interrupted(self, number, rng, real=lesson.play):
+        def interrupted(self, number, rng, real=learner.train):
             result = real(self, number, rng)
             if number == 1:
                 raise KeyboardInterrupt
             return result
 
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(lesson, "play", interrupted)
+            patch.setattr(learner, "train", interrupted)
             design(AUV, kind, seed=3, changes=SHORT)
     with caplog.at_level("INFO"):
         resumed = design(AUV, kind, seed=3, changes=SHORT)
-    assert "resuming an interrupted training, 80% done" in caplog.text
+    assert "resuming an interrupted training, 75% done" in caplog.text
     assert (resumed.stages["network"].data, resumed.origin) == (whole.stages["network"].data, whole.origin)

@@ -29,6 +29,8 @@ from .design.cells.grid import Grid as Grid
 from .design.cells.grid import Move as Move
 from .design.cells.grid import TablePlan as TablePlan
 from .design.cells.grid import Tables as Tables
+from .design.learning.objectives import Costs as Costs
+from .design.learning.objectives import Reward as Reward
 from .design.minimum_time import minimum_time as minimum_time
 from .design.parametric.schedule import Schedule as Schedule
 from .design.pid.loops import Loop as Loop

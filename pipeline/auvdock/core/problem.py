@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import TypeVar
 
-from auvdock.core.formula import Formula
-from auvdock.core.scenario import Scenario
 from auvdock.core.task import Task
 
 Hint = TypeVar("Hint")
@@ -20,21 +18,3 @@ class Problem:
 
     def hints_of(self, kind: type[Hint]) -> list[Hint]:
         return [hint for hint in self.hints if isinstance(hint, kind)]
-
-
-@dataclass(frozen=True)
-class Practice:
-    """A hint for the learners."""
-
-    scenario: Scenario  # starts close to the goal, from which even a poor policy sees a reward
-    changes: tuple[float, ...]  # by how much one action of DQN moves each command
-    published: "Published | None" = None
-
-
-@dataclass(frozen=True)
-class Published:
-    """How a paper trained on this task, for the learners' `paper` preset."""
-
-    scenario: Scenario
-    ranges: tuple[tuple[float, float], ...]  # that normalise the observations
-    reward: Formula  # (x, obs, cmd, docked, failed) to reward

@@ -1,1 +1,1 @@
-"""What DQN, DDPG and the refinement share: a fast model of the task, small networks, and the training schedule."""
+"""What the learners `ddpg`, `dqn` and `apg` share."""

@@ -6,10 +6,14 @@ from collections.abc import Sequence
 import casadi as ca
 import numpy as np
 
+from auvdock.core.controller import Controller, Network, Stage
 from auvdock.core.formula import Formula, Symbol
 from auvdock.core.record import Array
 from auvdock.core.signal import names, ranges
 from auvdock.core.task import Task
+from auvdock.networks.export import perceptron_model
+
+_MEAN_MEMORY = 0.7  # the share of the running mean that a period keeps
 
 
 def tuned_features(task: Task) -> Formula:
@@ -30,7 +34,7 @@ def tuned_features(task: Task) -> Formula:
         _squash(trend * (0.5 / fine)),
         to_unit(last, *ranges(task.commands)),
     ]
-    following = [1, obs - 0.7 * trend]
+    following = [1, obs - _MEAN_MEMORY * trend]
     return Formula.trace({"obs": obs, "last": last, "memory": memory}, {"features": features, "next": following})
 
 
@@ -41,8 +45,21 @@ def plain_features(task: Task, spans: Sequence[tuple[float, float]], with_last: 
     return Formula.trace({"obs": obs, "last": last, "memory": memory}, {"features": features, "next": []})
 
 
-def memory_names(task: Task, features: Formula) -> list[str]:
-    return ["started", *(f"mean {name}" for name in names(task.observations))] if features.outputs["next"] else []
+def controller_of(
+    task: Task,
+    kind: str,
+    features: Formula,
+    layers: list[tuple[Array, Array]],
+    decision: dict[str, Stage],
+    origin: object,
+) -> Controller:
+    """The features, then the network, whose `outputs` the stages of `decision` turn into the command."""
+    memory = ["started", *(f"mean {name}" for name in names(task.observations))] if features.outputs["next"] else []
+    if not memory:
+        features = features.but(outputs={"features": features.outputs["features"]})
+    network = Network(source="features", target="outputs", size=len(layers[-1][1]), data=perceptron_model(layers))
+    stages = {"features": features, "network": network, **decision}
+    return Controller.for_task(task, kind, stages, memory=memory, origin=origin)
 
 
 def to_unit(value: Symbol, low: Array | float, high: Array | float) -> Symbol:

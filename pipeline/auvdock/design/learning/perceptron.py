@@ -18,6 +18,8 @@ _relu_backward = torch.ops.aten.threshold_backward.grad_input
 
 
 class Perceptron:
+    saved = ("weights", "gradient")
+
     def __init__(self, sizes: Sequence[int], rng: np.random.Generator) -> None:
         self.sizes = list(sizes)
         self._shapes = [(outputs, inputs + 1) for inputs, outputs in pairwise(sizes)]
@@ -45,7 +47,7 @@ class Perceptron:
 
 
 class Pass:
-    """The buffers for one batch through a network. Go `forward`, fill `output_gradient`, and go `backward`."""
+    """The buffers for one batch through a network. A `backward` belongs to the last `forward`."""
 
     def __init__(self, network: Perceptron, batch: int, gradients_of: "Pass | None" = None) -> None:
         self._network = network
@@ -71,9 +73,14 @@ class Pass:
                 target.relu_()
         return self.output
 
-    def backward(self, *, to_weights: bool = True, to_input: bool = False) -> None:
-        """Adds to the network's gradient, and sets `input_gradient`, as asked."""
+    def backward(self, slope: Tensor | None = None, *, to_weights: bool = True, to_input: bool = False) -> Tensor:
+        """`slope` is a loss's derivative by the output; without it, `output_gradient` must have been filled.
+
+        As asked, this adds the derivative by the weights to the network's gradient, and returns that by the input.
+        """
         gradients = self._gradients
+        if slope is not None:
+            self.output_gradient.copy_(slope)
         for at in reversed(range(len(self._layers_across))):
             if to_weights:
                 self._network.layer_gradients[at].addmm_(gradients[at + 1], self._padded_across[at])
@@ -81,3 +88,4 @@ class Pass:
                 torch.mm(self._layers_across[at], gradients[at + 1], out=gradients[at])
             if at:
                 _relu_backward(gradients[at], self._values[at], 0, grad_input=gradients[at])
+        return self.input_gradient

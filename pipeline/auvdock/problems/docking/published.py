@@ -3,10 +3,10 @@
 import casadi as ca
 
 from auvdock.core.formula import Formula
-from auvdock.core.problem import Published
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import by_name
 from auvdock.core.task import Task
+from auvdock.design.learning.curriculum import Published
 
 
 def published(task: Task) -> Published:
@@ -28,4 +28,11 @@ def published(task: Task) -> Published:
             (-200, 200),
         ),
         reward=Formula.trace({"x": x, "obs": obs, "cmd": cmd, "docked": docked, "failed": failed}, {"reward": reward}),
+        changes=dqn_changes(task, motor_rate=0.5),
     )
+
+
+def dqn_changes(task: Task, motor_rate: float) -> tuple[float, ...]:
+    """In a second the fins can move by their limit, and the motor by `motor_rate` times its own."""
+    motor, *fins = task.commands
+    return min(1, motor_rate * task.period) * motor.high, *(min(1, task.period) * fin.high for fin in fins)

@@ -7,12 +7,12 @@ import casadi as ca
 from auvdock.core.errors import BadInput
 from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
-from auvdock.core.problem import Practice
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import Actuator, Signal, names
 from auvdock.core.task import Goal, Limit, Task
+from auvdock.design.learning.curriculum import Practice
 from auvdock.problems.docking.propulsion import Propulsion
-from auvdock.problems.docking.published import published
+from auvdock.problems.docking.published import dqn_changes, published
 from auvdock.problems.docking.settings import Docking
 from auvdock.problems.docking.stopping import hold_and_stop
 from auvdock.problems.docking.vehicle import kinematics, or_zero, vehicle
@@ -93,11 +93,8 @@ def practice(task: Task, settings: Docking) -> Practice:
         **dict.fromkeys(("theta", "psi"), (-0.1, 0.1)),
     }
     near = Scenario(start={name: span for name, span in spans.items() if name in names(task.plant.states)})
-    # The paper's 10 N m and 3 degrees every 0.2 s.
-    changes = [
-        min(1, (0.5 if command is task.commands[0] else 1) * task.period) * command.high for command in task.commands
-    ]
-    return Practice(near, tuple(changes), published(task) if "y" not in near.start else None)
+    # 25 N m and 3 degrees every 0.2 s. With the paper's 10 N m, it takes 4 s to go from full ahead to full astern.
+    return Practice(near, dqn_changes(task, motor_rate=1.25), published(task) if "y" not in near.start else None)
 
 
 def _observations(planar: bool, settings: Docking, propulsion: Propulsion) -> list[Signal]:

@@ -9,7 +9,7 @@ from auvdock.core.task import Task
 from auvdock.workflows.reproduction.docking_paper.trials import LEARNERS, OURS, PAPER, PRINTED, Trial, Trials
 from auvdock.workflows.reproduction.findings import Comparison, Effort
 
-NAMES = {"pid": "PID", "parametric": "parametric", "dqn": "DQN", "ddpg": "DDPG", "cells": "tables"}
+NAMES = {"pid": "PID", "parametric": "parametric", "dqn": "DQN", "ddpg": "DDPG", "apg": "APG", "cells": "tables"}
 _TABLE_5 = {"pid": "0.1 ms", "parametric": "100 s", "dqn": "1 ms", "ddpg": "1 ms"}
 Chosen = Mapping[str, Trial]
 
@@ -24,6 +24,7 @@ def comparisons(task: Task, trials: Trials, minimum_time: float, effort: Effort)
         seeds = trials.seeds(OURS, kind)
         note = f"{trial.recipe.preset} preset, {trial.design_time:.1f} s to design"
         note += f"; {sum(each.soft for each in seeds)} of {len(seeds)} seeds dock softly" if len(seeds) > 1 else ""
+        note += f"; {method}" if (method := trial.origin.get("method", kind)) != kind else ""
         yield Comparison(what=f"Our settings: {NAMES[kind]}", theirs="", ours=_outcome(trial), note=note)
     yield Comparison(what="The minimum time of a soft dock", theirs="", ours=f"{minimum_time:.2f} s")
 

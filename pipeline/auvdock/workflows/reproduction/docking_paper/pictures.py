@@ -14,7 +14,15 @@ from auvdock.design.minimum_time import MinimumTime
 from auvdock.problems.docking.settings import Dock
 from auvdock.report.canvas import INK, colour_of
 from auvdock.workflows.reproduction.docking_paper.claims import NAMES
-from auvdock.workflows.reproduction.docking_paper.trials import LEARNERS, OURS, PAPER, PRINTED, Trial, Trials
+from auvdock.workflows.reproduction.docking_paper.trials import (
+    LEARNERS,
+    OUR_LEARNERS,
+    OURS,
+    PAPER,
+    PRINTED,
+    Trial,
+    Trials,
+)
 from auvdock.workflows.reproduction.findings import png
 
 Track = Mapping[str, Array]
@@ -52,16 +60,16 @@ def _learning(trials: Trials) -> Figure:
         (OURS, "soft", 100, "soft, % of rough runs"),
     ]
     for axes, (group, key, scale, label) in zip(figure.subplots(1, 3), panels, strict=True):
-        for kind in LEARNERS:
+        for kind in OUR_LEARNERS if group == OURS else LEARNERS:
             _band(axes, trials.seeds(group, kind), key, scale)
         axes.set(title=group.capitalize(), xlabel="periods of experience", ylabel=label)
-        axes.set_xscale("log" if group == OURS else "linear")  # refinement flies far more than DDPG before it
+        axes.set_xscale("log" if group == OURS else "linear")  # APG flies far more than the others
         axes.set(ylim=(-2, 102) if scale == 100 else axes.get_ylim())
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.yaxis.set_major_formatter(EngFormatter())
         axes.grid(alpha=0.3)
     count = len(trials.seeds(PAPER, LEARNERS[0]))
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     figure.suptitle(f"Mean, least and most of {count} seed{'s' * (count > 1)}")
     return figure
 

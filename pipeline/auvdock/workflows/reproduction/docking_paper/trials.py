@@ -19,7 +19,8 @@ from auvdock.design import design
 from auvdock.problems import built_in
 from auvdock.workflows.reproduction.findings import Effort
 
-LEARNERS = ("dqn", "ddpg")
+LEARNERS = ("dqn", "ddpg")  # the paper's
+OUR_LEARNERS = (*LEARNERS, "apg")
 PRINTED, PAPER, OURS = "as printed", "the paper's settings", "our settings"
 # A `paper` preset takes half an hour a seed. Cut short, it learns from 16 vehicles at once, so that each update
 # sees 16 times the experience, and its exploration fades over as many updates as before.
@@ -29,7 +30,7 @@ _PAPER_CHANGES: dict[Effort, dict[str, dict[str, Any]]] = {
     "default": {"dqn": _SHORT | {"exploration_steps": 160_000}, "ddpg": _SHORT | {"noise_steps": 320_000}},
     "full": {"dqn": {}, "ddpg": {}},
 }
-_OUR_QUICK_CHANGES = {"steps": 10_000, "refinements": 5}
+_OUR_QUICK_CHANGES = {"dqn": {"steps": 10_000}, "ddpg": {"steps": 10_000}, "apg": {"steps": 10_000, "refinements": 5}}
 log = logging.getLogger(__name__)
 
 
@@ -72,7 +73,7 @@ class Trials:
     def typical(self, group: str) -> dict[str, Trial]:
         """For each kind, the median by time of the seeds that dock, or else the first seed."""
         chosen = {}
-        for kind in ("pid", "parametric", *LEARNERS, "cells"):
+        for kind in ("pid", "parametric", *OUR_LEARNERS, "cells"):
             if seeds := self.seeds(group, kind):
                 docked = sorted((trial for trial in seeds if trial.docked), key=lambda trial: trial.time)
                 chosen[kind] = docked[len(docked) // 2] if docked else seeds[0]
@@ -83,11 +84,15 @@ def run_trials(effort: Effort) -> Trials:
     """The longest go first, so that the cores finish together."""
     quick = effort == "quick"
     seeds, classical = range(1 if quick else 5), "quick" if quick else "default"
-    learners = [(kind, seed) for kind in reversed(LEARNERS) for seed in seeds]
+    learners = [(kind, seed) for kind in OUR_LEARNERS for seed in seeds]
     ours = "default" if effort == "full" else "quick"
     recipes = [
-        *(Recipe(PAPER, kind, "paper", _PAPER_CHANGES[effort][kind], seed) for kind, seed in learners),
-        *(Recipe(OURS, kind, ours, _OUR_QUICK_CHANGES if quick else {}, seed) for kind, seed in learners),
+        *(
+            Recipe(PAPER, kind, "paper", _PAPER_CHANGES[effort][kind], seed)
+            for kind, seed in learners
+            if kind in LEARNERS
+        ),
+        *(Recipe(OURS, kind, ours, _OUR_QUICK_CHANGES[kind] if quick else {}, seed) for kind, seed in learners),
         Recipe(PAPER, "parametric", classical),
         Recipe(OURS, "pid", classical),
         Recipe(OURS, "cells", classical),

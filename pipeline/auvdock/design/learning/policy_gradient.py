@@ -1,0 +1,82 @@
+"""The analytic policy gradient: fly a batch of runs, and descend the gradient of their cost through the model."""
+
+import math
+
+import numpy as np
+
+from auvdock.design.learning.environment import Environment
+from auvdock.design.learning.model import Starts
+from auvdock.design.learning.objectives import Costs
+from auvdock.design.learning.optimisers import Soap
+from auvdock.design.learning.perceptron import Perceptron
+from auvdock.design.learning.rollout import Decide, Rollout
+from auvdock.design.learning.settings import LearnerSettings
+
+_RUNS = 64  # in a batch
+_REPLAYED, _KEPT, _POOL = 16, 2, 2048  # hard runs flown again in a batch, kept from it, and kept in all
+_NOISE_KEPT = 0.9  # a replayed run's noise is correlated with that which made it hard; at 1 it is learned by heart
+_STEPS_A_ROUND, _WARM_UP_STEPS = 10, 10
+_FIRST_HORIZON = 0.4  # of the time-out
+_HORIZON_QUANTILE, _HORIZON_MARGIN, _HORIZON_GAIN = 0.8, 1.3, 0.1  # it then follows this quantile of the runs' lengths
+_RUIN_FACTOR, _RUIN_OFFSET, _SLOWDOWN = 1.5, 0.4, 0.7  # a loss past factor * least + offset is ruin, and slows learning
+
+
+class Apg:
+    """Failures are too rare to learn from by chance, so the worst runs of each batch are kept and flown again."""
+
+    name = "apg"
+    saved = ("policy", "optimiser", "horizon", "rate", "hard_starts", "hard_noise", "noise", "fallback", "least_loss")
+
+    def __init__(self, environment: Environment, settings: LearnerSettings, policy: Perceptron, decide: Decide) -> None:
+        self._model, self._mixture = environment.model, environment.curriculum.whole_runs
+        self.policy, self._steps = policy, settings.refinements
+        self.rounds = math.ceil(self._steps / _STEPS_A_ROUND)
+        costs = next(iter(environment.problem.hints_of(Costs)), Costs())
+        self.rollout = Rollout(self._model, policy, decide, costs, settings.caution, _RUNS)
+        self.optimiser, self.rate = Soap(policy, beta2=0.98, refresh=10), settings.refinement_rate
+        self.noise = self.rollout.noise
+        self.horizon = _FIRST_HORIZON * len(self.noise)  # in periods
+        rng = np.random.default_rng(0)
+        self.hard_starts = self._model.reset(self._mixture, rng, _POOL)
+        self.hard_noise = rng.standard_normal((*self.noise.shape[:2], _POOL), np.float32)
+        self.fallback, self.least_loss = policy.clone(), math.inf
+
+    def train(self, number: int, rng: np.random.Generator) -> tuple[int, None]:
+        """One round. A policy that oscillates has useless gradients and never recovers, so a ruinous one is undone."""
+        before = self.policy.weights.clone()
+        steps = range(self._steps)[number * _STEPS_A_ROUND :][:_STEPS_A_ROUND]
+        flown, losses = zip(*(self.update(step, rng) for step in steps), strict=True)
+        early, late = (float(np.mean(half)) for half in (losses[: _STEPS_A_ROUND // 2], losses[-_STEPS_A_ROUND // 2 :]))
+        if early < self.least_loss:
+            self.least_loss = early
+            self.fallback.weights.copy_(before)
+        if late > _RUIN_FACTOR * self.least_loss + _RUIN_OFFSET:
+            self.policy.weights.copy_(self.fallback.weights)
+            self.optimiser.mean.zero_()
+            self.rate *= _SLOWDOWN
+        return sum(flown), None
+
+    def update(self, step: int, rng: np.random.Generator) -> tuple[int, float]:
+        """Returns the periods flown, and the new runs' mean time in time-outs plus their share that was not soft."""
+        horizon = math.ceil(self.horizon)
+        starts = self._draw(horizon, rng)
+        runs = self.rollout.forward(starts, horizon)
+        self.rollout.backward()
+        self.optimiser.step(self.rate * min(1, (step + 1) / _WARM_UP_STEPS) * (1 - step / self._steps))
+
+        worst, slots = np.argsort(np.nan_to_num(runs.terminal_cost))[-_KEPT:], rng.integers(_POOL, size=_KEPT)
+        for part, hard in zip((*starts, self.noise), (*self.hard_starts, self.hard_noise), strict=True):
+            hard[..., slots] = part[..., worst]
+        wanted = _HORIZON_MARGIN * float(np.sort(runs.periods)[int(_HORIZON_QUANTILE * _RUNS)])
+        self.horizon = min(self.horizon + _HORIZON_GAIN * (wanted - self.horizon), float(len(self.noise)))
+        loss = runs.periods / self._model.task.most_periods + ~runs.soft
+        return int(runs.periods.sum()), float(loss[_REPLAYED:].mean())
+
+    def _draw(self, horizon: int, rng: np.random.Generator) -> Starts:
+        """The starts and the noise of a batch: first the hard runs, then new ones."""
+        starts, replayed = self._model.reset(self._mixture, rng, _RUNS), rng.integers(_POOL, size=_REPLAYED)
+        for part, hard in zip(starts, self.hard_starts, strict=True):
+            part[:, :_REPLAYED] = hard[:, replayed]
+        noise = rng.standard_normal(out=self.noise[:horizon])[..., :_REPLAYED]
+        noise[:] = _NOISE_KEPT * self.hard_noise[:horizon, :, replayed] + math.sqrt(1 - _NOISE_KEPT**2) * noise
+        return starts

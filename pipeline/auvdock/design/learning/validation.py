@@ -1,0 +1,61 @@
+"""Validation runs: the same ones every time, and never ones that were trained on."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from auvdock.core.record import Array
+from auvdock.design.learning.environment import Environment, VectorEnvironment
+from auvdock.design.learning.perceptron import Pass, Perceptron
+from auvdock.simulation.outcomes import FLYING, SOFT, is_docked
+
+Act = Callable[[Array], Array]  # from a network's outputs to the environment's actions
+
+_FEWEST_RUNS, _MOST_RUNS = 128, 12_288
+_EFFORT = 0.1  # a long validation flies at most this share of the periods that training did
+_HARD, _MISS = 12, 15  # what a hard dock and a run that does not dock cost, in time-outs
+
+
+class Score(NamedTuple):
+    docked: float
+    soft: float
+    cost: float  # the mean time of a run, in time-outs
+
+
+def validate(environment: Environment, policy: Perceptron, act: Act, seed: int, runs: int) -> Score:
+    task, rng = environment.task, np.random.default_rng([seed, 0, 1])
+    envs = VectorEnvironment(environment, [(environment.curriculum.target, 1.0)], runs, rng)
+    network, outcome, periods = Pass(policy, runs), np.full(runs, FLYING), np.zeros(runs)
+    while (flying := outcome == FLYING).any():
+        _, latest = envs.step(act(network.forward(envs.features).numpy()), rng)
+        outcome[flying] = latest[flying]
+        periods += flying
+    soft, docked = outcome == SOFT, is_docked(task, outcome)
+    cost = np.select([soft, docked], [periods / task.most_periods, _HARD], _MISS)
+    return Score(float(docked.mean()), float(soft.mean()), float(cost.mean()))
+
+
+class Selection:
+    """Keeps the best of the policies that it is shown."""
+
+    saved = ("best", "least_cost", "runs")
+
+    def __init__(self, environment: Environment, policy: Perceptron, act: Act, seed: int) -> None:
+        self._environment, self._act, self._seed = environment, act, seed
+        self.best, self.least_cost, self.runs = policy.clone(), math.inf, _FEWEST_RUNS
+
+    def consider(self, policy: Perceptron) -> Score:
+        score = validate(self._environment, policy, self._act, self._seed, self.runs)
+        if score.cost <= self.least_cost:
+            self.least_cost = score.cost
+            self.best.weights.copy_(policy.weights)
+        return score
+
+    def lengthen(self, periods_trained: int, rivals: list[Perceptron]) -> None:
+        """Late policies are close, and it takes many runs to tell them apart. The best so far may have been lucky."""
+        affordable = int(_EFFORT * periods_trained / self._environment.task.most_periods)
+        self.runs, self.least_cost = min(2 * _FEWEST_RUNS + affordable, _MOST_RUNS), math.inf
+        for policy in (self.best, *rivals):
+            self.consider(policy)
