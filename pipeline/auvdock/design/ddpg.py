@@ -40,7 +40,7 @@ class Settings(LearnerSettings):
     noise_steps: Positive = 1e7  # in which it falls by a factor e
     noise_memory: float = Field(default=0.7, ge=0, lt=1)  # its correlation from one period to the next
     refinement_rate: Share = 0.012
-    caution: Positive = 8
+    caution: Positive = 6
 
 
 PRESETS = {

@@ -11,7 +11,7 @@ from auvdock.core.task import Task
 
 Mixture = list[tuple[Scenario, float]]  # scenarios, each with its share of the runs
 
-_TARGET, _PROMPTER, _MILDER, _EXPLORING = 0.6, 0.15, 0.25, 0.7  # relative shares of the runs
+_TARGET, _PROMPTER, _MILDER, _EXPLORING = 0.6, 0.15, 0.4, 0.7  # relative shares of the runs
 _NEAR = 3  # half-widths of the goal
 
 

@@ -50,7 +50,7 @@ class Costs:
     miss: float = 40  # times the root of the distance left, in ranges
     near_miss: float = 3  # half-widths of the goal, within which a miss too is charged for hardness
     aim: float = 0.85  # of the goal's half-width: the limit on how far off its centre a run heads
-    barrier_width: float = 0.08  # a barrier falls by a factor e over this share of its limit
+    barrier_width: float = 0.06  # a barrier falls by a factor e over this share of its limit
 
     def running(self, task: Task, step: Step) -> Symbol:
         """The cost of one period. The last is cut short at contact, which gives the time its gradient."""

@@ -13,7 +13,7 @@ from auvdock.design.learning.rollout import Decide, Rollout
 from auvdock.design.learning.settings import LearnerSettings
 
 _RUNS = 64  # in a batch
-_REPLAYED, _KEPT, _POOL = 16, 2, 2048  # hard runs flown again in a batch, kept from it, and kept in all
+_REPLAYED, _KEPT, _POOL = 24, 1, 1024  # hard runs flown again in a batch, kept from it, and kept in all
 _NOISE_KEPT = 0.9  # a replayed run's noise is correlated with that which made it hard; at 1 it is learned by heart
 _STEPS_A_ROUND, _WARM_UP_STEPS = 10, 10
 _FIRST_HORIZON = 0.4  # of the time-out
