@@ -16,8 +16,10 @@ LAYERS = [
     {"codegen"},
     {"targets"},
     {"simulation"},
-    {"design", "bundle"},  # these do not know each other
+    {"supervision"},
+    {"design"},
     {"problems"},
+    {"bundle"},
     {"project"},
     {"assess", "environments"},
     {"report"},

@@ -7,7 +7,7 @@ import pytest
 
 from auvdock import Goal, Limit, bundle, evaluate, train
 from auvdock.codegen.table import table_view
-from auvdock.core.controller import Table
+from auvdock.core.stages import Table
 from auvdock.design import design
 from auvdock.design.cells import Settings, tabulate
 from auvdock.problems import built_in

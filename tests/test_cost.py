@@ -16,10 +16,11 @@ from auvdock.assess.cost.flow import EXIT, Block, Flow
 from auvdock.assess.cost.paths import Paths
 from auvdock.bundle import load, save
 from auvdock.core.budget import Budget
-from auvdock.core.controller import Controller, Network
+from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput
 from auvdock.core.formula import ARITY, Formula
 from auvdock.core.signal import Actuator, Signal, ranges
+from auvdock.core.stages import Network
 from auvdock.networks.export import perceptron_model
 from auvdock.targets.emulated import count_instructions
 from auvdock.targets.emulated.firmware import build_firmware

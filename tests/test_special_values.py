@@ -29,6 +29,7 @@ def operations(x):
     return named | {
         "select": ca.atan2(named["select"], -1),  # a sign that shows in a value
         "select of numbers": ca.fabs(ca.if_else(x[0] < 0, x[1], x[2])),
+        "infinity": ca.if_else(x[0] < np.inf, -np.inf, 1),
         "copysign": ca.copysign(x[0], ca.fmax(x[1], -4)),  # a NaN may have either sign
         "remainder": ca.remainder(x[0], x[1]),
         "square": x[0] ** 2,

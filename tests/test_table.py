@@ -5,8 +5,9 @@ import pytest
 
 from auvdock import bundle
 from auvdock.codegen.table import table_view
-from auvdock.core.controller import Controller, Table
+from auvdock.core.controller import Controller
 from auvdock.core.signal import Actuator, Signal
+from auvdock.core.stages import Table
 from auvdock.targets.host import HostPilot
 from auvdock.targets.reference import ReferencePilot
 from support import STRICT

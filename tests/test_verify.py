@@ -11,8 +11,9 @@ from onnx import TensorProto, helper
 from auvdock import Actuator, BadInput, CheckFailed, Signal, cost, evaluate, replay, verify
 from auvdock.assess.verify import closed_loop
 from auvdock.bundle import load, save
-from auvdock.core.controller import Controller, Network, Table
+from auvdock.core.controller import Controller
 from auvdock.core.formula import Formula
+from auvdock.core.stages import Network, Table
 from auvdock.networks.export import perceptron_model
 from cart import cart, controller, damped
 from support import CHECKED_IN, GENERATED, assert_refused, auvdock, copy_of

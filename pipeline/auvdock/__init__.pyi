@@ -19,6 +19,16 @@ from .core.scenario import Scenario as Scenario
 from .core.signal import Actuator as Actuator
 from .core.signal import Parameter as Parameter
 from .core.signal import Signal as Signal
+from .core.stages import Block as Block
+from .core.stages import Layout as Layout
+from .core.stages import Network as Network
+from .core.stages import Parameters as Parameters
+from .core.stages import Product as Product
+from .core.stages import Scan as Scan
+from .core.stages import Solve as Solve
+from .core.stages import State as State
+from .core.stages import Switch as Switch
+from .core.stages import Table as Table
 from .core.task import Goal as Goal
 from .core.task import Limit as Limit
 from .core.task import Task as Task
@@ -29,6 +39,7 @@ from .design.cells.grid import Grid as Grid
 from .design.cells.grid import Move as Move
 from .design.cells.grid import TablePlan as TablePlan
 from .design.cells.grid import Tables as Tables
+from .design.cells.settings import CellSettings as CellSettings
 from .design.learning.objectives import Costs as Costs
 from .design.learning.objectives import Reward as Reward
 from .design.minimum_time import minimum_time as minimum_time

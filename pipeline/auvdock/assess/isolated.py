@@ -83,6 +83,10 @@ class IsolatedPilot:
         cmd, status = self._call("step", len(obs), obs, runs)
         return cmd, status
 
+    def play(self, handover: Array | None, upsets: Array, obs: Array) -> tuple[Array, Array]:
+        cmd, status = self._call("play", obs.shape[0] * obs.shape[1], handover, upsets, obs)
+        return cmd, status
+
     def selftest(self) -> bool:
         return bool(self._call("selftest", 100))
 
@@ -96,6 +100,7 @@ class IsolatedPilot:
 
 
 def _failure(code: int, method: str) -> CheckFailed | ToolFailed:
+    method = "reset or step" if method == "play" else method
     if code == _OUT_OF_TIME:
         return CheckFailed(f"the C never returns from its {method} function")
     if code in _ENDED_FROM_OUTSIDE:

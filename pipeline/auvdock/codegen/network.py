@@ -7,8 +7,8 @@ import numpy as np
 
 from auvdock.codegen.expressions import Statements, statements
 from auvdock.codegen.perceptron import PerceptronView, perceptron_view
-from auvdock.core.controller import Network
 from auvdock.core.formula import Formula
+from auvdock.core.stages import Network
 from auvdock.networks.vectors import Dense, Join, Loop, View
 
 

@@ -63,6 +63,12 @@ def _by_unicode_names(text: str) -> str:
     return re.sub(r"[^\x00-\x7f]", lambda match: unicodedata.name(match[0], "x").split()[-1].lower(), text)
 
 
+def listed(items: Iterable[str], column: int) -> str:
+    """Arguments that start in this column: on one line if they fit, or else one under the other."""
+    words = list(items)
+    return (", " if column + sum(len(word) + 2 for word in words) <= 120 else ",\n" + " " * column).join(words)
+
+
 def _prefixed(words: Iterable[str], prefix: str) -> list[str]:
     return [prefix + word for word in words]
 
@@ -78,5 +84,5 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(single=single, singles=singles, double=double)
-    environment.filters.update(comment=comment, rows=rows, prefixed=_prefixed)
+    environment.filters.update(comment=comment, rows=rows, listed=listed, prefixed=_prefixed)
     return environment

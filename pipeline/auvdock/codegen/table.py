@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from auvdock.core.controller import Table
 from auvdock.core.record import Array
+from auvdock.core.stages import Table
 
 _BLOCK_WORDS = (1, 2, 4, 8, 16)
 

@@ -1,69 +1,29 @@
-"""A controller is data: a few stages over named vectors, and its memory."""
+"""A controller is data: stages over named vectors, between its observations and its commands."""
 
 import re
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Self
 
-import numpy as np
-from pydantic import Field, FiniteFloat, model_validator
+from pydantic import Field, model_validator
 
 from auvdock.core.errors import BadInput
 from auvdock.core.formula import Formula
-from auvdock.core.record import Array, Record
+from auvdock.core.record import Record
 from auvdock.core.signal import Actuator, Signal
+from auvdock.core.stages import Block, Network, Stage, State, Table, walk
+from auvdock.core.stages.wiring import scope
 from auvdock.core.task import Task
 
-
-class Network(Record):
-    """An ONNX model. `source` is its inputs, flattened and joined; `target` is its only output, flattened."""
-
-    type: Literal["network"] = "network"
-    source: str
-    target: str
-    size: int = Field(gt=0)  # of the output
-    data: bytes = Field(exclude=True, repr=False)
-
-
-class Table(Record):
-    """A grid over `source` whose every cell chooses one of `rows` for `target`.
-
-    An axis with k inner `edges` has k + 1 cells. A value on an edge belongs to the cell above it, and the outer
-    cells reach to infinity. Edges are compared in single precision. `data` is one byte a cell, last axis fastest.
-    """
-
-    type: Literal["table"] = "table"
-    source: str
-    target: str
-    edges: tuple[tuple[FiniteFloat, ...], ...] = Field(min_length=1)
-    rows: tuple[tuple[FiniteFloat, ...], ...] = Field(min_length=1, max_length=256)
-    data: bytes = Field(exclude=True, repr=False)
-
-    @cached_property
-    def choices(self) -> Array:
-        return np.frombuffer(self.data, np.uint8).reshape([len(axis) + 1 for axis in self.edges])
-
-    @model_validator(mode="after")
-    def _check_cells(self) -> Self:
-        if self.choices.max() >= len(self.rows) or any(
-            (np.diff(np.array(axis, np.float32)) <= 0).any() for axis in self.edges
-        ):
-            raise ValueError("a table chooses a row that it lacks, or its edges do not rise in single precision")
-        return self
-
-
-Stage = Annotated[Formula | Network | Table, Field(discriminator="type")]
-
-
-def ports(stage: Stage) -> tuple[list[str], dict[str, int]]:
-    """The vectors that a stage reads, and the sizes of those it writes."""
-    if isinstance(stage, Formula):
-        return list(stage.inputs), {name: len(root) for name, root in stage.outputs.items()}
-    return [stage.source], {stage.target: stage.size if isinstance(stage, Network) else len(stage.rows[0])}
+LAW, MONITOR, SUPERVISOR = "law", "monitor", "supervisor"  # the names of those stages
 
 
 class Controller(Record):
-    """The stages run in order. They start from `obs`, `last` (the previous command) and `memory`, and must write
-    `cmd` and, if there is memory, its `next` value. Guards and limits are put around them: see `core.guard`.
+    """The stages run in order, once a period, and must write `cmd`. `core.guard` puts limits around them.
+
+    They start from `last`, the previous command, and from `obs`, which is finite and within its ranges. A monitor
+    makes `obs` itself, out of `reading` and `present`, which is 1 for each reading that is finite. A vector of one
+    value that is named after a status, such as `arrived`, raises that status.
     """
 
     name: str
@@ -71,34 +31,68 @@ class Controller(Record):
     observations: tuple[Signal, ...] = Field(min_length=1)
     commands: tuple[Actuator, ...] = Field(min_length=1)
     stages: dict[str, Stage] = Field(min_length=1)
-    memory: tuple[str, ...] = ()  # what each entry is
-    seed: Formula | None = None  # `last` to `memory` at hand-over; zeros if absent
     task: Task | None = None
     origin: dict[str, Any] = {}  # settings, seed and learning curve: whatever repeats it, and no clock time
 
     @classmethod
-    def for_task(cls, task: Task, kind: str, stages: dict[str, Stage], **fields: Any) -> Self:
+    def for_task(
+        cls,
+        task: Task,
+        kind: str,
+        stages: Mapping[str, Stage],
+        memory: Sequence[str] = (),
+        reset: Formula | None = None,
+        parameters: Mapping[str, float] | None = None,
+        **fields: Any,
+    ) -> Self:
+        """A control law. Its stages may also read `parameters`, and `memory` if they write its `next` value.
+
+        `memory` says what each entry is. It is zero at hand-over, unless `reset` computes it from `last`.
+        """
+
+        law: dict[str, Any] = {"type": "block", "stages": stages, "results": ["cmd"], "reset": reset}
+        if memory:
+            law["state"] = {"memory": {"entries": memory, "next": "next"}}
+        if parameters:
+            law["parameters"] = {"parameters": {"entries": list(parameters), "values": list(parameters.values())}}
         interface = {"observations": task.observations, "commands": task.commands, "task": task}
-        return cls.parse({"name": f"{task.name}_{kind}", "kind": kind, "stages": stages} | interface | fields)
+        return cls.parse({"name": f"{task.name}_{kind}", "kind": kind, "stages": {LAW: law}} | interface | fields)
+
+    @property
+    def monitored(self) -> bool:
+        return MONITOR in self.stages
+
+    @property
+    def inputs(self) -> dict[str, int]:
+        """The size of each vector that the guard gives to the stages."""
+        observed = dict.fromkeys(("reading", "present") if self.monitored else ("obs",), len(self.observations))
+        return observed | {"last": len(self.commands)}
 
     @cached_property
     def vectors(self) -> dict[str, int]:
-        """The size of every named vector."""
-        sizes = {"obs": len(self.observations), "last": len(self.commands), "memory": len(self.memory)}
-        for name, stage in self.stages.items():
-            reads, writes = ports(stage)
-            if not sizes.keys() >= set(reads) or sizes.keys() & writes:
-                raise ValueError(f"stage {name} reads a vector before it is written, or writes one twice")
-            sizes |= writes
-        return sizes
+        """The size of each vector that the outermost stages write."""
+        return scope(Block(stages=self.stages, results=()), self.inputs)
+
+    @property
+    def all_stages(self) -> dict[str, Stage]:
+        """The stages at every depth, by name. Those of networks and tables are distinct, and name their files."""
+        found = [(path[-1], stage) for path, stage in walk(self.stages)]
+        return dict(found) | {name: stage for name, stage in found if isinstance(stage, Network | Table)}
+
+    @property
+    def state(self) -> dict[tuple[str, ...], State]:
+        """Every vector that is kept between periods, under the names that lead to it, in the order of the C."""
+        blocks = ((path, stage) for path, stage in walk(self.stages) if isinstance(stage, Block))
+        return {(*path, name): state for path, block in blocks for name, state in block.state.items()}
 
     @model_validator(mode="after")
     def _check_wiring(self) -> Self:
         require_identifier(self.name)
-        if not all(re.fullmatch("[a-z][a-z0-9_]*", name) for name in (*self.stages, *self.vectors)):
-            raise ValueError("stages and vectors must have lower-case identifiers for names")
-        if (self.vectors.get("cmd"), self.vectors.get("next", 0)) != (len(self.commands), len(self.memory)):
-            raise ValueError("the stages must write cmd, one value a command, and next, one value a memory")
+        if self.vectors.get("cmd") != len(self.commands) or self.vectors.keys() & self.inputs:
+            raise ValueError("the stages must write cmd, one value a command, and none of their own inputs")
+        stored = [path[-1] for path, stage in walk(self.stages) if isinstance(stage, Network | Table)]
+        if len(set(stored)) < len(stored):
+            raise ValueError("two networks or tables have the same name")
         return self
 
 

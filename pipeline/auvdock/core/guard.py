@@ -1,20 +1,17 @@
-"""The behaviour that every controller shares, as numbers. The reference and the C each act on them."""
+"""The limits and the fallback that every controller has, as numbers. The reference and the C each act on them."""
 
 import enum
 import math
 from dataclasses import dataclass
 from typing import Self
 
-import casadi as ca
 import numpy as np
 
 from auvdock.core.controller import Controller
-from auvdock.core.formula import Formula
 from auvdock.core.record import Array
-from auvdock.core.signal import by_name, ranges
-from auvdock.core.task import Task
+from auvdock.core.signal import Signal, ranges
 
-SURE_OF_ARRIVAL_AFTER = 4  # periods in a row inside the goal, however noisy the observations are
+_RANGES_BEYOND, _TURNS_BEYOND = 10, 64
 
 
 class Status(enum.IntFlag):
@@ -39,14 +36,16 @@ class Guard:
     cmd_high: Array
     most_change: Array  # of a command in one period
     safe: Array
-    ride_through: int  # periods without an observation for which the last command is held
-    arrival: Formula | None  # obs to evidence: positive inside the goal; its sum over a stay confirms arrival at 1
+    raised: dict[str, Status]  # by the stages, each through the vector of this name
+    fall_back: Status  # any of these gives the safe command
 
     @classmethod
     def of(cls, controller: Controller) -> Self:
-        task = controller.task
+        task, signals = controller.task, controller.observations
         cmd_low, cmd_high = np.array([command.single_limits for command in controller.commands], np.float32).T
-        obs_low, obs_high = np.array(ranges(controller.observations), np.float32)
+        limits = np.transpose([_reading_limits(s) for s in signals]) if controller.monitored else ranges(signals)
+        obs_low, obs_high = np.array(limits, np.float32)
+        named = {str(status.name).lower(): status for status in Status}
         return cls(
             obs_low=obs_low,
             obs_high=obs_high,
@@ -54,19 +53,12 @@ class Guard:
             cmd_high=cmd_high,
             most_change=np.array([c.slew * task.period if task else math.inf for c in controller.commands], np.float32),
             safe=np.clip(np.array(task.safe if task else 0.0, np.float32), cmd_low, cmd_high),
-            ride_through=min(math.floor(task.ride_through / task.period + 1e-9), task.most_periods) if task else 0,
-            arrival=_arrival_evidence(task) if task else None,
+            raised={name: status for name, status in named.items() if controller.vectors.get(name) == 1},
+            fall_back=Status.FAULT | (Status.SIGNAL_LOST if controller.monitored else Status.NOT_FINITE),
         )
 
 
-def _arrival_evidence(task: Task) -> Formula:
-    """Noise can put one observation inside the goal too early, so the shallower it is, the more it takes."""
-    noise = max(
-        scenario.noise.get(name, 0.0) * 2 / (high - low)
-        for scenario in task.scenarios.values()
-        for name, (low, high) in task.goal.spans.items()
-    )
-    obs = ca.SX.sym("obs", len(task.observations))
-    depth = 1 - task.goal.squared_norm(task.goal.offsets(by_name(task.observations, obs)))
-    weight = 1 / SURE_OF_ARRIVAL_AFTER + depth / min(12 * noise, 1.2) if noise else 1
-    return Formula.trace({"obs": obs}, {"evidence": ca.if_else(depth >= 0, weight, 0)}, {"depth": depth})
+def _reading_limits(signal: Signal) -> tuple[float, float]:
+    """A monitor must see how wild a reading is, so it gets all that its arithmetic can take."""
+    margin = _TURNS_BEYOND * math.tau if signal.angle else _RANGES_BEYOND * (signal.high - signal.low)
+    return signal.low - margin, signal.high + margin

@@ -78,6 +78,10 @@ class Scenario(Record):
         struck = [name for fault in self.faults.values() for name in fault.observations]
         return [*self.noise, *self.bias, *self.rate, *self.latency, *struck]
 
+    def as_monitored(self) -> Self:
+        """Roughly what a law gets of it: the monitor sets faults aside and bridges gaps, but passes on the rest."""
+        return self.but(rate={}, between={}, dropout=0, faults={})
+
     @property
     def by_chance(self) -> bool:
         """Whether two runs can differ."""

@@ -96,10 +96,9 @@ def method_of(kind: str) -> Method:
 
 
 def credit(controller: Controller) -> str:
-    """The kind and whatever else made it, to be shown with every result. Format 1 recorded only `refinements`."""
+    """The kind and whatever else made it, to be shown with every result."""
     kind, origin = controller.kind, controller.origin
-    refined = origin.get("settings", {}).get("refinements")
-    method = str(origin.get("method", f"{kind}, refined through the model by apg" if refined else kind))
+    method = str(origin.get("method", kind))
     return method if method.partition(",")[0] == kind else f"{kind}, {method}"
 
 

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from pydantic import Field, PositiveInt
 
-from auvdock.core.controller import Controller, Stage
+from auvdock.core.controller import Controller
 from auvdock.core.formula import Formula, Symbol
 from auvdock.core.problem import Problem
 from auvdock.core.record import Array
 from auvdock.core.signal import ranges
+from auvdock.core.stages import Stage
 from auvdock.core.task import Task
 from auvdock.design.learning.environment import Environment
 from auvdock.design.learning.features import from_unit

@@ -6,11 +6,12 @@ import casadi as ca
 import numpy as np
 import onnx
 
-from auvdock.core.controller import Controller, Network, Stage
+from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.formula import Formula
 from auvdock.core.record import Array
 from auvdock.core.signal import Actuator, Signal, names, ranges
+from auvdock.core.stages import Network, Stage
 from auvdock.core.task import Task
 from auvdock.networks.bounds import output_bounds
 from auvdock.networks.choosing import Rows, choice_stages

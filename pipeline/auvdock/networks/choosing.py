@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import casadi as ca
 import numpy as np
 
-from auvdock.core.controller import Stage, Table
 from auvdock.core.formula import Formula, Symbol
 from auvdock.core.record import Array
+from auvdock.core.stages import Stage, Table
 
 Rows = Sequence[Sequence[float]] | Array
 

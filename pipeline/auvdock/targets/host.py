@@ -14,6 +14,7 @@ _DECLARATIONS = """
 extern const int64_t harness_sizes[3];
 void harness_reset(void *states, int64_t count, const void *cmd);
 void harness_step(void *states, int64_t count, const void *runs, const void *obs, void *cmd, void *status);
+void harness_play(int64_t, int64_t, const void *, const void *, const void *, void *, void *);
 int harness_selftest(void);
 """
 
@@ -24,7 +25,7 @@ class HostPilot:
     def __init__(self, controller: Controller, sources: Mapping[str, str], flags: Sequence[str] = EXACT) -> None:
         harness = render("host/harness.c.j2", name=controller.name)
         ffi, self._library = load({**sources, "auvdock-harness.c": harness}, _DECLARATIONS, flags)
-        self._buffer = ffi.from_buffer
+        self._buffer, self._null = ffi.from_buffer, ffi.NULL
         self.state_bytes, self._n_obs, self._n_cmd = self._library.harness_sizes
         require_sizes(controller, self._n_obs, self._n_cmd)
         self._states = np.empty((0, self.state_bytes), np.uint8)
@@ -42,5 +43,24 @@ class HostPilot:
         self._library.harness_step(self._buffer(self._states), len(runs), *map(self._buffer, (runs, obs, cmd, status)))
         return cmd, status
 
+    def play(self, handover: Array | None, upsets: Array, obs: Array) -> tuple[Array, Array]:
+        """Whole runs in one call, as `harness_play` describes. Arrays are indexed by step and then by run."""
+        steps, runs = obs.shape[:2]
+        cmd, status = np.full((steps, runs, self._n_cmd), np.nan, np.float32), np.empty((steps, runs), np.int32)
+        given = (self._null if array is None else self._buffer(array) for array in _words(handover, upsets, obs))
+        self._library.harness_play(steps, runs, *given, self._buffer(cmd), self._buffer(status))
+        return cmd, status
+
     def selftest(self) -> bool:
         return bool(self._library.harness_selftest() == 0)
+
+
+def script_bytes(handover: Array | None, upsets: Array, obs: Array) -> bytes:
+    """The arguments of `play`, as host/coverage.c.j2 reads them."""
+    arrays = np.array([*obs.shape[:2], handover is not None], np.int64), *_words(handover, upsets, obs)
+    return b"".join(array.tobytes() for array in arrays if array is not None)
+
+
+def _words(handover: Array | None, upsets: Array, obs: Array) -> tuple[Array | None, Array, Array]:
+    single = None if handover is None else np.ascontiguousarray(handover, np.float32)
+    return single, np.ascontiguousarray(upsets, np.int32), np.ascontiguousarray(obs, np.float32)

@@ -134,7 +134,10 @@ def _on_flash(timing: Timing, wait_states: int) -> str:
 
 def _bound_loops(image: Image, flow: Flow, paths: Paths, controller: Controller) -> list[str]:
     """Add what is known of the generated loops. Returns a warning for each that never ran and is not known."""
-    idle_turns, unknown = IDLE_TURNS | {"copy_floats": max(len(controller.commands), len(controller.memory))}, set()
+    idle_turns, unknown = (
+        IDLE_TURNS | {"copy_floats": max([len(controller.commands), *(at.size for at in controller.state.values())])},
+        set(),
+    )
     for loop in paths.loops:
         functions = image.functions[flow.blocks[min(loop.heads)].instructions[0].address]
         if loop.most_turns:

@@ -3,11 +3,14 @@
 from auvdock.assess.isolated import IsolatedPilot
 from auvdock.assess.verify.closed_loop import ClosedLoop
 from auvdock.assess.verify.comparison import Comparison, Deviation
+from auvdock.assess.verify.coverage import Branches
 from auvdock.assess.verify.trial import Check, Trial
 from auvdock.bundle import Bundle, Folder, load
 from auvdock.codegen.controller import TARGETS
 from auvdock.core.errors import BadInput, CheckFailed, require_known
 from auvdock.core.record import Record
+
+_UPGRADE = "`auvdock generate` gives it one, and keeps the old files as .bak"
 
 
 class Verification(Record):
@@ -19,6 +22,7 @@ class Verification(Record):
     deviations: tuple[Deviation, ...]  # the largest error of each command, over all inputs
     comparisons: tuple[Comparison, ...]
     closed_loops: tuple[ClosedLoop, ...]
+    branches: tuple[Branches, ...]  # of the C, that those inputs reached; empty without gcc and gcov
 
     @property
     def failures(self) -> list[str]:
@@ -38,11 +42,14 @@ def verify_on(bundle: Bundle, targets: list[str]) -> Verification:
     require_tools(targets)
     trial = Trial(bundle)
     try:
-        with IsolatedPilot(bundle.controller, bundle.sources()) as c:
-            trial.on_host(c)
-            for target in targets:
-                if target != "host":
-                    trial.on_target(c, target)
+        if bundle.controller.task and not bundle.controller.monitored:
+            trial.note("guard", False, f"this C is from format {bundle.format} and has no monitor; {_UPGRADE}")
+        else:
+            with IsolatedPilot(bundle.controller, bundle.sources()) as c:
+                trial.on_host(c)
+                for target in targets:
+                    if target != "host":
+                        trial.on_target(c, target)
     except CheckFailed as error:
         trial.note("builds and runs", False, str(error))
     return Verification(
@@ -54,6 +61,7 @@ def verify_on(bundle: Bundle, targets: list[str]) -> Verification:
         deviations=trial.deviations(),
         comparisons=tuple(trial.comparisons),
         closed_loops=tuple(trial.closed_loops),
+        branches=trial.branches,
     )
 
 

@@ -1,16 +1,17 @@
 """The inputs that the C and the reference both get. They are seeded, so a verdict repeats."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auvdock.core.controller import Controller, Network
-from auvdock.core.guard import Guard
+from auvdock.core.controller import Controller
 from auvdock.core.record import Array
-from auvdock.core.signal import Signal, names, ranges
+from auvdock.core.signal import Signal, ranges
+from auvdock.core.stages import Network
 from auvdock.core.task import Task
 from auvdock.simulation.loop import History
+from auvdock.targets.reference import ReferencePilot
 
 FLOWN = "flown runs"
 _RUNS = 8192
@@ -26,9 +27,43 @@ class Cases:
     handover: Array
     obs: Array  # by step, run and entry
     comparable: bool = True  # if not, the arithmetic may overflow, and only a finite, limited command is asked for
+    upsets: Array | None = None  # for each run, a word of the state that becomes a NaN before the last step
+    null_handover: bool = False  # the C gets a null pointer, which stands for a `handover` of NaN
 
     def part(self, steps: int, runs: Array | slice) -> "Cases":
-        return Cases(self.name, self.handover[runs], self.obs[:steps, runs], self.comparable)
+        upsets = self.upsets[runs] if self.upsets is not None and steps >= len(self.obs) else None
+        return replace(self, handover=self.handover[runs], obs=self.obs[:steps, runs], upsets=upsets)
+
+    @property
+    def script(self) -> tuple[Array | None, Array, Array]:
+        """The arguments of `HostPilot.play`."""
+        upsets = np.full(len(self.handover), -1) if self.upsets is None else self.upsets
+        return None if self.null_handover else self.handover, upsets, self.obs
+
+    def answers_of(self, reference: ReferencePilot, followed: Array | None = None) -> tuple[Array, Array]:
+        """Commands and statuses, by step and run.
+
+        After each step the reference takes the command in `followed` for its own, so that one flip stays one.
+        """
+        cmd = np.empty((*self.obs.shape[:2], self.handover.shape[1]))
+        status, guard = np.empty(self.obs.shape[:2], np.int32), reference.guard
+        given = self.obs if followed is None else np.concatenate([self.obs, followed], axis=2)
+        repeats = np.append(False, np.isclose(given[1:], given[:-1], 0, 0, equal_nan=True).all(axis=(1, 2)))
+        reference.reset(self.handover)
+        step = 0
+        while step < len(self.obs):
+            if self.upsets is not None and step == len(self.obs) - 1:
+                reference.upset(self.upsets)
+            before = [array.copy() for array in (reference.last, *reference.state.values())] if repeats[step] else []
+            cmd[step], status[step] = reference.step(self.obs[step])
+            if followed is not None:
+                limited = np.clip(followed[step], guard.cmd_low, guard.cmd_high)
+                reference.last = np.where(np.isfinite(followed[step]), limited, reference.last)
+            step += 1
+            if before and all(map(np.array_equal, before, (reference.last, *reference.state.values()))):
+                end = step + np.append(repeats[step:-1], False).argmin()  # nothing changes until the inputs do
+                cmd[step:end], status[step:end], step = cmd[step - 1], status[step - 1], int(end)
+        return cmd, status
 
 
 class Sampler:
@@ -39,7 +74,7 @@ class Sampler:
         self.low, self.high = _finite_ranges(controller.observations)
         self._commands = _finite_ranges(controller.commands)
         self.steps = 3 if controller.task else 1
-        weight_bytes = sum(len(stage.data) for stage in controller.stages.values() if isinstance(stage, Network))
+        weight_bytes = sum(len(stage.data) for stage in controller.all_stages.values() if isinstance(stage, Network))
         width = len(controller.observations) + len(controller.commands)
         self.runs = max(64, min(_RUNS, 1_000_000 // width, 10**10 // (1 + weight_bytes)))
 
@@ -99,7 +134,7 @@ def made_cases(controller: Controller) -> Iterator[Cases]:
     broken = draw.some_replaced(obs, rng.choice(_NOT_FINITE, obs.shape))
     yield draw.cases("not finite", np.where(rng.random((*obs.shape[:2], 1)) < 0.5, broken, obs))
     if controller.task:
-        yield from _cases_with_memory(draw, controller.task, Guard.of(controller).ride_through)
+        yield from _cases_with_memory(draw, controller.task)
 
 
 def flown_cases(task: Task, histories: list[History]) -> Cases:
@@ -112,24 +147,10 @@ def flown_cases(task: Task, histories: list[History]) -> Cases:
     return Cases(FLOWN, np.tile(np.array(task.handover, np.float32), (obs.shape[1], 1)), obs)
 
 
-def _cases_with_memory(draw: Sampler, task: Task, ride_through: int) -> Iterator[Cases]:
+def _cases_with_memory(draw: Sampler, task: Task) -> Iterator[Cases]:
     rng, runs = draw.rng, draw.runs // 8
 
-    lengths = np.resize([1, 2, max(1, ride_through - 1), ride_through, ride_through + 1, ride_through + 40], 48)
-    obs = draw.central(lengths.max() + 8, len(lengths))
-    since = np.arange(len(obs))[:, None] - rng.integers(0, 4, len(lengths))
-    obs[(since >= 0) & (since < lengths)] = np.nan
-    yield draw.cases("dropouts, short and long", obs)
-
     yield draw.cases("one observation, held", np.stack([draw.central(64)] * 100))
-
-    goal = [names(task.observations).index(name) for name in task.goal.spans]
-    low, high = np.array(list(task.goal.spans.values())).T
-    obs = draw.central(12, runs)
-    offsets = rng.uniform(-1, 1, (runs, len(goal))) + rng.normal(0, 0.15, (8, runs, len(goal)))
-    obs[:8, :, goal] = (low + high) / 2 + (high - low) / 2 * offsets
-    obs[rng.random(obs.shape[:2]) < 0.05] = np.nan
-    yield draw.cases("arrival and after", obs)
 
     usual = draw.handovers(runs)
     cmd_low, cmd_high = ranges(task.commands)
@@ -139,6 +160,7 @@ def _cases_with_memory(draw: Sampler, task: Task, ride_through: int) -> Iterator
     obs = draw.central(3, runs)
     obs[0, ::2] = np.nan  # the first command is then the hand-over itself
     yield Cases("odd hand-overs", handover.astype(np.float32), obs.astype(np.float32))
+    yield Cases("null hand-overs", np.full_like(usual[:8], np.nan), obs[:, :8].astype(np.float32), null_handover=True)
 
 
 def _finite_ranges(signals: tuple[Signal, ...]) -> tuple[Array, Array]:

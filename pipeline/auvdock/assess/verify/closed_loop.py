@@ -11,7 +11,7 @@ from auvdock.codegen.render import render
 from auvdock.core.record import Array, Record
 from auvdock.core.task import Task
 from auvdock.simulation import draws
-from auvdock.simulation.compiled import Integrator
+from auvdock.simulation.compiled import Compiler, Integrator
 from auvdock.simulation.loop import Flights, Simulator
 from auvdock.simulation.outcomes import outcome_names
 from auvdock.targets.probes import tolerance
@@ -47,6 +47,7 @@ class ClosedLoop(Record):
     diverged: int  # runs
     first_divergence: Divergence | None
     plant_error: float  # the largest between one step of the C plant and of CasADi's, as PLANT_TOLERANCE measures it
+    simulator_error: float  # the same for the plant that trains and evaluates
 
 
 class TwoLoops:
@@ -85,20 +86,28 @@ class TwoLoops:
             same_outcome=(c.outcome == reference.outcome).sum(),
             diverged=apart.any(axis=(0, 2)).sum(),
             first_divergence=first,
-            plant_error=self._plant_error(scenario, reference),
+            plant_error=self._step_error(self._c_plant, scenario, reference),
+            simulator_error=self._step_error(self._simulated_plant(scenario), scenario, reference),
         )
 
-    def _plant_error(self, scenario: str, flights: Flights) -> float:
+    def _simulated_plant(self, scenario: str) -> Integrator:
+        """The vectorised kernel that training and evaluation fly."""
+        compiled = Compiler(self._task, None)(self._task.scenario(scenario))
+        bind = compiled.substep[compiled.period.substep.index(compiled.period.integrate)]
+        return lambda x, u, param: bind({"x": x, "u": u, "param": param})
+
+    def _step_error(self, integrator: Integrator, scenario: str, flights: Flights) -> float:
+        """Of one step from each state that was flown through."""
         assert flights.history
         flying = np.isfinite(flights.history.status)
         _, param = draws.starts(self._task, self._task.scenario(scenario), flights.seeds)
         x, u = (np.ascontiguousarray(array[flying].T) for array in (flights.history.state, flights.history.cmd))
-        param, c, casadi = np.ascontiguousarray(param[:, np.nonzero(flying)[1]]), x.copy(), x.copy()
-        self._c_plant(c, u, param)()
+        param, given, casadi = np.ascontiguousarray(param[:, np.nonzero(flying)[1]]), x.copy(), x.copy()
+        integrator(given, u, param)()
         self._casadi_plant(casadi, u, param)()
         sound = np.isfinite(casadi)
         size = np.abs(np.where(sound, casadi, 0)).max(axis=1, keepdims=True, initial=1e-6)
-        return float(np.nan_to_num(np.abs(c - casadi) / size, nan=1, posinf=1)[sound].max(initial=0))
+        return float(np.nan_to_num(np.abs(given - casadi) / size, nan=1, posinf=1)[sound].max(initial=0))
 
 
 def _c_integrator(task: Task) -> Integrator:

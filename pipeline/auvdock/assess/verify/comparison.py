@@ -5,17 +5,18 @@ from itertools import count
 import numpy as np
 
 from auvdock.assess.verify.cases import Cases
-from auvdock.assess.verify.rounding import shaken_reference
+from auvdock.assess.verify.rounding import ShakenReferences
 from auvdock.core.controller import Controller
 from auvdock.core.record import Array, Record
 from auvdock.core.signal import ranges
-from auvdock.targets.pilot import Pilot
 from auvdock.targets.probes import tolerance
 from auvdock.targets.reference import ReferencePilot
 
 TRIES = 40  # ways of rounding that must all miss the C's answer before it is called wrong
 FEW_TRIES = 4  # after these, tries are spent on the earliest difference alone
 _AT_ONCE = 2048  # differences that one try looks at
+
+Answers = tuple[Array, Array]  # commands and statuses, by step and run
 
 
 class Deviation(Record):
@@ -44,23 +45,18 @@ class Comparison(Record):
     first_wrong: str | None
 
 
-def answers(pilot: Pilot, cases: Cases) -> tuple[Array, Array]:
-    """Commands and statuses, by step and run."""
-    pilot.reset(cases.handover)
-    cmd, status = zip(*(pilot.step(obs) for obs in cases.obs), strict=True)
-    return np.array(cmd), np.array(status)
-
-
-def compare(reference: ReferencePilot, cases: Cases, cmd: Array, status: Array, tries: int) -> Comparison:
+def compare(
+    reference: ReferencePilot, shaken: ShakenReferences, cases: Cases, cmd: Array, status: Array, tries: int
+) -> Comparison:
     """Judge `cmd` and `status`, the C's answers to `cases`."""
     controller, cmd = reference.controller, cmd.astype(float)
     low, high = ranges(controller.commands)
     unsafe: Array = ~np.asarray((np.isfinite(cmd) & (low <= cmd) & (cmd <= high)).all(axis=2))
-    expected, expected_status = _following(reference, cases, cmd) if cases.comparable else (cmd, status)
+    expected, expected_status = cases.answers_of(reference, cmd) if cases.comparable else (cmd, status)
     with np.errstate(invalid="ignore"):
         error, allowed = np.abs(cmd - expected), tolerance(controller, expected)
     differs = ((error > allowed).any(axis=2) | (status != expected_status)) & ~unsafe
-    flips = _near_ties(controller, cases, cmd, status, expected, differs, tries)
+    flips = _near_ties(controller, shaken, cases, (cmd, status), (expected, expected_status), differs, tries)
     wrong = unsafe | (differs & ~flips)
 
     first_wrong = None
@@ -84,25 +80,20 @@ def compare(reference: ReferencePilot, cases: Cases, cmd: Array, status: Array, 
     )
 
 
-def _following(reference: ReferencePilot, cases: Cases, cmd: Array) -> tuple[Array, Array]:
-    """The reference's answers, if after each step it takes the C's command for its own. One flip then stays one."""
-    reference.reset(cases.handover)
-    results = []
-    for obs, given in zip(cases.obs, cmd, strict=False):
-        results.append(reference.step(obs))
-        limited = np.clip(given, reference.guard.cmd_low, reference.guard.cmd_high)
-        reference.last = np.where(np.isfinite(given), limited, reference.last)
-    expected, status = zip(*results, strict=True)
-    return np.array(expected), np.array(status)
-
-
 def _near_ties(
-    controller: Controller, cases: Cases, cmd: Array, status: Array, expected: Array, differs: Array, tries: int
+    controller: Controller,
+    shaken: ShakenReferences,
+    cases: Cases,
+    c: Answers,
+    exact: Answers,
+    differs: Array,
+    tries: int,
 ) -> Array:
     """Which of the steps that differ have an answer that the reference gives too, when it rounds otherwise."""
-    steps, runs = np.nonzero(differs)  # earliest first
-    given, allowed = cmd[differs], tolerance(controller, expected[differs])
-    least, most, nearest = expected[differs], expected[differs], np.full_like(given, np.inf)
+    (cmd, status), (steps, runs) = c, np.nonzero(differs)  # earliest first
+    given, least, most = cmd[differs], exact[0][differs], exact[0][differs]
+    allowed = tolerance(controller, least)
+    nearest = np.where((status == exact[1])[differs][:, None], np.abs(least - given), np.inf)
     explained, fruitless = np.zeros(len(steps), bool), 0
     for number in count():
         open_ = np.flatnonzero(~explained)[: _AT_ONCE if fruitless < FEW_TRIES else 1]
@@ -110,8 +101,8 @@ def _near_ties(
             break
         chosen, place = np.unique(runs[open_], return_inverse=True)
         part = cases.part(steps[open_].max() + 1, chosen)
-        shaken = _following(shaken_reference(controller, number), part, cmd[:, chosen])
-        answer, answer_status = (array[steps[open_], place] for array in shaken)
+        answers = part.answers_of(shaken[number], cmd[: len(part.obs), chosen])
+        answer, answer_status = (array[steps[open_], place] for array in answers)
         least[open_], most[open_] = np.minimum(least[open_], answer), np.maximum(most[open_], answer)
         same_status = (answer_status == status[steps[open_], runs[open_]])[:, None]
         nearest[open_] = np.minimum(nearest[open_], np.where(same_status, np.abs(answer - given[open_]), np.inf))

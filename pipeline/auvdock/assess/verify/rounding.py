@@ -3,17 +3,17 @@
 What such a reference can answer, right C may answer too. Comparisons, limits and look-ups are exact, and stay so.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from auvdock.core.controller import Controller, Network, Stage
+from auvdock.core.controller import Controller
 from auvdock.core.formula import Formula
-from auvdock.core.record import Array
+from auvdock.core.stages import Block, Network, Parameters, Stage, mapped
 from auvdock.targets.reference import ReferencePilot
 
 SHARE = 1e-5  # about the rounding that builds up over a few wide layers in single precision
+_FACTORS = "rounding_factors"
 _EXACT = frozenset("input neg not fabs floor ceil sign lt le eq ne and or fmin fmax copysign select".split())  # noqa: SIM905
 _INEXACT_OPERATORS = frozenset(
     "Gemm MatMul Conv Tanh Sigmoid Softmax LogSoftmax Exp Log Erf Sin Cos Elu Selu Celu Gelu Mish Softplus "  # noqa: SIM905
@@ -21,48 +21,52 @@ _INEXACT_OPERATORS = frozenset(
 )
 
 
-def shaken_reference(controller: Controller, number: int) -> ReferencePilot:
-    """Each `number` rounds in its own way. In formulas, an odd one errs opposite to the one before."""
-    rng = np.random.default_rng(number // 2)
-    share = -SHARE if number % 2 else SHARE
+class ShakenReferences:
+    """Each number rounds in its own way. In formulas, an odd one errs opposite to the one before."""
 
-    def formula(original: Formula) -> Formula:
-        return _shaken_formula(original, 1 + share * rng.uniform(-1, 1, len(original.nodes)))
+    def __init__(self, controller: Controller) -> None:
+        self._controller = controller
+        self._formulas: dict[int, Formula] = {}  # by the original's identity, since they are slow to build
 
-    def stage(original: Stage) -> Stage:
-        if isinstance(original, Network):
-            return original.but(data=_shaken_network(original.data, number))
-        return formula(original) if isinstance(original, Formula) else original
+    def __getitem__(self, number: int) -> ReferencePilot:
+        rng = np.random.default_rng(number // 2)
+        share = -SHARE if number % 2 else SHARE
 
-    task, seed = controller.task, controller.seed
-    changes = {
-        "stages": {name: stage(original) for name, original in controller.stages.items()},
-        "seed": seed and formula(seed),
-        "task": task and task.model_copy(update={"hold": formula(task.hold)}),
-    }
-    pilot = ReferencePilot(controller.model_copy(update=changes))
-    if pilot.guard.arrival:
-        pilot.guard = replace(pilot.guard, arrival=formula(pilot.guard.arrival))
-    return pilot
+        def shaken(stage: Stage) -> Stage:
+            if isinstance(stage, Network):
+                return stage.but(data=_shaken_network(stage.data, number))
+            if not isinstance(stage, Formula):
+                return stage
+            if id(stage) not in self._formulas:
+                self._formulas[id(stage)] = _with_factors(stage)
+            formula = self._formulas[id(stage)]
+            factors = 1 + share * rng.uniform(-1, 1, formula.inputs[_FACTORS])
+            named = {_FACTORS: Parameters(entries=("",) * len(factors), values=factors.tolist())}
+            return Block(stages={"shaken": formula}, results=tuple(stage.outputs), parameters=named)
+
+        return ReferencePilot(self._controller.model_copy(update={"stages": mapped(self._controller.stages, shaken)}))
 
 
-def _shaken_formula(formula: Formula, factors: Array) -> Formula:
+def _with_factors(formula: Formula) -> Formula:
+    """The same formula, with each inexact result multiplied by an entry of one more input."""
     nodes: list[str] = []
     moved: list[int] = []  # where each of the original's nodes is now
+    factors = 0
 
     def add(*words: object) -> int:
         nodes.append(" ".join(map(str, words)))
         return len(nodes) - 1
 
-    for (op, *arguments), factor in zip(map(str.split, formula.nodes), factors.tolist(), strict=True):
+    for op, *arguments in map(str.split, formula.nodes):
         at = add(op, *(arguments if op in ("input", "const") else (moved[int(old)] for old in arguments)))
         with np.errstate(over="ignore"):
             exact = float(np.float32(arguments[0])) == float(arguments[0]) if op == "const" else op in _EXACT
         if not exact:  # whole numbers are counts and indices, which single precision holds
-            at = add("select", add("eq", at, add("floor", at)), at, add("mul", at, add("const", factor)))
+            at = add("select", add("eq", at, add("floor", at)), at, add("mul", at, add("input", _FACTORS, factors)))
+            factors += 1
         moved.append(at)
     outputs = {name: tuple(moved[at] for at in root) for name, root in formula.outputs.items()}
-    return Formula(inputs=formula.inputs, nodes=tuple(nodes), outputs=outputs)
+    return Formula(inputs=formula.inputs | {_FACTORS: max(1, factors)}, nodes=tuple(nodes), outputs=outputs)
 
 
 def _shaken_network(data: bytes, number: int) -> bytes:

@@ -6,9 +6,10 @@ import casadi as ca
 import numpy as np
 
 from auvdock.assess.verify.cases import Cases, Sampler
-from auvdock.core.controller import Controller, Table
+from auvdock.core.controller import LAW, Controller
 from auvdock.core.formula import Formula, Symbol
 from auvdock.core.record import Array
+from auvdock.core.stages import Block, Product, Solve, Stage, Table, reads, walk
 from auvdock.simulation.batched import Batched
 from auvdock.targets.reference import ReferencePilot
 
@@ -21,7 +22,7 @@ def table_cases(controller: Controller) -> Iterator[Cases]:
     draw = Sampler(controller)
     handover = np.array([controller.task.handover], np.float32) if controller.task else draw.handovers(1)
     vectors = _symbolic_vectors(controller, handover)
-    tables = [stage for stage in controller.stages.values() if isinstance(stage, Table)]
+    tables = [stage for stage in controller.all_stages.values() if isinstance(stage, Table)]
     cells, edges = [], []
     for table in (table for table in tables if table.source in vectors):
         locate = _locator(table, Formula.trace({"obs": vectors["obs"]}, {"point": vectors[table.source]}))
@@ -36,14 +37,43 @@ def table_cases(controller: Controller) -> Iterator[Cases]:
 
 
 def _symbolic_vectors(controller: Controller, handover: Array) -> dict[str, Symbol]:
-    """Every vector that formulas alone make of the first observation."""
+    """Every vector that the law's formulas and matrix operations make of the first observation."""
     start = ReferencePilot(controller)
     start.reset(handover)
-    vectors = {"obs": ca.SX.sym("obs", len(controller.observations)), "last": start.last.T, "memory": start.memory.T}
-    for stage in controller.stages.values():
-        if isinstance(stage, Formula) and vectors.keys() >= stage.inputs.keys():
-            results = stage.function.call([ca.SX(vectors[name]) for name in stage.inputs])
-            vectors |= dict(zip(stage.outputs, results, strict=True))
+    vectors = {"obs": ca.SX.sym("obs", len(controller.observations)), "last": ca.SX(start.last.T)}
+    for path, stage in walk(controller.stages) if controller.task else ():
+        if path[-1] == LAW and isinstance(stage, Block):
+            return _as_symbols(stage, path, vectors, start)
+    return _as_symbols(Block(stages=controller.stages, results=()), (), vectors, start)
+
+
+def _as_symbols(
+    stage: Stage, path: tuple[str, ...], vectors: dict[str, Symbol], start: ReferencePilot
+) -> dict[str, Symbol]:
+    """`vectors`, and what this stage makes of them if that can be written as a formula."""
+
+    def matrix(name: str, columns: int) -> Symbol:
+        return ca.reshape(vectors[name], columns, -1).T
+
+    if not vectors.keys() >= {name for name, size in reads(stage).items() if size}:
+        return vectors
+    match stage:
+        case Block():
+            vectors = vectors | {name: ca.SX(start.state[*path, name].T) for name in stage.state}
+            vectors |= {name: ca.SX(named.values) for name, named in stage.parameters.items()}
+            for name, inner in stage.stages.items():
+                vectors = _as_symbols(inner, (*path, name), vectors, start)
+        case Formula():
+            results = stage.function.call([vectors.get(name, ca.SX(0, 1)) for name in stage.inputs])
+            return vectors | dict(zip(stage.outputs, results, strict=True))
+        case Product():
+            right = matrix(stage.right, stage.inner).T if stage.transposed else matrix(stage.right, stage.columns)
+            return vectors | {
+                stage.target: ca.vec((matrix(stage.left, stage.inner) @ right).T) + vectors.get(stage.plus or "", 0)
+            }
+        case Solve():
+            solved = ca.solve(matrix(stage.matrix, stage.size), matrix(stage.left, stage.size).T)
+            return vectors | {stage.target: ca.vec(solved)}
     return vectors
 
 

@@ -1,14 +1,17 @@
 """The checks of a verification, in order."""
 
 import logging
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from auvdock.assess.isolated import IsolatedPilot
 from auvdock.assess.verify.cases import FLOWN, Cases, flown_cases, made_cases
 from auvdock.assess.verify.closed_loop import PLANT_TOLERANCE, ClosedLoop, TwoLoops
-from auvdock.assess.verify.comparison import FEW_TRIES, TRIES, Comparison, Deviation, answers, compare
+from auvdock.assess.verify.comparison import FEW_TRIES, TRIES, Comparison, Deviation, compare
+from auvdock.assess.verify.coverage import Branches, branch_coverage
+from auvdock.assess.verify.faults import fault_cases
+from auvdock.assess.verify.rounding import ShakenReferences
 from auvdock.assess.verify.tables import table_cases
 from auvdock.bundle import Bundle
 from auvdock.codegen.render import identifiers, render
@@ -21,6 +24,7 @@ from auvdock.targets.reference import ReferencePilot
 
 _PLANT_STEPS = 100_000  # in one scenario's closed loop, if every run lasted until its time-out
 _EMULATED_STEPS = 256  # of each set of inputs, about
+_COUNTED_RUNS = 512  # of each broad set of inputs, where branches are counted
 log = logging.getLogger(__name__)
 
 
@@ -37,10 +41,11 @@ class Trial:
         self.checks: list[Check] = []
         self.comparisons: list[Comparison] = []
         self.closed_loops: list[ClosedLoop] = []
+        self.branches: tuple[Branches, ...] = ()
         self._bundle, self._controller = bundle, bundle.controller
-        self._reference = ReferencePilot(bundle.controller)
+        self._reference, self._shaken = ReferencePilot(bundle.controller), ShakenReferences(bundle.controller)
         self._loops = TwoLoops(self._reference, bundle.task) if bundle.controller.task else None
-        self._samples: list[Cases] = []  # a little of each set of inputs, for the slower processors
+        self._inputs: list[Cases] = []
 
     def note(self, name: str, passed: bool, finding: str) -> None:
         self.checks.append(Check(name=name, passed=passed, finding=finding))
@@ -50,12 +55,15 @@ class Trial:
         self._note_selftest("self-test", c.selftest())
         if self._loops:
             self._check_header()
-        for cases in self._inputs(c):
-            tries = FEW_TRIES if any(at.wrong for at in self.comparisons) else TRIES  # the verdict is then settled
-            self.comparisons.append(compare(self._reference, cases, *answers(c, cases), tries))
-            steps = min(len(cases.obs), _EMULATED_STEPS)
-            stride = (steps * len(cases.handover) // _EMULATED_STEPS) | 1  # odd, or it would miss half the corners
-            self._samples.append(cases.part(steps, np.arange(0, len(cases.handover), stride)))
+        aimed, broad = self._aimed_inputs(c), [*made_cases(self._controller), *table_cases(self._controller)]
+        self._inputs = aimed + broad
+        with ThreadPoolExecutor(1) as beside:
+            counted = aimed + [cases.part(len(cases.obs), slice(_COUNTED_RUNS)) for cases in broad]
+            branches = beside.submit(branch_coverage, self._controller, self._bundle.sources(), counted)
+            for cases in self._inputs:
+                tries = FEW_TRIES if any(at.wrong for at in self.comparisons) else TRIES  # the verdict is then settled
+                self.comparisons.append(compare(self._reference, self._shaken, cases, *c.play(*cases.script), tries))
+        self.branches = branches.result()
         self._check_comparisons()
         if self._loops:
             self._check_closed_loops()
@@ -71,8 +79,12 @@ class Trial:
             task = self._bundle.task
             flights = self._loops.on_c_plant.fly(twins, task.hardest, _seeds(task, task.hardest))
             flown = f"; of {len(flights.seeds)} whole runs in {task.hardest}, {flights.soft.sum()} were soft"
-        for cases in self._samples:
-            answers(twins, cases)
+        for cases in self._inputs:  # a little of each, since these processors are slow
+            steps = min(len(cases.obs), _EMULATED_STEPS)
+            stride = (steps * len(cases.handover) // _EMULATED_STEPS) | 1  # odd, or it would miss half the corners
+            twins.reset(cases.handover[::stride])
+            for obs in cases.obs[:steps, ::stride]:
+                twins.step(obs)
         emulated.close()
         finding = f"{twins.different:,} of {twins.steps:,} steps differ from the host's{flown}"
         self.note(f"same bits on {target}", not twins.different, finding)
@@ -82,16 +94,17 @@ class Trial:
         worst = {deviation.command: deviation for deviation in sorted(every, key=Deviation.share)}
         return tuple(worst[name] for name in names(self._controller.commands) if name in worst)
 
-    def _inputs(self, c: Pilot) -> Iterator[Cases]:
-        if self._loops:
-            task, flown = self._bundle.task, []
-            for scenario in dict.fromkeys([next(iter(task.scenarios)), *task.required, task.hardest]):
-                flown.append(self._loops.on_c_plant.fly(c, scenario, _seeds(task, scenario), record=True))
-                self.closed_loops.append(self._loops.judge(scenario, flown[-1]))
-            if histories := [flights.history for flights in flown if flights.history and len(flights.history.obs)]:
-                yield flown_cases(task, histories)
-        yield from made_cases(self._controller)
-        yield from table_cases(self._controller)
+    def _aimed_inputs(self, c: Pilot) -> list[Cases]:
+        """What the C meets in closed loop, and the same with faults."""
+        if not self._loops:
+            return []
+        task, flown = self._bundle.task, []
+        for scenario in dict.fromkeys([next(iter(task.scenarios)), *task.required, task.hardest]):
+            flown.append(self._loops.on_c_plant.fly(c, scenario, _seeds(task, scenario), record=True))
+            self.closed_loops.append(self._loops.judge(scenario, flown[-1]))
+        histories = [flights.history for flights in flown if flights.history and len(flights.history.obs)]
+        runs = flown_cases(task, histories) if histories else None
+        return [*([runs] if runs else []), *fault_cases(self._controller, task, runs)]
 
     def _note_selftest(self, name: str, passed: bool) -> None:
         self.note(name, passed, f"the C {'reproduces' if passed else 'does not reproduce'} its embedded answers")
@@ -126,11 +139,13 @@ class Trial:
         """Two loops may part at a near-tie. That is rounding's doing, if controllers and plants agree step by step."""
         runs, same = (sum(getattr(loop, key) for loop in self.closed_loops) for key in ("runs", "same_outcome"))
         error = max(loop.plant_error for loop in self.closed_loops)
-        plant = f"is within {error:.0e} of" if error else "equals"
-        finding = f"{same} of {runs} runs end as the reference's do; the C plant {plant} CasADi's"
+        finding = f"{same} of {runs} runs end as the reference's do; the C plant {_against(error)} CasADi's"
         if astray := sum(at.wrong for at in self.comparisons if at.inputs == FLOWN):
             finding = f"{astray:,} commands on the way are wrong; {finding}"
         self.note("closed loop", not astray and error <= PLANT_TOLERANCE, finding)
+        error = max(loop.simulator_error for loop in self.closed_loops)
+        finding = f"the plant that trains and evaluates {_against(error)} CasADi's"
+        self.note("simulator", error <= PLANT_TOLERANCE, finding)
 
 
 class _Twins:
@@ -148,6 +163,10 @@ class _Twins:
         self.steps += len(obs)
         self.different += int(((cmd.view("u4") != other_cmd.view("u4")).any(axis=1) | (status != other_status)).sum())
         return cmd, status
+
+
+def _against(error: float) -> str:
+    return f"is within {error:.0e} of" if error else "equals"
 
 
 def _seeds(task: Task, scenario: str) -> range:

@@ -48,6 +48,8 @@ def _show(result: "Verification") -> None:
         print(f"  C on the C plant:  {_counted(loop.c_outcomes)}")
         print(f"  Python on CasADi:  {_counted(loop.reference_outcomes)}")
         print(f"  first divergence:  {loop.first_divergence or 'none'}\n")
+    if result.comparisons:
+        print(f"branches reached: {'; '.join(map(str, result.branches)) or 'not counted, which takes gcc and gcov'}\n")
     for check in result.checks:
         print(f"{'pass' if check.passed else 'FAIL'}  {check.name}: {check.finding}")
     print(f"{result.controller} ({result.fingerprint}) is {'' if result.passed else 'NOT '}verified on {result.target}")

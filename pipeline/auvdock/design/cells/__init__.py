@@ -5,15 +5,16 @@ import math
 
 import numpy as np
 
-from auvdock.core.controller import Controller, Stage, Table
+from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput, CheckFailed
 from auvdock.core.problem import Problem
+from auvdock.core.stages import Stage, Table
 from auvdock.design.cells.exploration import Rig, SimulatedRig, explore
 from auvdock.design.cells.grid import TablePlan, Tables
 from auvdock.design.cells.layout import Edges, cell_counts, edges_of
 from auvdock.design.cells.observed import observed_grid
 from auvdock.design.cells.settings import PRESETS, Settings
-from auvdock.design.cells.solve import solve, with_hope_everywhere
+from auvdock.design.cells.solve import filled_from_nearest, solve
 from auvdock.design.cells.transitions import map_cells, require_room
 from auvdock.simulation.draws import VALIDATION_SEEDS
 from auvdock.simulation.loop import Simulator
@@ -48,7 +49,7 @@ def design(problem: Problem, settings: Settings, seed: int) -> Controller:
     scenario, required = next(iter(task.required.items()), (task.hardest, 0.0))
     log.info("flying the tables from %d starts of %s", _TRIAL_RUNS, scenario)
     seeds = range(VALIDATION_SEEDS, VALIDATION_SEEDS + _TRIAL_RUNS)
-    flights = Simulator(task).fly(ReferencePilot(controller), scenario, seeds)
+    flights = Simulator(task).fly(ReferencePilot(controller), task.scenario(scenario).as_monitored(), seeds)
     if not (flights.docked & (flights.time > 0)).any():
         raise CheckFailed(
             f"the goal was not reached from any of {_TRIAL_RUNS} starts of {scenario}: "
@@ -76,7 +77,7 @@ def tabulate(problem: Problem, settings: Settings, seed: int = 0, rig: Rig | Non
             target=grid.target,
             edges=tuple(tuple(float(str(edge)) for edge in axis[1:-1].astype(np.float32)) for axis in edges),
             rows=grid.actions,
-            data=with_hope_everywhere(solve(transitions, grid.failure), grid.failure).tobytes(),
+            data=filled_from_nearest(solve(transitions, grid.failure), grid.failure).tobytes(),
         )
     present = {name: stage for name, stage in (stages | {"command": tables.after}).items() if stage}
     return Controller.for_task(task, "cells", present, memory=tables.memory)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from auvdock.core.formula import Formula, Symbol
+from auvdock.core.stages import Stage
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Tables:
     """A controller of several tables. `before` writes their sources and any `next` memory; `after` writes `cmd`."""
 
     grids: tuple[Grid, ...]
-    before: Formula | None = None
+    before: Stage | None = None
     after: Formula | None = None
     memory: tuple[str, ...] = ()  # what each entry is; all are zero at hand-over
 

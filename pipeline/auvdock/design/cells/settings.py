@@ -32,3 +32,5 @@ class Settings(Record):
 
 
 PRESETS: dict[str, dict[str, Any]] = {"quick": {"samples": 8}, "paper": {"cells": 21}}
+
+CellSettings = Settings  # its public name

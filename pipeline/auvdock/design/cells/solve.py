@@ -45,7 +45,7 @@ def solve(transitions: Transitions, failure: float) -> Solution:
     return Solution(value, choice)
 
 
-def with_hope_everywhere(solution: Solution, failure: float) -> Array:
+def filled_from_nearest(solution: Solution, failure: float) -> Array:
     """The choices, where a cell from which the model never succeeds copies the nearest from which it may.
 
     The real plant may do better than the model, and every action there is as bad as any other.

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import casadi as ca
 import numpy as np
 
-from auvdock.core.controller import Controller, Network, Stage
+from auvdock.core.controller import Controller
 from auvdock.core.formula import Formula, Symbol
 from auvdock.core.record import Array
 from auvdock.core.signal import names, ranges
+from auvdock.core.stages import Network, Stage
 from auvdock.core.task import Task
 from auvdock.networks.export import perceptron_model
 

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from auvdock.core.controller import Controller, Stage
+from auvdock.core.controller import Controller
 from auvdock.core.progress import Progress
+from auvdock.core.stages import Stage
 from auvdock.design.learning.checkpoint import Checkpoint
 from auvdock.design.learning.features import controller_of
 from auvdock.design.learning.off_policy import OffPolicy

@@ -13,12 +13,13 @@ import casadi as ca
 import numpy as np
 from pydantic import Field
 
-from auvdock.core.controller import Controller, Stage
+from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput, CheckFailed
 from auvdock.core.formula import Formula
 from auvdock.core.problem import Problem
 from auvdock.core.progress import Progress
 from auvdock.core.record import Array, Record
+from auvdock.core.stages import Stage
 from auvdock.core.task import Task
 from auvdock.design.parametric.residuals import Residuals
 from auvdock.design.parametric.schedule import Schedule

@@ -2,11 +2,12 @@
 
 from pydantic import Field, FiniteFloat
 
-from auvdock.core.controller import Controller, Stage
+from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.formula import Formula
 from auvdock.core.problem import Problem
 from auvdock.core.record import Record
+from auvdock.core.stages import Stage
 from auvdock.design.pid.law import lower
 from auvdock.design.pid.loops import PidLoops
 from auvdock.design.pid.search import search
@@ -42,6 +43,6 @@ def design(problem: Problem, settings: Settings, seed: int) -> Controller:
     gains = {**hint.gains, **(hint.printed if settings.printed and hint.printed else {}), **settings.gains}
     if settings.rounds and (free := [name for name, value in gains.items() if value and name not in settings.gains]):
         gains |= search(task, hint, gains, free, settings.rounds, settings.candidates, settings.runs, seed)
-    law = lower(task, hint, gains)
+    law = lower(task, hint, list(gains))
     stages: dict[str, Stage] = {"loops": Formula.trace(law.inputs, law.outputs, law.terms)}
-    return Controller.for_task(task, "pid", stages, memory=law.memory, seed=law.seed, origin={"gains": gains})
+    return Controller.for_task(task, "pid", stages, law.memory, law.reset, gains, origin={"gains": gains})

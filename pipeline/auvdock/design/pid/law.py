@@ -1,16 +1,16 @@
 """PID loops as a formula with memory."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import casadi as ca
 
 from auvdock.core.errors import BadInput
 from auvdock.core.formula import Formula, Symbol, clip, column
-from auvdock.core.plant import Named
-from auvdock.core.signal import Actuator, by_name, names
+from auvdock.core.signal import by_name, names
 from auvdock.core.task import Task
 from auvdock.design.pid.loops import PidLoops
+from auvdock.simulation.actuators import reach
 
 FADE = 0.7  # what is left of the hand-over's offset after each period
 
@@ -22,23 +22,24 @@ class Law:
     That offset fades. Left in the integral, a passing deflection would bias a slow loop all the way to the dock.
     """
 
-    inputs: dict[str, Symbol]  # obs, last and memory
+    inputs: dict[str, Symbol]  # obs, last, memory and parameters
     outputs: dict[str, Symbol]  # cmd and next
     terms: dict[str, Symbol]
     memory: tuple[str, ...]
-    seed: Formula
+    reset: Formula
 
 
-def lower(task: Task, hint: PidLoops, gains: Named) -> Law:
-    """`gains` are numbers in a controller, and symbols in the search."""
-    count = len(task.commands)
+def lower(task: Task, hint: PidLoops, gain_names: Sequence[str]) -> Law:
+    """The gains are the vector `parameters`, in this order."""
+    count, parameters = len(task.commands), ca.SX.sym("parameters", len(gain_names))
+    gains = dict(zip(gain_names, ca.vertsplit(parameters), strict=True))
     obs, last = ca.SX.sym("obs", len(task.observations)), ca.SX.sym("last", count)
     memory = ca.SX.sym("memory", 2 * count)
-    loops = hint.loops(by_name(task.observations, obs), {name: ca.SX(gain) for name, gain in gains.items()})
+    loops = hint.loops(by_name(task.observations, obs), gains)
     if len(loops) != count:
         raise BadInput(f"there are {len(loops)} PID loops, but each of {', '.join(names(task.commands))} needs one")
 
-    commands, following, seeds = [], [], []
+    commands, following, initial = [], [], []
     terms: dict[str, Symbol] = {}
     for at, (loop, actuator) in enumerate(zip(loops, task.commands, strict=True)):
         kp, ki, kd = (gains.get(f"{gain}_{loop.name}", 0.0) for gain in ("kp", "ki", "kd"))
@@ -47,33 +48,26 @@ def lower(task: Task, hint: PidLoops, gains: Named) -> Law:
         correction = proportional + integral + derivative
         command = loop.trim + offset + correction if loop.sign > 0 else loop.trim + offset - correction
 
-        low, high = _reach(actuator, last[at], task.period)
+        low, high = reach(actuator, last[at], task.period)
         rising, falling = (growth > 0, growth < 0) if loop.sign > 0 else (growth < 0, growth > 0)
         winding_up = ca.logic_or(ca.logic_and(rising, command > high), ca.logic_and(falling, command < low))
         span = actuator.high - actuator.low
         grown = clip(integral + growth, -span, span)
         commands.append(command)
         following += [ca.if_else(winding_up, integral, grown), _faded(offset, span)]
-        seeds += [0, last[at] - task.handover[at]]
+        initial += [0, last[at] - task.handover[at]]
         steps = {"error": loop.error, "rate": loop.rate, "trim": loop.trim, "proportional": proportional}
         steps |= {"derivative": derivative, "correction": correction, "command": command}
         steps |= {"growth": growth, "grown": grown, "winding_up": winding_up}
         terms |= {**loop.terms, **{f"{loop.name}_{step}": value for step, value in steps.items()}}
 
     return Law(
-        inputs={"obs": obs, "last": last, "memory": memory},
+        inputs={"obs": obs, "last": last, "memory": memory, "parameters": parameters},
         outputs={"cmd": column(commands), "next": column(following)},
         terms=terms,
         memory=tuple(f"{loop.name} {kept}" for loop in loops for kept in ("integral", "hand-over")),
-        seed=Formula.trace({"last": last}, {"memory": seeds}),
+        reset=Formula.trace({"last": last}, {"memory": initial}),
     )
-
-
-def _reach(actuator: Actuator, last: Symbol, period: float) -> tuple[Symbol, Symbol]:
-    """The commands that will pass the limits unchanged."""
-    if math.isinf(actuator.slew):
-        return actuator.low, actuator.high
-    return ca.fmax(actuator.low, last - actuator.slew * period), ca.fmin(actuator.high, last + actuator.slew * period)
 
 
 def _faded(offset: Symbol, span: float) -> Symbol:

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-import casadi as ca
 import numpy as np
 
 from auvdock.core.formula import Formula
 from auvdock.core.progress import Progress
 from auvdock.core.record import Array
-from auvdock.core.signal import by_name, names, ranges
+from auvdock.core.signal import by_name, names
 from auvdock.core.task import Task
 from auvdock.design.pid.law import lower
 from auvdock.design.pid.loops import PidLoops
+from auvdock.simulation.actuators import limited
 from auvdock.simulation.batched import Batched
 from auvdock.simulation.draws import TRAINING_SEEDS
 from auvdock.simulation.loop import Flights, Simulator
@@ -48,7 +48,7 @@ def search(
         for scenario, each in scenarios.items():
             fleet.gains = np.repeat(values, each, axis=0).T
             seeds = TRAINING_SEEDS + random.integers(1 << 40, size=each)
-            flights = simulator.fly(fleet, scenario, np.tile(seeds, candidates))
+            flights = simulator.fly(fleet, task.scenario(scenario).as_monitored(), np.tile(seeds, candidates))
             weight = 1 if scenario in task.required else 0.6  # what is required comes first
             cost += weight * _cost(task, flights, fleet.nearest).reshape(candidates, each).mean(axis=1)
 
@@ -76,23 +76,21 @@ class _Fleet:
     """A pilot whose every run has its own column of `gains`. It notes how near each run comes to the goal."""
 
     def __init__(self, task: Task, hint: PidLoops, gain_names: Sequence[str]) -> None:
-        gains = ca.SX.sym("gains", len(gain_names))
-        law = lower(task, hint, dict(zip(gain_names, ca.vertsplit(gains), strict=True)))
+        law = lower(task, hint, gain_names)
         distance = task.goal.squared_norm(task.goal.offsets(by_name(task.observations, law.inputs["obs"])))
-        self._law = Batched(Formula.trace(law.inputs | {"gains": gains}, law.outputs | {"distance": distance}))
-        self._seed, self._limits = law.seed, [limit[:, None] for limit in ranges(task.commands)]
-        self._most_change = np.array([[command.slew * task.period] for command in task.commands])
+        cmd = limited(task, law.outputs["cmd"], law.inputs["last"])
+        self._law = Batched(Formula.trace(law.inputs, law.outputs | {"cmd": cmd, "distance": distance}))
+        self._reset = law.reset
         self.gains = np.empty((len(gain_names), 0))
 
     def reset(self, cmd: Array) -> None:
-        self._last, self._memory = cmd.T.copy(), self._seed.evaluate({"last": cmd})["memory"].T.copy()
+        self._last, self._memory = cmd.T.copy(), self._reset.evaluate({"last": cmd})["memory"].T.copy()
         self.nearest = np.full(len(cmd), 1e12)
 
     def step(self, obs: Array, runs: Array | None = None) -> tuple[Array, Array]:
         runs = np.arange(len(obs)) if runs is None else runs
-        heard = np.isfinite(obs[:, 0])  # the others hold their command
-        now, last = runs[heard], self._last[:, runs[heard]]
-        cmd, self._memory[:, now], distance = self._law(obs[heard].T, last, self._memory[:, now], self.gains[:, now])
-        self._last[:, now] = cmd.clip(last - self._most_change, last + self._most_change).clip(*self._limits)
-        self.nearest[now] = np.fmin(self.nearest[now], distance[0])
-        return self._last[:, runs].T, np.zeros(len(runs), np.int32)
+        last = self._last[:, runs]
+        cmd, self._memory[:, runs], distance = self._law(obs.T, last, self._memory[:, runs], self.gains[:, runs])
+        self._last[:, runs] = cmd
+        self.nearest[runs] = np.fmin(self.nearest[runs], distance[0])
+        return cmd.T, np.zeros(len(runs), np.int32)

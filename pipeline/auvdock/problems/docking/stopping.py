@@ -8,17 +8,46 @@ from auvdock.core.formula import Symbol, clip
 from auvdock.core.plant import Named
 from auvdock.problems.docking.propulsion import Propulsion
 from auvdock.problems.docking.settings import Docking
+from auvdock.problems.docking.vehicle import or_zero
 
 Law = Callable[[Named], list[Symbol]]
+
+_STEEPEST, _PITCH_A_METRE = 0.3, 0.15  # rad, towards the dock's depth
+_FULL_FIN_AT = 0.15  # rad from that pitch
+_STEERAGE = 0.5  # m/s, below which the sternplane fades out
 
 
 def hold_and_stop(planar: bool, settings: Docking) -> tuple[Law, Law]:
     propulsion, dock = Propulsion(settings), settings.dock
 
-    def hold(obs: Named) -> list[Symbol]:
+    def brake(obs: Named) -> list[Symbol]:
         """Never ahead: astern for as long as the vehicle would still close once its propeller had run down."""
         motor, coasting = propulsion.motor, obs["x_dot"] + propulsion.run_down * obs["n"] * ca.fabs(obs["n"])
         astern = -motor.high / (0.6 * dock.speed_limit) * coasting
         return [clip(astern, motor.low, max(motor.low, 0)), *[0] * (1 if planar else 2)]
 
-    return hold, hold
+    return on_any_heading(brake), levelling(on_any_heading(brake), settings.fins.limit)
+
+
+def on_any_heading(brake: Law) -> Law:
+    """Brakes on the speed along the hull. Going astern adds to the closing speed of a vehicle that faces away."""
+    return lambda obs: brake({**obs, "x_dot": surge_of(obs)})
+
+
+def levelling(brake: Law, fin_limit: float) -> Law:
+    """While there is still way on, the sternplane pulls out of a dive or a climb."""
+
+    def stop(obs: Named) -> list[Symbol]:
+        motor, _, *rudder = brake(obs)
+        wanted = clip(-_PITCH_A_METRE * obs["z_r"], -_STEEPEST, _STEEPEST)
+        nose_down = clip((-obs["theta_r"] - wanted) / _FULL_FIN_AT, -1, 1)
+        return [motor, fin_limit * nose_down * clip(surge_of(obs) / _STEERAGE, 0, 1), *rudder]
+
+    return stop
+
+
+def surge_of(obs: Named) -> Symbol:
+    """The velocity along the hull."""
+    obs = or_zero(obs)
+    level = obs["x_dot"] * ca.cos(obs["psi_r"]) - obs["y_dot"] * ca.sin(obs["psi_r"])
+    return level * ca.cos(obs["theta_r"]) + obs["z_dot"] * ca.sin(obs["theta_r"])

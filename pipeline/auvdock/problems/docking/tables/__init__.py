@@ -23,4 +23,4 @@ def _tables(task: Task, settings: Docking) -> Tables:
     grids = (surge.grid(), *(fin_grid(task, settings, plane) for plane in planes))
     estimator, chosen = Estimator(surge, planes), {grid.target: ca.SX.sym(grid.target) for grid in grids}
     together = Formula.trace(chosen, {"cmd": list(chosen.values())})
-    return Tables(grids, estimator.formula(), together, tuple(estimator.memory))
+    return Tables(grids, estimator.block(), together)

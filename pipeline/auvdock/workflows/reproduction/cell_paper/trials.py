@@ -10,11 +10,11 @@ import numpy as np
 
 from auvdock import bundle
 from auvdock.assess.workers import share_out
-from auvdock.core.controller import Table
 from auvdock.core.errors import CheckFailed
 from auvdock.core.problem import Problem
 from auvdock.core.record import Array
 from auvdock.core.signal import names
+from auvdock.core.stages import Table
 from auvdock.core.task import Task
 from auvdock.design import design
 from auvdock.design.cells import Settings, tabulate
@@ -146,5 +146,5 @@ def _try(recipe: Recipe, runs: int) -> Trial:
     if recipe.explore == EXPLORED[-1] or not recipe.cells:
         history = simulator.fly(pilot, "wide", range(_PATHS), record=True).history
         paths = np.concatenate([history.obs, history.cmd], axis=2) if history else paths
-    table = controller.stages.get("table")
+    table = controller.all_stages.get("table")
     return Trial(np.where(flights.soft, flights.time, np.nan), table if isinstance(table, Table) else None, paths)

@@ -1,0 +1,99 @@
+"""Which branches of the C the inputs reached, as gcov counts them in an unoptimised build."""
+
+import json
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from auvdock.assess.verify.cases import Cases
+from auvdock.codegen.render import render
+from auvdock.codegen.stages import function_words
+from auvdock.core.controller import MONITOR, SUPERVISOR, Controller
+from auvdock.core.record import Record
+from auvdock.core.stages import Network
+from auvdock.targets.host import script_bytes
+
+GUARD, LAW, MATHEMATICS, SELFTEST = "guard and monitor", "laws", "elementary functions", "self-test"
+_WEIGHT_BYTES_A_SET = 1e9  # times steps: unoptimised networks are slow, and their branches are soon reached
+_MOST_LISTED, _SECONDS = 20, 120
+
+
+class Branches(Record):
+    """Each way out of a condition is one branch."""
+
+    part: str
+    reached: int
+    total: int
+    missed_lines: tuple[int, ...]  # the first few
+
+    def __str__(self) -> str:
+        lines = f" (not all on lines {', '.join(map(str, self.missed_lines))})" if self.part == GUARD else ""
+        return f"{self.reached} of {self.total} in the {self.part}{lines if self.missed_lines else ''}"
+
+
+def branch_coverage(controller: Controller, sources: Mapping[str, str], inputs: list[Cases]) -> tuple[Branches, ...]:
+    """Empty if gcc or gcov is missing, or cannot build or run this C."""
+    if not (shutil.which("gcc") and shutil.which("gcov")):
+        return ()
+    weights = sum(len(stage.data) for stage in controller.all_stages.values() if isinstance(stage, Network))
+    script = b"".join(_affordable(cases, _WEIGHT_BYTES_A_SET / (1 + weights)) for cases in inputs)
+    source = f"{controller.name}.c"
+    harness = {f"auvdock-{job}.c": render(f"host/{job}.c.j2", name=controller.name) for job in ("harness", "coverage")}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in {**sources, **harness}.items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+
+        def run(*command: str, given: bytes = b"") -> bytes:
+            return subprocess.run(
+                command, cwd=folder, input=given, capture_output=True, check=True, timeout=_SECONDS
+            ).stdout
+
+        try:
+            run("gcc", "-O0", "-ffp-contract=off", "--coverage", "-c", source, "-o", "controller.o")
+            run("gcc", "--coverage", "controller.o", *harness, "-lm", "-o", "program")
+            run(str(Path(folder, "program")), given=script)
+            files = json.loads(run("gcov", "--branch-probabilities", "--json-format", "--stdout", "controller.o"))[
+                "files"
+            ]
+        except (subprocess.SubprocessError, ValueError):
+            return ()
+    lines = [line for file in files if file["file"] == source for line in file["lines"] if line["branches"]]
+    return _by_part(controller, lines)
+
+
+def _affordable(cases: Cases, steps: float) -> bytes:
+    runs = max(1, int(steps) // len(cases.obs))
+    return script_bytes(*cases.part(len(cases.obs), slice(runs)).script)
+
+
+def _by_part(controller: Controller, lines: list[dict[str, Any]]) -> tuple[Branches, ...]:
+    """Whatever is not known to be a law's or a library's counts as the guard's, edits included."""
+    laws = [
+        f"stage_{word}"
+        for path, word in function_words(controller.stages).items()
+        if path[0] not in (MONITOR, SUPERVISOR)
+    ]
+    patterns = {  # the kernel is inlined even here, and its lines then have no function
+        LAW: "|".join([*(rf"{name}(_\w+)?" for name in laws), r"dense_\w+", ""]),
+        MATHEMATICS: r"math_\w+",
+        SELFTEST: f"{controller.name}_selftest",
+        GUARD: ".*",
+    }
+    counts: dict[str, list[tuple[int, int]]] = {part: [] for part in (GUARD, LAW, MATHEMATICS, SELFTEST)}
+    for line in lines:
+        part = next(part for part, pattern in patterns.items() if re.fullmatch(pattern, line.get("function_name", "")))
+        counts[part] += [(line["line_number"], branch["count"]) for branch in line["branches"]]
+    return tuple(
+        Branches(
+            part=part,
+            reached=sum(count > 0 for _, count in branches),
+            total=len(branches),
+            missed_lines=tuple(sorted({number for number, count in branches if not count})[:_MOST_LISTED]),
+        )
+        for part, branches in counts.items()
+        if branches and part != SELFTEST
+    )

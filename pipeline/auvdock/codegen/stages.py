@@ -1,0 +1,134 @@
+"""A controller's stages as C functions: what each is called, what it takes, and where its vectors are kept."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from auvdock.codegen.expressions import statements
+from auvdock.codegen.indices import Indices
+from auvdock.codegen.table import table_view
+from auvdock.core.controller import LAW, Controller
+from auvdock.core.formula import Formula
+from auvdock.core.signal import names
+from auvdock.core.stages import Block, Layout, Network, Scan, Stage, Switch, Table, children, reads, walk, writes
+from auvdock.core.stages.wiring import Sizes, scope, turn_sizes
+
+Path = tuple[str, ...]
+Layouts = dict[str, Layout]
+
+
+@dataclass
+class Function:
+    """What the template of the stage's type prints. It takes `reads`, then `writes`."""
+
+    word: str  # the stage's name, made distinct
+    path: Path
+    stage: Stage
+    reads: list[str]
+    writes: Sizes
+    layouts: Layouts
+    body: Any = None  # of a formula, network or table; its `functions` are the elementary functions that it calls
+    calls: list["Function"] = field(default_factory=list)
+    sizes: Sizes = field(default_factory=dict)  # of a block's own vectors, or of all as a turn of a scan sees them
+    reset: "Function | None" = None
+
+    @property
+    def name(self) -> str:
+        return f"{'run' if self.calls else 'stage'}_{self.word}"
+
+    @property
+    def has_state(self) -> bool:
+        """Then it takes the controller's state first, and returns a status."""
+        return any(isinstance(stage, Block) and stage.state for _, stage in walk({self.word: self.stage}))
+
+    @property
+    def used(self) -> set[str]:
+        return {vector for call in self.calls for vector in call.reads}
+
+
+class Program:
+    """`functions` has each one after those that it calls, with the law's first. `root` runs them all."""
+
+    def __init__(self, controller: Controller, target: str) -> None:
+        self._target, self.functions = target, list[Function]()
+        self._words = function_words(controller.stages)
+        observed = Layout(entries=tuple(names(controller.observations)))
+        commanded = Layout(entries=tuple(names(controller.commands)))
+        layouts = dict.fromkeys(("obs", "reading", "present"), observed) | dict.fromkeys(("cmd", "last"), commanded)
+        layouts = layouts if controller.task else {}  # an imported network may have thousands of nameless inputs
+        self.indices = Indices({"obs": observed, "cmd": commanded} if layouts else {})
+        everything = Block(stages=controller.stages, results=())
+        self.root = self._composite("stages", (), everything, controller.inputs, layouts)
+        self.blocks_with_state = [at for at in self.functions if isinstance(at.stage, Block) and at.stage.state]
+        self.functions.sort(key=lambda function: LAW not in function.path)
+
+    def _function(self, path: Path, stage: Stage, given: Sizes, layouts: Layouts) -> Function:
+        if children(stage):
+            function = self._composite(self._words[path], path, stage, given, layouts)
+        else:
+            function = Function(self._words[path], path, stage, list(reads(stage)), writes(stage, given), layouts)
+            self._add_body(function)
+        self.functions.append(function)
+        return function
+
+    def _add_body(self, function: Function) -> None:
+        match stage := function.stage:
+            case Formula():
+                function.body = statements(stage)
+                function.reads = function.body.reads
+                function.writes = {name: size for name, size in function.writes.items() if size}
+            case Table():
+                function.body = table_view(stage)
+            case Network():
+                from auvdock.codegen.network import network_view  # loads protobuf, which other stages do without
+
+                function.body, function.reads = network_view(stage, self._target), [stage.source]
+
+    def _composite(self, word: str, path: Path, stage: Stage, given: Sizes, outer: Layouts) -> Function:
+        written = writes(stage, given)
+        function = Function(word, path, stage, [], written, _layouts_within(stage, outer, written))
+        if isinstance(stage, Block):
+            function.sizes = scope(stage, given)
+            self.indices.declare({**stage.state, **stage.parameters, **stage.layouts})
+            if stage.reset:
+                function.reset = Function(f"{word}_reset", path, stage.reset, [], writes(stage.reset, given), {})
+                function.reset.layouts = function.layouts
+                self._add_body(function.reset)
+                self.functions.append(function.reset)
+        if isinstance(stage, Scan):
+            function.sizes = turn_sizes(stage, given)
+
+        own = {*stage.state, *stage.parameters} if isinstance(stage, Block) else set()
+        seen = given | function.sizes if isinstance(stage, Scan) else given | {at: function.sizes[at] for at in own}
+        needed = [stage.mode] if isinstance(stage, Switch) else []
+        for name, child in children(stage).items():
+            call = self._function((*path, name), child, seen, function.layouts)
+            function.calls.append(call)
+            needed += [vector for vector in call.reads if vector not in own]
+            if isinstance(stage, Block):
+                own, seen = own | call.writes.keys(), seen | call.writes
+            if isinstance(child, Block):
+                function.layouts = function.layouts | {at: call.layouts[at] for at in call.writes if at in call.layouts}
+        function.reads = list(dict.fromkeys(needed))
+        return function
+
+
+def _layouts_within(stage: Stage, outer: Layouts, written: Sizes) -> Layouts:
+    if isinstance(stage, Block):
+        following = {state.next: state for state in stage.state.values()}
+        return {**outer, **stage.state, **following, **stage.parameters, **stage.layouts}
+    if isinstance(stage, Scan):  # a turn sees one row, where there is one for each
+        parted = {*stage.sliced, *written} - set(stage.carried.values())
+        whole = {name: at for name, at in outer.items() if name not in parted}
+        rows = {name: at for name, at in outer.items() if name in parted and len(at.rows) == stage.turns}
+        return whole | {name: Layout(entries=at.entries) for name, at in rows.items()}
+    return outer
+
+
+def function_words(stages: Mapping[str, Stage]) -> dict[Path, str]:
+    """The law's stages keep their names. Any other whose name is taken gets a number."""
+    words: dict[Path, str] = {}
+    for path in sorted((path for path, _ in walk(stages)), key=lambda path: LAW not in path):
+        options = (path[-1] + (f"_{number}" if number > 1 else "") for number in range(1, len(words) + 4))
+        words[path] = next(word for word in options if word not in (*words.values(), "stages", "last"))
+    return words

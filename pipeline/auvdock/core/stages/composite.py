@@ -1,0 +1,80 @@
+"""The stages that compose others: in sequence, by mode, and in a bounded loop."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, FiniteFloat, model_validator
+
+from auvdock.core.formula import Formula
+from auvdock.core.record import Record
+from auvdock.core.stages.leaves import Network, Product, Solve, Table
+
+MOST_TURNS = 10_000
+
+
+class Layout(Record):
+    """What each entry of a vector is. With `rows`, the vector is a matrix whose every row has these entries."""
+
+    entries: tuple[str, ...] = Field(min_length=1)
+    rows: tuple[str, ...] = ()
+
+    @property
+    def size(self) -> int:
+        return len(self.entries) * max(1, len(self.rows))
+
+
+class State(Layout):
+    """A vector that is kept from one period to the next, when it takes the value of the vector `next`."""
+
+    next: str
+
+
+class Parameters(Layout):
+    values: tuple[FiniteFloat, ...]
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        if len(self.values) != self.size:
+            raise ValueError(f"there are {len(self.values)} values for {self.size} parameters")
+        return self
+
+
+class Block(Record):
+    """Stages in sequence, with the state and the parameters that they share. Only `results` are seen from outside.
+
+    State is zero at hand-over, unless `reset` computes it from `last`. If its next value is not finite, it stays as it
+    was and the step reports a fault.
+    """
+
+    type: Literal["block"] = "block"
+    stages: dict[str, "Stage"] = Field(min_length=1)
+    results: tuple[str, ...]
+    state: dict[str, State] = {}
+    parameters: dict[str, Parameters] = {}
+    reset: Formula | None = None
+    layouts: dict[str, Layout] = {}  # of vectors that its stages write, so that the C can name their entries
+
+
+class Switch(Record):
+    """Runs the one case that the number `mode` counts to, from zero. The state of the others stands still."""
+
+    type: Literal["switch"] = "switch"
+    mode: str
+    cases: dict[str, "Stage"] = Field(min_length=2)
+
+
+class Scan(Record):
+    """Runs `body`, which has no state, a fixed number of `turns`.
+
+    Each turn reads its own equal part of the vectors `sliced`, and the whole of any other. A vector in `carried` is
+    given to the first turn; each later one gets what the turn before wrote under the paired name, and the last value
+    of that is a result. Whatever else the turns write is joined end to end.
+    """
+
+    type: Literal["scan"] = "scan"
+    turns: int = Field(gt=0, le=MOST_TURNS)
+    body: dict[str, "Stage"] = Field(min_length=1, max_length=1)  # under its name
+    sliced: tuple[str, ...] = ()
+    carried: dict[str, str] = {}
+
+
+Stage = Annotated[Formula | Network | Table | Product | Solve | Block | Switch | Scan, Field(discriminator="type")]

@@ -1,0 +1,74 @@
+"""The stages that compute, beside `Formula`. None keeps any state."""
+
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, FiniteFloat, PositiveInt, model_validator
+
+from auvdock.core.record import Array, Record
+
+
+class Network(Record):
+    """An ONNX model. `source` is its inputs, flattened and joined; `target` is its only output, flattened."""
+
+    type: Literal["network"] = "network"
+    source: str
+    target: str
+    size: int = Field(gt=0)  # of the output
+    data: bytes = Field(exclude=True, repr=False)
+
+
+class Table(Record):
+    """A grid over `source` whose every cell chooses one of `rows` for `target`.
+
+    An axis with k inner `edges` has k + 1 cells. A value on an edge belongs to the cell above it, and the outer
+    cells reach to infinity. Edges are compared in single precision. `data` is one byte a cell, last axis fastest.
+    """
+
+    type: Literal["table"] = "table"
+    source: str
+    target: str
+    edges: tuple[tuple[FiniteFloat, ...], ...] = Field(min_length=1)
+    rows: tuple[tuple[FiniteFloat, ...], ...] = Field(min_length=1, max_length=256)
+    data: bytes = Field(exclude=True, repr=False)
+
+    @cached_property
+    def choices(self) -> Array:
+        return np.frombuffer(self.data, np.uint8).reshape([len(axis) + 1 for axis in self.edges])
+
+    @model_validator(mode="after")
+    def _check_cells(self) -> Self:
+        if self.choices.max() >= len(self.rows) or any(
+            (np.diff(np.array(axis, np.float32)) <= 0).any() for axis in self.edges
+        ):
+            raise ValueError("a table chooses a row that it lacks, or its edges do not rise in single precision")
+        return self
+
+
+class Product(Record):
+    """`target` = `plus` + `left` `right`. Matrices are stored row by row.
+
+    `left` is `rows` by `inner`. `right` is `inner` by `columns` or, if `transposed`, is stored the other way round.
+    """
+
+    type: Literal["product"] = "product"
+    left: str
+    right: str
+    target: str
+    rows: PositiveInt
+    inner: PositiveInt
+    columns: PositiveInt
+    transposed: bool = False
+    plus: str | None = None
+
+
+class Solve(Record):
+    """`target` = `left` times the inverse of `matrix`, which is symmetric, positive definite and `size` by `size`."""
+
+    type: Literal["solve"] = "solve"
+    left: str
+    matrix: str
+    target: str
+    rows: PositiveInt
+    size: PositiveInt

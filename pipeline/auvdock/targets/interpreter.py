@@ -1,0 +1,135 @@
+"""What each kind of stage means, in NumPy. Every vector has one row a run."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from auvdock.core.formula import Formula
+from auvdock.core.record import Array
+from auvdock.core.stages import Block, Network, Product, Scan, Solve, Stage, Switch, Table, reads, walk
+
+Vectors = dict[str, Array]
+Path = tuple[str, ...]
+
+
+class Interpreter:
+    def __init__(self, stages: Mapping[str, Stage], disturb: Callable[[Array], Array]) -> None:
+        self._stages, self._disturb = stages, disturb
+        self._networks = {path: _runner(stage) for path, stage in walk(stages) if isinstance(stage, Network)}
+
+    def run(self, given: Vectors, state: dict[Path, Array], runs: Array) -> tuple[Vectors, Array]:
+        """What the stages write, and which runs had a fault. The rows `runs` of `state` move on by a period."""
+        self._state, self._faulty = state, list[int]()
+        vectors = self._sequence(self._stages, (), given, runs)
+        return vectors, np.isin(runs, self._faulty) if self._faulty else np.zeros(len(runs), bool)
+
+    def _sequence(self, stages: Mapping[str, Stage], path: Path, vectors: Vectors, runs: Array) -> Vectors:
+        for name, stage in stages.items():
+            vectors = vectors | self._stage(stage, (*path, name), vectors, runs)
+        return vectors
+
+    def _stage(self, stage: Stage, path: Path, vectors: Vectors, runs: Array) -> Vectors:
+        match stage:
+            case Block():
+                return self._block(stage, path, vectors, runs)
+            case Switch():
+                return self._switch(stage, path, vectors, runs)
+            case Scan():
+                return self._scan(stage, path, vectors, runs)
+            case Network():
+                return {stage.target: self._networks[path](self._disturb(vectors[stage.source])).astype(float)}
+        nothing = np.empty((len(runs), 0))
+        given = {name: self._disturb(vectors[name]) if size else nothing for name, size in reads(stage).items()}
+        match stage:
+            case Formula():
+                return stage.evaluate(given or {"nothing": nothing})
+            case Table():
+                return {stage.target: _look_up(stage, given[stage.source])}
+            case Product():
+                return {stage.target: _multiply(stage, given)}
+            case Solve():
+                return {stage.target: _divide(stage, given)}
+
+    def _block(self, block: Block, path: Path, vectors: Vectors, runs: Array) -> Vectors:
+        own = {name: self._state[*path, name][runs] for name in block.state}
+        own |= {name: np.tile(_singles(named.values), (len(runs), 1)) for name, named in block.parameters.items()}
+        vectors = self._sequence(block.stages, path, vectors | own, runs)
+        for name, state in block.state.items():
+            sound = finite_rows(vectors[state.next])
+            self._state[*path, name][runs[sound]] = vectors[state.next][sound]
+            self._faulty += runs[~sound].tolist()
+        return {name: vectors[name] for name in block.results}
+
+    def _switch(self, switch: Switch, path: Path, vectors: Vectors, runs: Array) -> Vectors:
+        modes = np.searchsorted(np.arange(len(switch.cases) - 1) + 0.5, vectors[switch.mode][:, 0], side="right")
+        results: Vectors = {}
+        for mode, (name, case) in enumerate(switch.cases.items()):
+            if (chosen := modes == mode).any() or not len(runs):
+                part = {key: vector[chosen] for key, vector in vectors.items()}
+                for key, value in self._stage(case, (*path, name), part, runs[chosen]).items():
+                    results.setdefault(key, np.empty((len(runs), value.shape[1])))[chosen] = value
+        return results
+
+    def _scan(self, scan: Scan, path: Path, vectors: Vectors, runs: Array) -> Vectors:
+        [(name, body)], turns = scan.body.items(), scan.turns
+        if not scan.carried:  # then the turns are as independent as the runs, and one call does them all
+            shared = vectors.keys() - scan.sliced
+            if isinstance(body, Formula):
+                shared &= body.inputs.keys()
+            together = {key: np.repeat(vectors[key], turns, axis=0) for key in shared}
+            together |= {key: vectors[key].reshape(-1, vectors[key].shape[1] // turns) for key in scan.sliced}
+            written = self._stage(body, (*path, name), together, np.repeat(runs, turns))
+            return {key: value.reshape(len(runs), turns * value.shape[1]) for key, value in written.items()}
+        results = []
+        for turn in range(turns):
+            parts = {key: np.split(vectors[key], turns, axis=1)[turn] for key in scan.sliced}
+            results.append(self._stage(body, (*path, name), vectors | parts, runs))
+            vectors = vectors | {key: results[-1][following] for key, following in scan.carried.items()}
+        joined = {key: np.hstack([result[key] for result in results]) for key in results[0]}
+        return joined | {key: results[-1][key] for key in scan.carried.values()}
+
+
+def finite_rows(vectors: Array) -> Array:
+    """Which rows single precision can hold."""
+    return np.asarray((np.abs(vectors) <= np.finfo(np.float32).max).all(axis=1))
+
+
+def _singles(values: tuple[float, ...]) -> Array:
+    """Parameters are kept in single precision."""
+    largest = np.finfo(np.float32).max
+    return np.clip(values, -largest, largest).astype(np.float32).astype(float)
+
+
+def _runner(network: Network) -> Callable[[Array], Array]:
+    from auvdock.networks.runtime import batch_runner  # onnxruntime is slow to import
+
+    return batch_runner(network.data)
+
+
+def _look_up(table: Table, points: Array) -> Array:
+    cell = tuple(
+        np.searchsorted(np.array(edges, np.float32), axis.astype(np.float32), side="right")
+        for edges, axis in zip(table.edges, points.T, strict=True)
+    )
+    return np.array(table.rows)[table.choices[cell]]
+
+
+def _multiply(stage: Product, given: Vectors) -> Array:
+    left = given[stage.left].reshape(-1, stage.rows, stage.inner)
+    if stage.transposed:
+        right = given[stage.right].reshape(-1, stage.columns, stage.inner).mT
+    else:
+        right = given[stage.right].reshape(-1, stage.inner, stage.columns)
+    with np.errstate(all="ignore"):
+        product = (left @ right).reshape(-1, stage.rows * stage.columns)
+    return np.asarray(product + given[stage.plus] if stage.plus else product)
+
+
+def _divide(stage: Solve, given: Vectors) -> Array:
+    """A matrix that is singular gives NaN, and so a fault."""
+    matrix = given[stage.matrix].reshape(-1, stage.size, stage.size)
+    with np.errstate(all="ignore"):
+        regular = (np.abs(np.linalg.det(matrix)) > 0)[:, None, None]
+    left = given[stage.left].reshape(-1, stage.rows, stage.size)
+    solved = np.linalg.solve(np.where(regular, matrix, np.eye(stage.size)), left.mT).mT
+    return np.where(regular, solved, np.nan).reshape(-1, stage.rows * stage.size)
