@@ -118,3 +118,4 @@ void auv_plant_step(const double *x, const double *u, const double *param, doubl
         next[i] = x[i] + h / 6.0 * (k1[i] + 2.0 * k2[i] + 2.0 * k3[i] + k4[i]);
     }
 }
+/* Digest of the lines above, by which auvdock sees an edit: ced60d7e741e2222 */

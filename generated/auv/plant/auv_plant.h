@@ -75,3 +75,4 @@ void auv_plant_step(const double *x, const double *u, const double *param, doubl
 #endif
 
 #endif
+/* Digest of the lines above, by which auvdock sees an edit: fc75f5fb78eb090e */

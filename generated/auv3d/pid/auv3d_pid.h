@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_PID_FINGERPRINT "cd13d1e919d2b18e" /* of the saved controller */
+#define AUV3D_PID_FINGERPRINT "7c9dcee20259e394" /* of the saved controller */
 #define AUV3D_PID_PERIOD_S 0.2f /* seconds between two calls of auv3d_pid_step */
 
 #define AUV3D_PID_N_OBS 13
@@ -34,19 +34,28 @@ extern "C" {
 #define AUV3D_PID_CMD_DELTA_R 2 /* delta_r [rad], -0.261799 to 0.261799: rudder, positive turns to port */
 
 /* A step returns 0, or a sum of these. Whatever it returns, cmd is finite and within its limits. */
-#define AUV3D_PID_NOT_FINITE   1  /* obs holds a NaN or an infinity: cmd is held, and the law does not see it */
-#define AUV3D_PID_OUT_OF_RANGE 2  /* obs is outside the designed range: the nearest value inside was used */
-#define AUV3D_PID_SIGNAL_LOST  4  /* not finite for more than 5 periods in a row: cmd is the safe command */
+#define AUV3D_PID_NOT_FINITE   1  /* obs holds a NaN or an infinity: an estimate stands in for that entry */
+#define AUV3D_PID_OUT_OF_RANGE 2  /* obs is outside the designed range: the law sees no more than its edge */
+#define AUV3D_PID_SIGNAL_LOST  4  /* an entry has been missing, frozen or wild for too long: cmd is the safe command */
 #define AUV3D_PID_ARRIVED      8  /* the goal was reached: cmd is the arrived command until the next reset */
-#define AUV3D_PID_FAULT        16 /* the law's result was not finite: cmd is the safe command */
+#define AUV3D_PID_FAULT        16 /* a result was not finite: cmd is the safe command */
+#define AUV3D_PID_ABORTED      32 /* it left the designed region and gave up: cmd stops it until the next reset */
+#define AUV3D_PID_SUSPECT      64 /* an entry of obs was implausible or stale: an estimate stands in for it */
 /* The safe command is 0.0, 0.0, 0.0. */
 
 /* All the memory that the controller keeps. */
 typedef struct {
     float last[AUV3D_PID_N_CMD]; /* the previous command */
-    float memory[6]; /* of the control law */
-    float evidence; /* of arrival, which is certain from 1 */
-    int missed; /* observations lost in a row */
+    struct {
+        float track[156];
+        float earlier[3];
+    } monitor;
+    struct {
+        float phase[19];
+    } supervisor;
+    struct {
+        float memory[6];
+    } law;
 } auv3d_pid_state;
 
 /* Call before the first step, and at every hand-over. cmd: where the actuators are now. */

@@ -195,3 +195,4 @@ void auv3d_plant_step(const double *x, const double *u, const double *param, dou
         next[i] = x[i] + h / 6.0 * (k1[i] + 2.0 * k2[i] + 2.0 * k3[i] + k4[i]);
     }
 }
+/* Digest of the lines above, by which auvdock sees an edit: 66ec2c64e2d44da0 */

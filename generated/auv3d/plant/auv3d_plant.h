@@ -111,3 +111,4 @@ void auv3d_plant_step(const double *x, const double *u, const double *param, dou
 #endif
 
 #endif
+/* Digest of the lines above, by which auvdock sees an edit: 94fd676484b18c30 */

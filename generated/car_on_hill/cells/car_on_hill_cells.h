@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define CAR_ON_HILL_CELLS_FINGERPRINT "898dd9118a6983c8" /* of the saved controller */
+#define CAR_ON_HILL_CELLS_FINGERPRINT "5397cc213353907b" /* of the saved controller */
 #define CAR_ON_HILL_CELLS_PERIOD_S 0.005f /* seconds between two calls of car_on_hill_cells_step */
 
 #define CAR_ON_HILL_CELLS_N_OBS 2
@@ -21,18 +21,24 @@ extern "C" {
 #define CAR_ON_HILL_CELLS_CMD_FORCE 0 /* force [N], -4 to 4: along the road */
 
 /* A step returns 0, or a sum of these. Whatever it returns, cmd is finite and within its limits. */
-#define CAR_ON_HILL_CELLS_NOT_FINITE   1  /* obs holds a NaN or an infinity: cmd is held, and the law does not see it */
-#define CAR_ON_HILL_CELLS_OUT_OF_RANGE 2  /* obs is outside the designed range: the nearest value inside was used */
-#define CAR_ON_HILL_CELLS_SIGNAL_LOST  4  /* not finite for more than 10 periods in a row: cmd is the safe command */
+#define CAR_ON_HILL_CELLS_NOT_FINITE   1  /* obs holds a NaN or an infinity: an estimate stands in for that entry */
+#define CAR_ON_HILL_CELLS_OUT_OF_RANGE 2  /* obs is outside the designed range: the law sees no more than its edge */
+#define CAR_ON_HILL_CELLS_SIGNAL_LOST  4  /* an entry has been missing, frozen or wild for too long: cmd is the safe command */
 #define CAR_ON_HILL_CELLS_ARRIVED      8  /* the goal was reached: cmd is the arrived command until the next reset */
-#define CAR_ON_HILL_CELLS_FAULT        16 /* the law's result was not finite: cmd is the safe command */
+#define CAR_ON_HILL_CELLS_FAULT        16 /* a result was not finite: cmd is the safe command */
+#define CAR_ON_HILL_CELLS_ABORTED      32 /* it left the designed region and gave up: cmd stops it until the next reset */
+#define CAR_ON_HILL_CELLS_SUSPECT      64 /* an entry of obs was implausible or stale: an estimate stands in for it */
 /* The safe command is 0.0. */
 
 /* All the memory that the controller keeps. */
 typedef struct {
     float last[CAR_ON_HILL_CELLS_N_CMD]; /* the previous command */
-    float evidence; /* of arrival, which is certain from 1 */
-    int missed; /* observations lost in a row */
+    struct {
+        float track[24];
+    } monitor;
+    struct {
+        float phase[4];
+    } supervisor;
 } car_on_hill_cells_state;
 
 /* Call before the first step, and at every hand-over. cmd: where the actuators are now. */

@@ -51,3 +51,4 @@ void car_on_hill_plant_step(const double *x, const double *u, const double *para
         next[i] = x[i] + h / 6.0 * (k1[i] + 2.0 * k2[i] + 2.0 * k3[i] + k4[i]);
     }
 }
+/* Digest of the lines above, by which auvdock sees an edit: 4f9b7a1912bed094 */

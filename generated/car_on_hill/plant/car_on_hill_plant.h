@@ -32,3 +32,4 @@ void car_on_hill_plant_step(const double *x, const double *u, const double *para
 #endif
 
 #endif
+/* Digest of the lines above, by which auvdock sees an edit: aafabab1b16b9fe9 */

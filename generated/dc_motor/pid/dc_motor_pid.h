@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define DC_MOTOR_PID_FINGERPRINT "ead9a9ea849c3b46" /* of the saved controller */
+#define DC_MOTOR_PID_FINGERPRINT "5e2e7b83bbb541a2" /* of the saved controller */
 #define DC_MOTOR_PID_PERIOD_S 0.005f /* seconds between two calls of dc_motor_pid_step */
 
 #define DC_MOTOR_PID_N_OBS 2
@@ -21,19 +21,27 @@ extern "C" {
 #define DC_MOTOR_PID_CMD_VOLTAGE 0 /* voltage [V], -10 to 10 */
 
 /* A step returns 0, or a sum of these. Whatever it returns, cmd is finite and within its limits. */
-#define DC_MOTOR_PID_NOT_FINITE   1  /* obs holds a NaN or an infinity: cmd is held, and the law does not see it */
-#define DC_MOTOR_PID_OUT_OF_RANGE 2  /* obs is outside the designed range: the nearest value inside was used */
-#define DC_MOTOR_PID_SIGNAL_LOST  4  /* not finite for more than 10 periods in a row: cmd is the safe command */
+#define DC_MOTOR_PID_NOT_FINITE   1  /* obs holds a NaN or an infinity: an estimate stands in for that entry */
+#define DC_MOTOR_PID_OUT_OF_RANGE 2  /* obs is outside the designed range: the law sees no more than its edge */
+#define DC_MOTOR_PID_SIGNAL_LOST  4  /* an entry has been missing, frozen or wild for too long: cmd is the safe command */
 #define DC_MOTOR_PID_ARRIVED      8  /* the goal was reached: cmd is the arrived command until the next reset */
-#define DC_MOTOR_PID_FAULT        16 /* the law's result was not finite: cmd is the safe command */
+#define DC_MOTOR_PID_FAULT        16 /* a result was not finite: cmd is the safe command */
+#define DC_MOTOR_PID_ABORTED      32 /* it left the designed region and gave up: cmd stops it until the next reset */
+#define DC_MOTOR_PID_SUSPECT      64 /* an entry of obs was implausible or stale: an estimate stands in for it */
 /* The safe command is 0.0. */
 
 /* All the memory that the controller keeps. */
 typedef struct {
     float last[DC_MOTOR_PID_N_CMD]; /* the previous command */
-    float memory[2]; /* of the control law */
-    float evidence; /* of arrival, which is certain from 1 */
-    int missed; /* observations lost in a row */
+    struct {
+        float track[24];
+    } monitor;
+    struct {
+        float phase[4];
+    } supervisor;
+    struct {
+        float memory[2];
+    } law;
 } dc_motor_pid_state;
 
 /* Call before the first step, and at every hand-over. cmd: where the actuators are now. */

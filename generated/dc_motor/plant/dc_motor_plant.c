@@ -48,3 +48,4 @@ void dc_motor_plant_step(const double *x, const double *u, const double *param, 
         next[i] = x[i] + h / 6.0 * (k1[i] + 2.0 * k2[i] + 2.0 * k3[i] + k4[i]);
     }
 }
+/* Digest of the lines above, by which auvdock sees an edit: f397cc331fd5b5cd */

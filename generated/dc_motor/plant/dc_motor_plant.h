@@ -32,3 +32,4 @@ void dc_motor_plant_step(const double *x, const double *u, const double *param, 
 #endif
 
 #endif
+/* Digest of the lines above, by which auvdock sees an edit: 0f179d545219216f */
