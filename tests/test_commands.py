@@ -24,6 +24,12 @@ def test_a_path_near_a_bundle_is_told_what_a_bundle_is(path, cause):
         load(GENERATED / path)
 
 
+@pytest.mark.parametrize(("arguments", "status", "words"), [("cost --help", 0, "BUNDLE"), ("cost", 2, "Missing")])
+def test_help_and_a_missing_argument_are_no_crash(arguments, status, words):
+    result = auvdock(*arguments.split())
+    assert result.returncode == status and words in result.stdout + result.stderr
+
+
 def test_a_folder_that_cannot_be_written_is_refused_before_training(monkeypatch):
     Path("gone").symlink_to("unmounted")
     monkeypatch.setattr("auvdock.workflows.training.design", lambda *_: pytest.fail("it trained"))

@@ -35,6 +35,7 @@ def simulated(bundle, target, obs):
     for row in obs:
         stretches, loads = tracer.step_with_loads(row)
         assert stretches == unwatched.step(row)
+        assert all("ld" in tracer.image.instructions[at].mnemonic for at, _ in loads)
         executed = [tracer.image.instructions[at] for stretch in stretches for at in tracer.addresses(stretch)]
         code, data = (lru_cache(size)(int) for size in sizes)
         for instruction in executed:
