@@ -5,12 +5,12 @@ The monitor turns readings into the law's inputs, and the supervisor chooses bet
 
 import casadi as ca
 
-from auvdock.core.controller import LAW, MONITOR, SUPERVISOR, Controller
+from auvdock.core.controller import LAW, MONITOR, Controller
 from auvdock.core.formula import Formula
 from auvdock.core.stages import Block, Stage, Switch
 from auvdock.supervision.channels import channels_of
 from auvdock.supervision.monitor import monitor
-from auvdock.supervision.supervisor import Mode, supervisor
+from auvdock.supervision.supervisor import Mode
 
 
 def supervised(controller: Controller) -> Controller:
@@ -18,7 +18,7 @@ def supervised(controller: Controller) -> Controller:
     if controller.task is None or controller.monitored:
         return controller
     task, stages = controller.task, controller.stages
-    channels, last = channels_of(task), ca.SX.sym("last", len(task.commands))
+    last = ca.SX.sym("last", len(task.commands))
     laws: dict[Mode, Stage] = {
         Mode.LAW: stages[LAW] if list(stages) == [LAW] else Block(stages=stages, results=("cmd",)),
         Mode.WAIT: Formula.trace({"last": last}, {"cmd": last}),
@@ -26,9 +26,7 @@ def supervised(controller: Controller) -> Controller:
         Mode.STOP: _on_unlimited(task.stop),
     }
     modes = Switch(mode="mode", cases={mode.name.lower(): laws[mode] for mode in Mode})
-    return controller.but(
-        stages={MONITOR: monitor(task, channels), SUPERVISOR: supervisor(task, channels), "modes": modes}
-    )
+    return controller.but(stages={MONITOR: monitor(task, channels_of(task)), "modes": modes})
 
 
 def _on_unlimited(law: Formula) -> Formula:

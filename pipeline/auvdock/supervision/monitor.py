@@ -9,21 +9,24 @@ from auvdock.core.signal import names
 from auvdock.core.stages import Block, Layout, Parameters, Scan, Stage, State
 from auvdock.core.task import Task
 from auvdock.supervision.channels import Channels
+from auvdock.supervision.judging import Judge
+from auvdock.supervision.supervisor import supervisor
 from auvdock.supervision.symbols import entries, every
-from auvdock.supervision.tracking import FORECAST, STANDING, TRACK, VERDICT, judge, parameters
+from auvdock.supervision.track import FORECAST, STANDING, TRACK, parameters
 
 _MOST_OF_A_TURN = 6.28125  # rad. Its multiples are exact in single precision, so wrapping loses nothing.
 
 
 def monitor(task: Task, channels: Channels) -> Block:
-    """Writes `obs`, the same `unlimited` by its ranges, the statuses about readings, and what the supervisor reads."""
+    """Writes `obs`, the same `unlimited` by its ranges, the supervisor's `mode`, and the statuses."""
     observed, rows = tuple(names(task.observations)), [parameters(channel) for channel in channels.each]
     sliced = ("reading", "wrapped", "usable", "forecast", "track", "channel")
     stages: dict[str, Stage] = {
         "frame": _frame(channels),
         "forecast": _forecast(task, channels),
-        "channels": Scan(turns=len(observed), body={"judge": judge(channels.each)}, sliced=sliced),
+        "channels": Scan(turns=len(observed), body={"judge": Judge(channels.each).block()}, sliced=sliced),
         "statuses": _statuses(len(observed)),
+        "supervisor": supervisor(task, channels),
     }
     state = {"track": State(rows=observed, entries=TRACK, next="tracked")}
     reset = None
@@ -32,20 +35,10 @@ def monitor(task: Task, channels: Channels) -> Block:
         last = ca.SX.sym("last", len(task.commands))
         reset = Formula.trace({"last": last}, {"earlier": [last] * len(earlier)})
     values = tuple(float(value) for row in rows for value in row.values())
-    by_channel = {"forecast": FORECAST, "verdict": VERDICT, "standing": STANDING}
+    by_channel = {"forecast": FORECAST, "standing": STANDING}
     return Block(
         stages=stages,
-        results=(
-            "obs",
-            "unlimited",
-            "wrapped",
-            "tracked",
-            "standing",
-            "waiting",
-            "suspect",
-            "signal_lost",
-            "out_of_range",
-        ),
+        results=("obs", "unlimited", "mode", "suspect", "signal_lost", "out_of_range", "arrived", "aborted"),
         state=state,
         parameters={"channel": Parameters(rows=observed, entries=tuple(rows[0]), values=values)},
         reset=reset,
@@ -88,7 +81,9 @@ def _forecast(task: Task, channels: Channels) -> Formula:
 
 
 def _statuses(n_obs: int) -> Formula:
-    verdict, blank = ca.SX.sym("verdict", n_obs * len(VERDICT)), ca.SX.sym("blank")
-    count = {name: sum(getattr(row, name) for row in entries(verdict, VERDICT)) for name in VERDICT}
+    standing, blank = ca.SX.sym("standing", n_obs * len(STANDING)), ca.SX.sym("blank")
+    count = {name: sum(getattr(row, name) for row in entries(standing, STANDING)) for name in STANDING}
     outputs = {"suspect": count["suspect"] + blank, "signal_lost": count["lost"], "out_of_range": count["outside"]}
-    return Formula.trace({"verdict": verdict, "blank": blank}, outputs | {"waiting": count["unknown"] + count["lost"]})
+    return Formula.trace(
+        {"standing": standing, "blank": blank}, outputs | {"waiting": count["unknown"] + count["lost"]}
+    )

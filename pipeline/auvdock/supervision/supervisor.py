@@ -13,7 +13,7 @@ from auvdock.core.stages import Block, State
 from auvdock.core.task import Goal, Task
 from auvdock.supervision.channels import Channel, Channels
 from auvdock.supervision.symbols import at_most, entries, every, first_of, no, some
-from auvdock.supervision.tracking import STANDING, TRACK
+from auvdock.supervision.track import STANDING, TRACK
 
 _SURE = 3.0  # standard deviations of an estimate, inside the goal or outside a bound
 _DEEP_FOR, _INSIDE_FOR, _HELD_FOR = 2, 4, 4  # periods in a row
@@ -41,7 +41,8 @@ def supervisor(task: Task, channels: Channels) -> Block:
     standings = dict(zip(known, entries(inputs["standing"], STANDING), strict=True))
     [phase], n = entries(inputs["phase"], kept), SimpleNamespace()  # the C has the names in `n` too
 
-    n.settled = math.prod(standings[name].settled for name in goal.spans) > 0
+    n.confirmed = math.prod(standings[name].confirmed for name in goal.spans) > 0
+    n.settled = every(n.confirmed, sum(tracks[name].probation for name in goal.spans) <= 0)
     n.depth = 1 - _squared_radius(goal, {name: track.estimate for name, track in tracks.items()})
     n.depth_variance = ca.mmax(column([_slope(goal, name) ** 2 * tracks[name].variance for name in goal.spans]))
     n.deep = every(n.settled, n.depth * ca.fabs(n.depth) >= _SURE**2 * n.depth_variance)
@@ -57,7 +58,7 @@ def supervisor(task: Task, channels: Channels) -> Block:
         n.held = every(n.settled, *_at_rest_on_the_rim(goal, known, n.depth, movement))
         signs.append(n.held)
 
-    n.strayed = sum(standings[name].settled * _beyond_bounds(known[name], tracks[name]) for name in task.bounds)
+    n.strayed = sum(standings[name].confirmed * _beyond_bounds(known[name], tracks[name]) for name in task.bounds)
     n.has_arrived = some(phase.arrived > 0, every(phase.aborted <= 0, some(*signs)))
     n.has_aborted = some(phase.aborted > 0, every(no(n.has_arrived), n.strayed > 0))
     modes = (inputs["waiting"] > 0, Mode.WAIT), (n.has_arrived, Mode.HOLD), (n.has_aborted, Mode.STOP)

@@ -73,10 +73,10 @@ class Interpreter:
     def _scan(self, scan: Scan, path: Path, vectors: Vectors, runs: Array) -> Vectors:
         [(name, body)], turns = scan.body.items(), scan.turns
         if not scan.carried:  # then the turns are as independent as the runs, and one call does them all
-            shared = vectors.keys() - scan.sliced
-            if isinstance(body, Formula):
-                shared &= body.inputs.keys()
-            together = {key: np.repeat(vectors[key], turns, axis=0) for key in shared}
+            needed = {key for _, inner in walk(scan.body) for key in _named_by(inner)}
+            together = {
+                key: np.repeat(vectors[key], turns, axis=0) for key in needed & vectors.keys() - set(scan.sliced)
+            }
             together |= {key: vectors[key].reshape(-1, vectors[key].shape[1] // turns) for key in scan.sliced}
             written = self._stage(body, (*path, name), together, np.repeat(runs, turns))
             return {key: value.reshape(len(runs), turns * value.shape[1]) for key, value in written.items()}
@@ -87,6 +87,12 @@ class Interpreter:
             vectors = vectors | {key: results[-1][following] for key, following in scan.carried.items()}
         joined = {key: np.hstack([result[key] for result in results]) for key in results[0]}
         return joined | {key: results[-1][key] for key in scan.carried.values()}
+
+
+def _named_by(stage: Stage) -> list[str]:
+    return (
+        [stage.mode] if isinstance(stage, Switch) else [stage.source] if isinstance(stage, Network) else [*reads(stage)]
+    )
 
 
 def finite_rows(vectors: Array) -> Array:

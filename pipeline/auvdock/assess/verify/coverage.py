@@ -12,7 +12,7 @@ from typing import Any
 from auvdock.assess.verify.cases import Cases
 from auvdock.codegen.render import render
 from auvdock.codegen.stages import function_words
-from auvdock.core.controller import MONITOR, SUPERVISOR, Controller
+from auvdock.core.controller import MONITOR, Controller
 from auvdock.core.record import Record
 from auvdock.core.stages import Network
 from auvdock.targets.host import script_bytes
@@ -72,11 +72,7 @@ def _affordable(cases: Cases, steps: float) -> bytes:
 
 def _by_part(controller: Controller, lines: list[dict[str, Any]]) -> tuple[Branches, ...]:
     """Whatever is not known to be a law's or a library's counts as the guard's, edits included."""
-    laws = [
-        f"stage_{word}"
-        for path, word in function_words(controller.stages).items()
-        if path[0] not in (MONITOR, SUPERVISOR)
-    ]
+    laws = [f"stage_{word}" for path, word in function_words(controller.stages).items() if path[0] != MONITOR]
     patterns = {  # the kernel is inlined even here, and its lines then have no function
         LAW: "|".join([*(rf"{name}(_\w+)?" for name in laws), r"dense_\w+", ""]),
         MATHEMATICS: r"math_\w+",
