@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_CELLS_FINGERPRINT "15550264c5c56b44" /* of the saved controller */
+#define AUV_CELLS_FINGERPRINT "c5d0520643a26def" /* of the saved controller */
 #define AUV_CELLS_PERIOD_S 0.2f /* seconds between two calls of auv_cells_step */
 
 #define AUV_CELLS_N_OBS 7
@@ -40,12 +40,12 @@ extern "C" {
 typedef struct {
     float last[AUV_CELLS_N_CMD]; /* the previous command */
     struct {
+        float phase[13];
+    } supervisor;
+    struct {
         float track[84];
         float earlier[2];
     } monitor;
-    struct {
-        float phase[13];
-    } supervisor;
     struct {
         float memory[24];
     } law;

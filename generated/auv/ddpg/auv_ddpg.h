@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#define AUV_DDPG_FINGERPRINT "9e348117d880288c" /* of the saved controller */
+#define AUV_DDPG_FINGERPRINT "2bed359d14ec36ba" /* of the saved controller */
 #define AUV_DDPG_PERIOD_S 0.2f /* seconds between two calls of auv_ddpg_step */
 
 #define AUV_DDPG_N_OBS 7
@@ -41,12 +41,12 @@ extern "C" {
 typedef struct {
     float last[AUV_DDPG_N_CMD]; /* the previous command */
     struct {
+        float phase[13];
+    } supervisor;
+    struct {
         float track[84];
         float earlier[2];
     } monitor;
-    struct {
-        float phase[13];
-    } supervisor;
     struct {
         float memory[8];
     } law;

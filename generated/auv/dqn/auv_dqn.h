@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#define AUV_DQN_FINGERPRINT "59cb811d3ea58f22" /* of the saved controller */
+#define AUV_DQN_FINGERPRINT "d864ccf92eb2444b" /* of the saved controller */
 #define AUV_DQN_PERIOD_S 0.2f /* seconds between two calls of auv_dqn_step */
 
 #define AUV_DQN_N_OBS 7
@@ -41,12 +41,12 @@ extern "C" {
 typedef struct {
     float last[AUV_DQN_N_CMD]; /* the previous command */
     struct {
+        float phase[13];
+    } supervisor;
+    struct {
         float track[84];
         float earlier[2];
     } monitor;
-    struct {
-        float phase[13];
-    } supervisor;
     struct {
         float memory[8];
     } law;

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_PARAMETRIC_FINGERPRINT "6fd09f424fa2f487" /* of the saved controller */
+#define AUV_PARAMETRIC_FINGERPRINT "a69a33a9edf05eb5" /* of the saved controller */
 #define AUV_PARAMETRIC_PERIOD_S 0.2f /* seconds between two calls of auv_parametric_step */
 
 #define AUV_PARAMETRIC_N_OBS 7
@@ -40,12 +40,12 @@ extern "C" {
 typedef struct {
     float last[AUV_PARAMETRIC_N_CMD]; /* the previous command */
     struct {
+        float phase[13];
+    } supervisor;
+    struct {
         float track[84];
         float earlier[2];
     } monitor;
-    struct {
-        float phase[13];
-    } supervisor;
     struct {
         float memory[1];
     } law;

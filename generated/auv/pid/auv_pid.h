@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_PID_FINGERPRINT "c746501517067087" /* of the saved controller */
+#define AUV_PID_FINGERPRINT "144b36249aa2a9ae" /* of the saved controller */
 #define AUV_PID_PERIOD_S 0.2f /* seconds between two calls of auv_pid_step */
 
 #define AUV_PID_N_OBS 7
@@ -40,12 +40,12 @@ extern "C" {
 typedef struct {
     float last[AUV_PID_N_CMD]; /* the previous command */
     struct {
+        float phase[13];
+    } supervisor;
+    struct {
         float track[84];
         float earlier[2];
     } monitor;
-    struct {
-        float phase[13];
-    } supervisor;
     struct {
         float memory[4];
     } law;

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_CELLS_FINGERPRINT "4459a9a4254a4527" /* of the saved controller */
+#define AUV3D_CELLS_FINGERPRINT "954db439312c39f9" /* of the saved controller */
 #define AUV3D_CELLS_PERIOD_S 0.2f /* seconds between two calls of auv3d_cells_step */
 
 #define AUV3D_CELLS_N_OBS 13
@@ -47,12 +47,12 @@ extern "C" {
 typedef struct {
     float last[AUV3D_CELLS_N_CMD]; /* the previous command */
     struct {
+        float phase[19];
+    } supervisor;
+    struct {
         float track[156];
         float earlier[3];
     } monitor;
-    struct {
-        float phase[19];
-    } supervisor;
     struct {
         float memory[27];
     } law;

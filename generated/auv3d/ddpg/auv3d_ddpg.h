@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_DDPG_FINGERPRINT "5a34561c0b3289fe" /* of the saved controller */
+#define AUV3D_DDPG_FINGERPRINT "a32697e28bf73685" /* of the saved controller */
 #define AUV3D_DDPG_PERIOD_S 0.2f /* seconds between two calls of auv3d_ddpg_step */
 
 #define AUV3D_DDPG_N_OBS 13
@@ -48,12 +48,12 @@ extern "C" {
 typedef struct {
     float last[AUV3D_DDPG_N_CMD]; /* the previous command */
     struct {
+        float phase[19];
+    } supervisor;
+    struct {
         float track[156];
         float earlier[3];
     } monitor;
-    struct {
-        float phase[19];
-    } supervisor;
     struct {
         float memory[14];
     } law;

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_PID_FINGERPRINT "7c9dcee20259e394" /* of the saved controller */
+#define AUV3D_PID_FINGERPRINT "dfcff9b98c0b148d" /* of the saved controller */
 #define AUV3D_PID_PERIOD_S 0.2f /* seconds between two calls of auv3d_pid_step */
 
 #define AUV3D_PID_N_OBS 13
@@ -47,12 +47,12 @@ extern "C" {
 typedef struct {
     float last[AUV3D_PID_N_CMD]; /* the previous command */
     struct {
+        float phase[19];
+    } supervisor;
+    struct {
         float track[156];
         float earlier[3];
     } monitor;
-    struct {
-        float phase[19];
-    } supervisor;
     struct {
         float memory[6];
     } law;

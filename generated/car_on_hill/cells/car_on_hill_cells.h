@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define CAR_ON_HILL_CELLS_FINGERPRINT "5397cc213353907b" /* of the saved controller */
+#define CAR_ON_HILL_CELLS_FINGERPRINT "d70b34fa214bd6c3" /* of the saved controller */
 #define CAR_ON_HILL_CELLS_PERIOD_S 0.005f /* seconds between two calls of car_on_hill_cells_step */
 
 #define CAR_ON_HILL_CELLS_N_OBS 2
@@ -34,11 +34,11 @@ extern "C" {
 typedef struct {
     float last[CAR_ON_HILL_CELLS_N_CMD]; /* the previous command */
     struct {
-        float track[24];
-    } monitor;
-    struct {
         float phase[4];
     } supervisor;
+    struct {
+        float track[24];
+    } monitor;
 } car_on_hill_cells_state;
 
 /* Call before the first step, and at every hand-over. cmd: where the actuators are now. */

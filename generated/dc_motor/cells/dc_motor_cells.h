@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define DC_MOTOR_CELLS_FINGERPRINT "3dfd7280c9cc6ac2" /* of the saved controller */
+#define DC_MOTOR_CELLS_FINGERPRINT "a893b1fe9c9a04f8" /* of the saved controller */
 #define DC_MOTOR_CELLS_PERIOD_S 0.005f /* seconds between two calls of dc_motor_cells_step */
 
 #define DC_MOTOR_CELLS_N_OBS 2
@@ -34,11 +34,11 @@ extern "C" {
 typedef struct {
     float last[DC_MOTOR_CELLS_N_CMD]; /* the previous command */
     struct {
-        float track[24];
-    } monitor;
-    struct {
         float phase[4];
     } supervisor;
+    struct {
+        float track[24];
+    } monitor;
 } dc_motor_cells_state;
 
 /* Call before the first step, and at every hand-over. cmd: where the actuators are now. */

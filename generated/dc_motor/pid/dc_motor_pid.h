@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define DC_MOTOR_PID_FINGERPRINT "5e2e7b83bbb541a2" /* of the saved controller */
+#define DC_MOTOR_PID_FINGERPRINT "30f2e3db4bb9bf3b" /* of the saved controller */
 #define DC_MOTOR_PID_PERIOD_S 0.005f /* seconds between two calls of dc_motor_pid_step */
 
 #define DC_MOTOR_PID_N_OBS 2
@@ -34,11 +34,11 @@ extern "C" {
 typedef struct {
     float last[DC_MOTOR_PID_N_CMD]; /* the previous command */
     struct {
-        float track[24];
-    } monitor;
-    struct {
         float phase[4];
     } supervisor;
+    struct {
+        float track[24];
+    } monitor;
     struct {
         float memory[2];
     } law;
