@@ -102,6 +102,7 @@ def test_the_report_in_a_browser(finished):
         assert f"position {stray.least:.3g} to {stray.most:.3g} m" in page.inner_text("#statuses")
         assert f"0 of {sum(at.runs for at in report.best.evaluations.values()):,}" in page.inner_text("#summary")
         assert "ABORTED (32), SUSPECT (64)" in page.inner_text("#interface")
+        assert str(report.best.verification.branches[0]) in page.inner_text("#verification")
         assert report.best.fingerprint in page.inner_text("#record")
         assert "cart_ddpg_step" in page.inner_text("#interface")
         assert f"{report.best.costs['cortex-m4f'].instructions.worst_case:,}" in page.inner_text("#cost")
@@ -142,9 +143,8 @@ def test_the_smallest_task_gets_a_report_even_if_its_plant_blows_up(monkeypatch)
 @pytest.mark.parametrize(
     ("origin", "shown"),
     [
-        ({"settings": {"refinements": 500}}, REFINED),  # as format 1 has it
-        ({"settings": {"refinements": 0}}, "ddpg"),
-        ({"method": "ddpg"}, "ddpg"),
+        ({}, "ddpg"),
+        ({"method": REFINED}, REFINED),
         ({"method": "a spring"}, "ddpg, a spring"),
     ],
 )
