@@ -62,7 +62,7 @@ def flip_a_byte(path):
         (lambda folder: (folder / "network.onnx").unlink(), "network.onnx is missing"),
         (lambda folder: (folder / "bundle.json").write_text('{"auvdock_bundle": 1, "contr'), "damaged"),
         (lambda folder: (folder / "bundle.json").write_text(json.dumps({"auvdock_bundle": 1})), "damaged"),
-        (lambda folder: (folder / "bundle.json").write_text(json.dumps({"auvdock_bundle": 2})), "format 2"),
+        (lambda folder: (folder / "bundle.json").write_text(json.dumps({"auvdock_bundle": 3})), "format 3"),
         (lambda folder: (folder / "bundle.json").unlink(), "not a bundle"),
     ],
 )
@@ -88,6 +88,23 @@ def test_a_folder_that_is_not_a_bundle_is_never_written_to():
     Path("thesis/auv_pid.c").write_text("mine")
     assert_refused(auvdock("train", "pid", "--out", "thesis"), "thesis")
     assert contents("thesis") == {"auv_pid.c": b"mine"}
+
+
+def test_edited_c_is_never_lost(tmp_path):
+    copy, other = copy_of("auv/pid", tmp_path), api.load(GENERATED / "dc_motor/pid").controller
+    source = copy / "auv_pid.c"
+    source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n"))
+    assert not api.load(copy).edited
+    source.write_text("/* mine */\n" + source.read_text())
+    before = contents(copy)
+    with pytest.raises(api.BadInput, match=r"auv_pid\.c was edited"):
+        bundle.save(other, copy)
+    assert contents(copy) == before
+    api.generate(copy)
+    assert contents(copy) == contents(GENERATED / "auv/pid") | {"auv_pid.c.bak": before["auv_pid.c"]}
+    source.write_text("/* mine again */")
+    bundle.save(other, copy, replace=True)
+    assert set(contents(copy)) == {"auv_pid.c.bak", *contents(GENERATED / "dc_motor/pid")}
 
 
 def test_a_new_bundle_replaces_the_old_one_but_not_the_users_files(tmp_path):

@@ -135,7 +135,7 @@ def test_any_accuracy_and_budget_is_kept_or_refused_and_the_goal_is_made_of_whol
 
 def test_a_table_made_to_an_accuracy_and_a_budget_fits_and_controls():
     controller = design(MOTOR, "cells", changes={"accuracy": {"angle": 0.02}, "memory": 1000})
-    table = controller.stages["table"]
+    table = controller.all_stages["table"]
     assert 800 < table.choices.size / 4 + 4 * sum(map(len, table.edges)) <= 1000
     assert table_view(table).cell_bytes <= table.choices.size / 4 + 4
     assert np.diff(table.edges[0]).max() > 5 * np.diff(table.edges[0]).min()
@@ -144,7 +144,7 @@ def test_a_table_made_to_an_accuracy_and_a_budget_fits_and_controls():
 
 def test_given_edges_are_used_as_they_are():
     edges = [-3.2, -1.5, -0.5, -0.15, 0.15, 0.5, 1.5, 3.2]
-    table = tabulate(MOTOR, Settings(cells=21, edges={"angle": edges})).stages["table"]
+    table = tabulate(MOTOR, Settings(cells=21, edges={"angle": edges})).all_stages["table"]
     assert (table.edges[0], table.choices.shape) == (tuple(edges[1:-1]), (7, 21))
 
 
@@ -176,7 +176,7 @@ def test_a_table_is_learned_from_reset_and_step_alone():
 
 def test_exploring_repeats_for_a_seed():
     first, again, other = (design(cart(), "cells", seed, "paper", {"explore": 1000}) for seed in (1, 1, 2))
-    assert first.stages["table"].data == again.stages["table"].data != other.stages["table"].data
+    assert first.all_stages["table"].data == again.all_stages["table"].data != other.all_stages["table"].data
 
 
 def test_an_unreachable_goal_is_an_error():

@@ -49,7 +49,7 @@ def test_the_plant_is_held_in_the_goal_after_arrival(plant):
 
 def test_the_vehicles_tables_are_small_fast_and_robust():
     saved = bundle.load(GENERATED / "auv" / "cells")
-    tables = [stage for stage in saved.controller.stages.values() if isinstance(stage, Table)]
+    tables = [stage for stage in saved.controller.all_stages.values() if isinstance(stage, Table)]
     assert sum(table_view(table).cell_bytes + 4 * sum(map(len, table.edges)) for table in tables) <= 32_000
     paper = fly(saved, "paper", 1)
     assert paper.soft[0] and paper.time[0] <= 14

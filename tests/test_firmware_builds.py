@@ -12,6 +12,7 @@ from elftools.elf.elffile import ELFFile
 
 from auvdock.bundle import load
 from auvdock.core.guard import Guard
+from auvdock.core.signal import ranges
 from auvdock.targets.emulated.processors import PROCESSORS
 from auvdock.targets.toolchain import EXACT, build
 from support import CHECKED_IN, GENERATED, ROOT, STRICT
@@ -66,8 +67,12 @@ def test_a_million_observations_under_sanitizers(bundle, arithmetic):
     hammer = build(files, ["-O1", *names, "-c"], ["gcc"])  # the judge keeps exact arithmetic
     program = build({}, [str(hammer), str(compiled), arithmetic, *SANITIZERS, "-lm"], ["gcc"])
 
-    limits = [*np.c_[guard.obs_low, guard.obs_high].flat, *np.c_[guard.cmd_low, guard.cmd_high, guard.safe].flat]
-    assert run(program, str(guard.ride_through), *(float(limit).hex() for limit in limits)).stderr == ""
+    limits = [
+        *np.float32(ranges(bundle.task.observations)).T.flat,
+        *np.c_[guard.cmd_low, guard.cmd_high, guard.safe].flat,
+    ]
+    ride_through = round(bundle.task.ride_through / bundle.task.period)
+    assert run(program, str(ride_through), *(float(limit).hex() for limit in limits)).stderr == ""
 
 
 def test_all_controllers_link_into_one_cpp_program_through_cmake():
@@ -102,10 +107,15 @@ VEHICLE = """
 static int periods;
 static float torque;
 void read_actuators(float *cmd) { cmd[0] = cmd[1] = 0.0f; }
-void read_navigation(float *obs) { for (int i = 0; i < 7; i++) obs[i] = 0.0f; obs[0] = periods < 10 ? 20.0f : 0.0f; }
-void write_actuators(const float *cmd) { torque = cmd[0] > torque ? cmd[0] : torque; }
+void read_navigation(float *obs)
+{
+    for (int i = 0; i < 7; i++) obs[i] = periods % 2 ? 0.001f : 0.0f;
+    obs[0] = 1.25f - 0.1f * (float)periods;
+    obs[3] += 0.5f;
+}
+void write_actuators(const float *cmd) { torque = cmd[0] < torque ? cmd[0] : torque; }
 void wait_for_next_period(float seconds) { periods += seconds == 0.2f; }
-int main(void) { return !(dock() && torque > 0.0f && periods >= 9 && periods < 15); }
+int main(void) { return !(dock() && torque < 0.0f && periods >= 9 && periods < 15); }
 """
 
 

@@ -86,7 +86,7 @@ def test_an_integral_waits_for_a_slew_limit(tmp_path):
     slow[0, 3] = 0.3  # asks for 80 N m: inside the limits, but 200 periods away
     for _ in range(50):
         cmd, _ = pilot.step(slow)
-    assert (cmd[0, 0], pilot.memory[0, 0]) == pytest.approx((50, 0))
+    assert (cmd[0, 0], pilot.state["law", "memory"][0, 0]) == pytest.approx((50, 0))
 
 
 def test_hand_over_is_bumpless_and_then_forgotten(auv):
@@ -95,7 +95,7 @@ def test_hand_over_is_bumpless_and_then_forgotten(auv):
     for _ in range(80):
         cmd, _ = pilot.step(AT_TRIM)
     assert cmd[0] == pytest.approx([40, 0], abs=0.01)
-    assert not pilot.memory[0, 1::2].any()
+    assert not pilot.state["law", "memory"][0, 1::2].any()
 
 
 def test_gains_follow_from_a_changed_vehicle_and_those_given_are_kept(tmp_path):

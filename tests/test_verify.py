@@ -15,6 +15,7 @@ from auvdock.core.controller import Controller
 from auvdock.core.formula import Formula
 from auvdock.core.stages import Network, Table
 from auvdock.networks.export import perceptron_model
+from auvdock.simulation import batched
 from cart import cart, controller, damped
 from support import CHECKED_IN, GENERATED, assert_refused, auvdock, copy_of
 
@@ -92,7 +93,30 @@ CHOICES = np.random.default_rng(0).integers(3, size=(61, 41))
 
 @pytest.mark.parametrize("name", CHECKED_IN)
 def test_the_checked_in_c_is_verified(name):
-    assert verify(GENERATED / name).failures == []
+    result = verify(GENERATED / name)
+    assert result.failures == []
+    guard = result.branches[0]
+    assert guard.part == "guard and monitor" and guard.total > 200
+    assert guard.reached == guard.total or not name.startswith("auv")
+
+
+def test_a_branch_that_no_input_reaches_is_reported_with_its_line():
+    bundle = save(controller(damped), "bundle")
+    before = verify(bundle).branches[0]
+    after = verify(wrapped(bundle, "if (obs[0] == 1.2345f) cmd[0] = 0.0f")).branches[0]
+    assert (after.reached - before.reached, after.total - before.total) == (1, 2)
+    assert len(bundle.sources()["cart_pid.c"].splitlines()) in after.missed_lines
+
+
+def test_a_reset_without_its_null_check_is_caught():
+    result = verify(edit(save(controller(damped), "bundle"), "cmd != 0 && ", ""))
+    assert "crashed" in result.failures[0]
+
+
+def test_a_wrong_simulator_is_caught(monkeypatch):
+    bundle, right = save(controller(damped), "bundle"), batched.render
+    monkeypatch.setattr(batched, "render", lambda *given, **named: right(*given, **named).replace("0.025 *", "0.026 *"))
+    assert failed(verify(bundle)) == {"simulator"}
 
 
 def test_a_harmless_edit_passes():
@@ -136,16 +160,21 @@ def test_one_per_cent_in_one_corner_of_seven_dimensions_is_caught():
 @pytest.mark.parametrize(
     ("pattern", "replacement", "where"),
     [
-        (r"cmd\[i\] = state->last\[i\]", "cmd[i] = -state->last[i]", "flown runs"),
+        (r"cmd\[i\] = clamp", "cmd[i] = -clamp", "flown runs"),
         (r"clamp\(wanted\[i\], cmd_low\[i\], cmd_high\[i\]\)", "wanted[i]", "corners"),
-        (r"clamp\(obs\[i\], obs_low\[i\], obs_high\[i\]\)", "obs[i]", "beyond the range"),
-        (r"obs\[i\] > obs_high\[i\]", "obs[i] >= obs_high[i]", "edges and zeros"),
-        (r"RIDE_THROUGH = 10", "RIDE_THROUGH = 11", "dropouts"),
-        (r"all_finite\(obs, N_OBS\)", "all_finite(obs, N_OBS - 1)", "not finite"),
-        (r"state->evidence < 1.0f", "1", "arrival and after"),
+        (r"(obs\[0\] = ).*", r"\1unlimited[0];", "beyond the range"),
+        (r"channel\[CHANNEL_HIGH\] < wrapped", "channel[CHANNEL_HIGH] <= wrapped", "edges and zeros"),
+        (r"MOST_SILENCE\] = 10", "MOST_SILENCE] = 11", "long outages"),
+        (r"all_finite\(&obs\[i\], 1\)", "all_finite(obs, 1)", "not finite"),
+        (r"\(0.0f < phase\[PHASE_ARRIVED\]\)", "0", "arrival and after"),
+        (r"\(0.0f < phase\[PHASE_ABORTED\]\)", "0", "giving up and after"),
         (r"clamp\(actuators\[i\], cmd_low\[i\], cmd_high\[i\]\)", "safe_cmd[i]", "odd hand-overs"),
+        (r"(?s)(void stage_agrees.*?TRACK_SILENCE\] = )0.0f", r"\1track[TRACK_SILENCE]", "scattered losses"),
+        (r"(TRACK_SILENCE\] = silent \? )[^:]*", r"\1(float)(int16_t)((int)track[TRACK_SILENCE] + 1) ", "long outages"),
+        (r" \| CART_PID_FAULT\)", ")", "corrupted state"),
+        (r"CHANNEL_MOST_AGE\] = 24", "CHANNEL_MOST_AGE] = 2400", "sensor faults"),
     ],
-    ids=["sign", "limit", "range", "edge", "ride-through", "guard", "arrival", "hand-over"],
+    ids="sign limit range edge ride-through guard arrival abort hand-over uncleared wrapping fault age".split(),  # noqa: SIM905
 )
 def test_a_fault_is_caught_by_the_inputs_made_for_it(pattern, replacement, where):
     assert where in wrong_inputs(verify(edit(save(controller(damped), "bundle"), pattern, replacement)))

@@ -11,7 +11,7 @@
 
 #include "controller.h"
 
-enum { NOT_FINITE = 1, OUT_OF_RANGE = 2, SIGNAL_LOST = 4, ARRIVED = 8, STEPS = 1000000 };
+enum { NOT_FINITE = 1, OUT_OF_RANGE = 2, SIGNAL_LOST = 4, ARRIVED = 8, FAULT = 16, ABORTED = 32, SUSPECT = 64, STEPS = 1000000 };
 
 #define REQUIRE(condition) ((condition) ? (void)0 : (fprintf(stderr, "step %d: %s\n", step, #condition), exit(1)))
 
@@ -58,7 +58,7 @@ int main(int count, char **words)
     STATE state;
     float obs[N_OBS], cmd[N_CMD];
     for (; step < STEPS; step++) {
-        if (step % 2000 == 0 || ((status & ARRIVED) && draw() % 8 == 0)) {
+        if (step % 2000 == 0 || ((status & (ARRIVED | ABORTED | SIGNAL_LOST)) && blackout <= 0 && draw() % 8 == 0)) {
             for (int i = 0; i < N_CMD; i++) {
                 cmd[i] = draw() % 2 ? within(limit[i].low, limit[i].high) : extreme(limit[i].low, limit[i].high);
             }
@@ -69,25 +69,27 @@ int main(int count, char **words)
         }
 
         const uint32_t wild_in_eight = draw() % 2 ? 0 : 1 + draw() % 8;
-        int finite = 1, outside = 0;
+        int finite = 1, outside = 0, inside = 1;
         for (int i = 0; i < N_OBS; i++) {
             obs[i] = (draw() % 8 < wild_in_eight ? extreme : within)(seen[i].low, seen[i].high);
-            obs[i] = blackout > 0 && i == step % N_OBS ? NAN : obs[i];
+            obs[i] = blackout > 0 && i == 0 ? NAN : obs[i];
             finite &= isfinite(obs[i]) != 0;
-            outside |= obs[i] < seen[i].low || obs[i] > seen[i].high;
+            inside &= !(obs[i] < seen[i].low || obs[i] > seen[i].high);
+            outside |= i == 0 && isfinite(obs[i]) && (obs[i] < seen[i].low || obs[i] > seen[i].high); /* no angle */
         }
         blackout--;
-        missed = finite ? 0 : missed + 1;
+        missed = isfinite(obs[0]) ? 0 : missed + 1;
 
         status = STEP(&state, obs, cmd);
         REQUIRE(!(status & NOT_FINITE) == finite);
-        REQUIRE(!(status & OUT_OF_RANGE) == !(finite && outside));
-        REQUIRE(!(status & SIGNAL_LOST) == (missed <= ride_through));
+        REQUIRE((status & OUT_OF_RANGE) ? !inside : !outside);
+        REQUIRE((status & SIGNAL_LOST) || missed <= ride_through);
+        REQUIRE(!(status & FAULT));
         for (int i = 0; i < N_CMD; i++) {
             REQUIRE(cmd[i] >= limit[i].low && cmd[i] <= limit[i].high);
             REQUIRE(!(status & SIGNAL_LOST) || cmd[i] == limit[i].safe);
         }
-        decided += (status & ~OUT_OF_RANGE) == 0;
+        decided += (status & ~(NOT_FINITE | OUT_OF_RANGE | SUSPECT)) == 0;
         lost += (status & SIGNAL_LOST) != 0;
     }
     REQUIRE(decided > STEPS / 4 && lost > 0); /* or the law and the guards were hardly tried */

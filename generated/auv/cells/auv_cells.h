@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_CELLS_FINGERPRINT "c5d0520643a26def" /* of the saved controller */
+#define AUV_CELLS_FINGERPRINT "1d377ce493463706" /* of the saved controller */
 #define AUV_CELLS_PERIOD_S 0.2f /* seconds between two calls of auv_cells_step */
 
 #define AUV_CELLS_N_OBS 7
@@ -47,8 +47,13 @@ typedef struct {
         float earlier[2];
     } monitor;
     struct {
-        float memory[24];
-    } law;
+        float known[4];
+        float covariance[16];
+        float before[2];
+    } braking;
+    struct {
+        float memory[10];
+    } estimate;
 } auv_cells_state;
 
 /* Call before the first step, and at every hand-over. cmd: where the actuators are now. */

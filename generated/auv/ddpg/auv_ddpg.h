@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#define AUV_DDPG_FINGERPRINT "2bed359d14ec36ba" /* of the saved controller */
+#define AUV_DDPG_FINGERPRINT "1145f855131c8ae9" /* of the saved controller */
 #define AUV_DDPG_PERIOD_S 0.2f /* seconds between two calls of auv_ddpg_step */
 
 #define AUV_DDPG_N_OBS 7

@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#define AUV_DQN_FINGERPRINT "d864ccf92eb2444b" /* of the saved controller */
+#define AUV_DQN_FINGERPRINT "d44a0f9737b5e994" /* of the saved controller */
 #define AUV_DQN_PERIOD_S 0.2f /* seconds between two calls of auv_dqn_step */
 
 #define AUV_DQN_N_OBS 7

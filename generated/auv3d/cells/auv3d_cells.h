@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_CELLS_FINGERPRINT "954db439312c39f9" /* of the saved controller */
+#define AUV3D_CELLS_FINGERPRINT "2b6c72501d8e6d67" /* of the saved controller */
 #define AUV3D_CELLS_PERIOD_S 0.2f /* seconds between two calls of auv3d_cells_step */
 
 #define AUV3D_CELLS_N_OBS 13
@@ -54,8 +54,13 @@ typedef struct {
         float earlier[3];
     } monitor;
     struct {
-        float memory[27];
-    } law;
+        float known[4];
+        float covariance[16];
+        float before[2];
+    } braking;
+    struct {
+        float memory[13];
+    } estimate;
 } auv3d_cells_state;
 
 /* Call before the first step, and at every hand-over. cmd: where the actuators are now. */

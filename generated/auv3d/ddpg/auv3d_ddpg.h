@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_DDPG_FINGERPRINT "a32697e28bf73685" /* of the saved controller */
+#define AUV3D_DDPG_FINGERPRINT "9ccaf20f657017e8" /* of the saved controller */
 #define AUV3D_DDPG_PERIOD_S 0.2f /* seconds between two calls of auv3d_ddpg_step */
 
 #define AUV3D_DDPG_N_OBS 13

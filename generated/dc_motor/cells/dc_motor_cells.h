@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define DC_MOTOR_CELLS_FINGERPRINT "a893b1fe9c9a04f8" /* of the saved controller */
+#define DC_MOTOR_CELLS_FINGERPRINT "c3617a3c92e39281" /* of the saved controller */
 #define DC_MOTOR_CELLS_PERIOD_S 0.005f /* seconds between two calls of dc_motor_cells_step */
 
 #define DC_MOTOR_CELLS_N_OBS 2

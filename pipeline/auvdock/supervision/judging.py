@@ -61,7 +61,9 @@ class Judge:
         n.slack = channel.tolerance + _RATE_ERROR * ca.fabs(n.change)
         n.step = ca.fabs(self.raw - track.previous)
         n.probation = track.probation - (track.probation > 0)
-        n.plausible = every(track.support > 0, self._in_gate(n.surprise, n))
+        n.plausible = every(
+            track.support > 0, track.age < channel.most_age, self._in_gate(n.surprise, n.slack, n.variance)
+        )
         n.news = some(n.step > 0, track.has_previous <= 0)
         n.may_repeat = every(n.plausible, track.rival_support <= 0)
         if self._may_be_lively:
@@ -86,7 +88,9 @@ class Judge:
     def disagrees(self) -> Formula:
         """The reading starts or joins a rival track, which takes over once it has as much support."""
         track, prediction, n = self.track, self.prediction, SimpleNamespace()
-        n.fits_rival = self._in_gate(self._near(prediction.surprise - track.rival_offset, 0), prediction)
+        n.rival_variance = self.channel.noise_variance + self.channel.walk_variance * (track.silence + 1) ** 2
+        n.rival_surprise = self._near(prediction.surprise - track.rival_offset, 0)
+        n.fits_rival = self._in_gate(n.rival_surprise, prediction.slack, n.rival_variance)
         n.rivals = ca.if_else(n.fits_rival, track.rival_support + 1, 1)
         n.wins, n.replaces = n.rivals >= track.support, track.support > 0
         rejected = self._bridged() | {"rival_offset": prediction.surprise, "rival_support": n.rivals}
@@ -166,9 +170,9 @@ class Judge:
         turns = (value - centre > math.pi) - (value - centre < -math.pi)
         return value - self.channel.turn * turns if self._has_angles else value
 
-    def _in_gate(self, error: Symbol, prediction: SimpleNamespace) -> Symbol:
-        excess = ca.fabs(error) - prediction.slack
-        return excess * ca.fabs(excess) <= GATE**2 * (prediction.variance + self.channel.noise_variance)
+    def _in_gate(self, error: Symbol, slack: Symbol, variance: Symbol) -> Symbol:
+        excess = ca.fabs(error) - slack
+        return excess * ca.fabs(excess) <= GATE**2 * (variance + self.channel.noise_variance)
 
     def _next(self, best: Symbol, set_aside: Symbol, terms: SimpleNamespace, changes: dict[str, Symbol]) -> Formula:
         following = vars(self.track) | {"rate": self.forecast.change} | changes

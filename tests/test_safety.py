@@ -1,0 +1,132 @@
+"""The checked-in C in closed loop, with sensors that fail and from hand-overs that cannot end in a dock."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from auvdock import Fault, Goal, load
+from auvdock.core.guard import Status
+from auvdock.core.signal import names
+from auvdock.simulation.loop import Simulator
+from auvdock.targets.reference import ReferencePilot
+from support import CHECKED_IN, GENERATED
+
+VEHICLES = [name for name in CHECKED_IN if name.startswith("auv")]
+CLOSED_LOOP = [name for name in VEHICLES if "parametric" not in name]
+BEST = ["auv/apg", "auv3d/apg"]
+SEEDS = range(5_000_000, 5_000_500)
+
+
+@cache
+def simulator(problem):
+    return Simulator(load(GENERATED / problem / "pid").task)
+
+
+def flown(name, seeds=SEEDS, options=None, **changes):
+    flying = simulator(name.split("/")[0])
+    scenario = flying.task.scenario("rough").but(**changes)
+    return flying.fly(load(GENERATED / name).pilot(), scenario, seeds, **options or {"record": True})
+
+
+def raised(flights, status):
+    """By period and run."""
+    return np.nan_to_num(flights.history.status).astype(int) & status != 0
+
+
+def positions(name):
+    return ["x_r", "y_r", "z_r"] if "3d" in name else ["x_r", "z_r"]
+
+
+@pytest.mark.parametrize("name", CLOSED_LOOP)
+def test_a_controller_that_cannot_dock_gives_up_and_stays_near_the_docks_depth(name):
+    """Nothing ends these runs: the goal is moved out of reach, there are no bounds, and the status is ignored."""
+    bundle = load(GENERATED / name)
+    endless = bundle.task.but(goal=Goal(spans={"x_r": (900, 901)}), bounds=(), timeout=60)
+    starts = {"x": (14, 22), "z": (-3.5, 3.5), "theta": (-0.6, 0.6), "u": (0, 2.7), "n": (0, 200)}
+    starts |= {"y": (-3.5, 3.5), "psi": (-3.1, 3.1)} if "3d" in name else {}
+    flights = Simulator(endless).fly(bundle.pilot(), bundle.task.scenario("rough").but(start=starts), SEEDS[:200], True)
+    state = dict(zip(names(bundle.task.plant.states), np.moveaxis(flights.history.state, 2, 0), strict=True))
+    assert np.abs(state["z"]).max() < 10
+    aborted, arrived = raised(flights, Status.ABORTED), raised(flights, Status.ARRIVED)
+    assert aborted[-1].mean() > 0.5 and not (aborted & arrived).any()
+    assert (aborted[1:] >= aborted[:-1]).all()
+    assert flights.history.cmd[aborted][:, 0].max() <= 0
+    assert np.abs(state["u"][-1, aborted[len(aborted) // 2]]).max() < 0.5
+
+
+@pytest.mark.parametrize("name", VEHICLES)
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Fault(kind="zero", at=(0, 14)),
+        Fault(kind="zero", at=(0, 14), lasts=60),
+        Fault(kind="zero", observations=["x_r", "z_r"], at=(0, 14), lasts=60),
+        Fault(kind="outlier", observations=["x_r"], chance=0.1, size=(-20, 0)),
+        Fault(kind="freeze", at=(0, 14), lasts=60),
+    ],
+    ids=["a zero frame", "zeros for good", "zero positions for good", "outliers", "frozen"],
+)
+def test_no_bad_reading_is_an_arrival(name, fault):
+    flights = flown(name, SEEDS[:200], faults={"fault": fault})
+    distance = np.linalg.norm(flights.history.truth[..., : len(positions(name))], axis=2)
+    assert distance[raised(flights, Status.ARRIVED)].max(initial=0) < 1
+
+
+@pytest.mark.parametrize("name", VEHICLES)
+@pytest.mark.parametrize("frozen", [(), ["x_r"], ["z_r"], ["x_dot"], ["n"]], ids=str)
+def test_a_frozen_feed_is_suspect_at_once_and_then_lost(name, frozen):
+    flights = flown(name, SEEDS[:100], faults={"fault": Fault(kind="freeze", observations=frozen, at=3, lasts=60)})
+    assert raised(flights, Status.SUSPECT)[16].all() and raised(flights, Status.SIGNAL_LOST)[22].all()
+    assert (flights.history.cmd[22] == 0).all()
+
+
+@pytest.mark.parametrize("name", BEST)
+@pytest.mark.parametrize(
+    "fault", [Fault(kind="zero", at=(0, 14)), Fault(kind="outlier", observations=["x_r"], at=(8, 14), size=(-5, 5))]
+)
+def test_one_bad_frame_costs_next_to_no_docks(name, fault):
+    assert flown(name, faults={"fault": fault}).soft.mean() >= 0.99
+
+
+@pytest.mark.parametrize("name", BEST)
+def test_angles_from_zero_to_a_whole_turn_fly_the_same(name):
+    bundle, flying = load(GENERATED / name), simulator(name.split("/")[0])
+    is_angle, pilot = np.array([signal.unit == "rad" for signal in bundle.task.observations]), bundle.pilot()
+    step = pilot.step
+    pilot.step = lambda obs, runs: step(np.where(is_angle, obs % (2 * np.pi), obs), runs)
+    flights = flying.fly(pilot, "rough", SEEDS, record=True)
+    assert flights.soft.mean() >= 0.99 and not raised(flights, Status.OUT_OF_RANGE).any()
+
+
+@pytest.mark.parametrize("name", BEST)
+@pytest.mark.parametrize("between", ["held", "nan"])
+def test_positions_once_a_second_are_enough(name, between):
+    flights = flown(name, rate=dict.fromkeys(positions(name), 1), between=dict.fromkeys(positions(name), between))
+    assert flights.soft.mean() >= 0.97 and not raised(flights, Status.SIGNAL_LOST).any()
+
+
+@pytest.mark.parametrize("name", BEST)
+def test_a_true_but_surprising_reading_wins(name):
+    """Navigation is a metre out for three seconds, and then corrects itself."""
+    wrong = Fault(kind="outlier", observations=["x_r"], at=0, lasts=3, size=1)
+    flights = flown(name, faults={"fault": wrong})
+    assert (
+        raised(flights, Status.SUSPECT)[15:19].all()
+        and not raised(flights, Status.SUSPECT)[19:].any(axis=0).mean() > 0.02
+    )
+    assert flights.soft.mean() >= 0.99 and not raised(flights, Status.SIGNAL_LOST).any()
+
+
+@pytest.mark.parametrize("name", CLOSED_LOOP)
+def test_with_clean_sensors_a_held_vehicle_arrives_and_next_to_nothing_is_suspect(name):
+    flights = flown(name, range(6_000_000, 6_002_000), {"hold": True})
+    assert flights.missed_arrival.sum() <= 2
+    assert flights.statuses.suspect_steps.sum() < 0.001 * flights.steps.sum()
+
+
+@pytest.mark.parametrize("name", ["auv/pid", "auv3d/pid", "auv/apg"])
+def test_with_clean_sensors_the_monitor_costs_no_docks(name):
+    controller = load(GENERATED / name).controller
+    bare = ReferencePilot(controller.but(stages={"law": controller.stages["modes"].cases["law"]}))
+    assert flown(name).soft.sum() >= simulator(name.split("/")[0]).fly(bare, "rough", SEEDS).soft.sum() - 1
