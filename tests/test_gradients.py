@@ -106,7 +106,7 @@ def test_apg_descends_the_cost_of_whole_runs(monkeypatch):
     rollout.backward()
     assert 0.2 < (runs.periods < 12).mean() < 0.8  # both contacts and misses
 
-    policy, (state, features, conditions) = leaves(learner.policy), map(torch.tensor, starts)
+    policy, (state, features, conditions) = leaves(learner.actor), map(torch.tensor, starts)
     given = {"conditions": conditions, "caution": torch.full((1, state.shape[1]), settings.caution)}
     reports = [-torch.ones(4, state.shape[1])]
     for noise in torch.tensor(rollout.noise[:12]):
@@ -117,7 +117,7 @@ def test_apg_descends_the_cost_of_whole_runs(monkeypatch):
     flown = torch.cat([reports[0][:1], outcome[:-1]]) == -1
     cost = (running * flown).sum(0) + terminal.gather(0, distance.argmin(0, keepdim=True))[0]
     assert runs.cost == pytest.approx(cost.detach().numpy(), rel=1e-4)
-    torch.testing.assert_close(learner.policy.gradient, gradient(cost.sum(), policy), rtol=1e-3, atol=1e-2)
+    torch.testing.assert_close(learner.actor.gradient, gradient(cost.sum(), policy), rtol=1e-3, atol=1e-2)
 
 
 def test_the_backward_pass_and_adam_are_torchs():

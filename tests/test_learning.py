@@ -62,6 +62,12 @@ def test_apg_never_returns_a_policy_worse_than_its_start(monkeypatch):
     assert flown(controller).soft.mean() >= 0.9
 
 
+def test_apg_needs_no_other_learner_where_the_way_is_direct():
+    controller = design(CART, "apg", changes={"start": "random", "refinements": 150})
+    assert controller.origin["method"] == "apg, started from random weights"
+    assert flown(controller).soft.mean() >= 0.95
+
+
 def test_a_hint_changes_what_is_learned():
     def speed(kind, changes, *hints):
         return np.median(flown(design(replace(CART, hints=hints), kind, changes=changes)).final[:, 1])
@@ -70,7 +76,7 @@ def test_a_hint_changes_what_is_learned():
         def terminal(self, task, step, caution):
             return super().terminal(task, step, caution) + 200 * step.after["speed"] ** 2
 
-    short = {"steps": 2000, "refinements": 200}
+    short = {"start": "random", "refinements": 200}
     assert speed("apg", short, Gentle()) < 0.6 * speed("apg", short)
     assert speed("ddpg", {"steps": 60_000}, Reward(softness=0, margin=0, time=30)) > 0.5
 

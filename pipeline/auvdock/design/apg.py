@@ -1,8 +1,10 @@
 """The analytic policy gradient: back-propagation through time, through the task's own differentiable model.
 
-A gradient only improves the way that a policy already takes, so DDPG first finds one. `learning.policy_gradient` has
-the algorithm, and `learning.rollout` the gradient.
+The algorithm is in `learning.policy_gradient`, and its gradient in `learning.rollout`. A gradient only improves the
+way that a policy already takes, so by default DDPG first finds one.
 """
+
+from typing import Literal
 
 from pydantic import Field
 
@@ -13,13 +15,16 @@ from auvdock.design.learning.settings import Share, Steps
 
 
 class Settings(ddpg.Settings):
-    refinements: int = Field(default=16_000, gt=0, le=10**6)
+    start: Literal["ddpg", "random"] = "ddpg"
     steps: Steps = 2_000_000
     enough_docked: Share | None = 0.95
+    refinements: int = Field(default=20_000, gt=0, le=10**6)
 
 
-PRESETS = {"quick": {"steps": 600_000, "refinements": 600}}
+PRESETS = {"quick": {"steps": 1_000_000, "refinements": 1000}}
 
 
 def design(problem: Problem, settings: Settings, seed: int) -> Controller:
+    if settings.start == "random":
+        settings = settings.model_copy(update={"steps": 0})
     return ddpg.design(problem, settings, seed, "apg")

@@ -40,8 +40,8 @@ class Settings(LearnerSettings):
     noise: float = Field(default=0.3, ge=0, le=2)  # of exploration: a standard deviation, in half-ranges
     noise_steps: Positive = 1e7  # in which it falls by a factor e
     noise_memory: float = Field(default=0.7, ge=0, lt=1)  # its correlation from one period to the next
-    refinement_rate: Share = 0.012
-    caution: Positive = 6
+    refinement_rate: Share = 0.008
+    caution: Positive = 10
 
 
 PRESETS = {

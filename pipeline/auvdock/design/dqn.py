@@ -35,20 +35,20 @@ _SHARPNESS = 10  # of the softmax through which APG sees the values
 
 
 class Settings(LearnerSettings):
-    steps: Steps = 6_000_000
+    steps: Steps = 10_000_000
     lookahead: Lookahead = 4
-    polyak: Share = 0.01
+    polyak: Share = 0.005
     rate: Share = 3e-3
     changes: tuple[Positive, ...] | None = None  # the step of each command; by default the problem's
     first_exploration: float = Field(default=0.5, ge=0, le=1)  # ε, the probability of a random action
-    last_exploration: float = Field(default=0.2, ge=0, le=1)
+    last_exploration: float = Field(default=0.25, ge=0, le=1)
     exploration_steps: Positive | None = None  # in which it falls by a factor e; by default a tenth of `steps`
     refinement_rate: Share = 0.003
     caution: Positive = 4
 
 
 PRESETS = {
-    "quick": {"steps": 1_200_000},
+    "quick": {"steps": 1_500_000, "polyak": 0.01},
     "paper": PAPER | {"first_exploration": 1, "last_exploration": 0.01, "exploration_steps": 10_000},
 }
 

@@ -45,9 +45,9 @@ class Curriculum:
         """For the named scenario, or the hardest. A milder one with a fixed start is never trained on."""
         task = problem.task
         name = scenario or task.hardest
-        target = _as_monitored(task.scenario(name))
+        target = task.scenario(name).as_monitored()
         earlier = list(task.scenarios.values())[: list(task.scenarios).index(name)]
-        milder = [_as_monitored(other) for other in earlier if any(low < high for low, high in other.start.values())]
+        milder = [other.as_monitored() for other in earlier if any(low < high for low, high in other.start.values())]
         # Without these, a policy learns that prompt commands mean calm water, and takes risks when they are prompt.
         prompter = [target.but(delay=delay) for delay in range(target.delay)]
         starts = [practice.scenario.start for practice in problem.hints_of(Practice)] or _spread_starts(task, target)
@@ -64,11 +64,6 @@ class Curriculum:
     @property
     def all_runs(self) -> Mixture:
         return self.whole_runs + self.exploring_starts
-
-
-def _as_monitored(scenario: Scenario) -> Scenario:
-    """The monitor bridges missing, stale and wild readings before the law sees them. Noise, bias and latency stay."""
-    return scenario.but(dropout=0, faults={}, rate={}, between={})
 
 
 def _sharing(scenarios: list[Scenario], share: float) -> Mixture:

@@ -25,9 +25,9 @@ class Reward:
     chatter: float = 0.02  # lost when a command changes by its largest size
     failure: float = 3  # lost by leaving the bounds
     softness: float = 5  # won by a soft dock
-    hard: float = 0.7  # the share of that which a dock just past a limit wins; a harder one wins less
+    hard: float = 0.5  # the share of that which a dock just past a limit wins; a harder one wins less
     margin: float = 5  # won in full at `comfortable` times the limits, and not at all from `excessive` on
-    comfortable: float = 0.75
+    comfortable: float = 0.7
     excessive: float = 1.1
 
     def of(self, task: Task, step: Step) -> Symbol:

@@ -14,10 +14,11 @@ from auvdock.design.learning.settings import LearnerSettings
 
 _RUNS = 64  # in a batch
 _REPLAYED, _KEPT, _POOL = 24, 1, 1024  # hard runs flown again in a batch, kept from it, and kept in all
-_NOISE_KEPT = 0.9  # a replayed run's noise is correlated with that which made it hard; at 1 it is learned by heart
-_STEPS_A_ROUND, _WARM_UP_STEPS = 10, 10
-_FIRST_HORIZON = 0.4  # of the time-out
-_HORIZON_QUANTILE, _HORIZON_MARGIN, _HORIZON_GAIN = 0.8, 1.3, 0.1  # it then follows this quantile of the runs' lengths
+_NOISE_KEPT = 0.8  # a replayed run's noise is correlated with that which made it hard; at 1 it is learned by heart
+_STEPS_A_ROUND, _WARM_UP_STEPS = 10, 3
+_POLYAK = 0.2
+_HORIZON_QUANTILE, _HORIZON_MARGIN = 0.8, 1.35  # the horizon follows the length of most runs, with a margin
+_HORIZON_SHRINKAGE, _HORIZON_GROWTH = 0.3, 0.02  # it grows slowly, or a policy would first learn to crawl
 _RUIN_FACTOR, _RUIN_OFFSET, _SLOWDOWN = 1.5, 0.4, 0.7  # a loss past factor * least + offset is ruin, and slows learning
 
 
@@ -25,17 +26,19 @@ class Apg:
     """Failures are too rare to learn from by chance, so the worst runs of each batch are kept and flown again."""
 
     name = "apg"
-    saved = ("policy", "optimiser", "horizon", "rate", "hard_starts", "hard_noise", "noise", "fallback", "least_loss")
+    saved: tuple[str, ...] = ("actor", "optimiser", "rate", "horizon", "fallback", "least_loss")
+    saved += ("hard_starts", "hard_noise", "noise")
 
     def __init__(self, environment: Environment, settings: LearnerSettings, policy: Perceptron, decide: Decide) -> None:
         self._model, self._mixture = environment.model, environment.curriculum.whole_runs
-        self.policy, self._steps = policy, settings.refinements
+        self.policy, self.actor = policy, policy.clone()  # the policy is a running mean of actors, and flies best
+        self._steps = settings.refinements
         self.rounds = math.ceil(self._steps / _STEPS_A_ROUND)
         costs = next(iter(environment.problem.hints_of(Costs)), Costs())
-        self.rollout = Rollout(self._model, policy, decide, costs, settings.caution, _RUNS)
-        self.optimiser, self.rate = Soap(policy, beta2=0.98, refresh=10), settings.refinement_rate
+        self.rollout = Rollout(self._model, self.actor, decide, costs, settings.caution, _RUNS)
+        self.optimiser, self.rate = Soap(self.actor, beta2=0.98, refresh=10), settings.refinement_rate
         self.noise = self.rollout.noise
-        self.horizon = _FIRST_HORIZON * len(self.noise)  # in periods
+        self.horizon = float(len(self.noise))  # in periods
         rng = np.random.default_rng(0)
         self.hard_starts = self._model.reset(self._mixture, rng, _POOL)
         self.hard_noise = rng.standard_normal((*self.noise.shape[:2], _POOL), np.float32)
@@ -43,7 +46,9 @@ class Apg:
 
     def train(self, number: int, rng: np.random.Generator) -> tuple[int, None]:
         """One round. A policy that oscillates has useless gradients and never recovers, so a ruinous one is undone."""
-        before = self.policy.weights.clone()
+        if number == 0:
+            self.actor.weights.copy_(self.policy.weights)
+        before = self.actor.weights.clone()
         steps = range(self._steps)[number * _STEPS_A_ROUND :][:_STEPS_A_ROUND]
         flown, losses = zip(*(self.update(step, rng) for step in steps), strict=True)
         early, late = (float(np.mean(half)) for half in (losses[: _STEPS_A_ROUND // 2], losses[-_STEPS_A_ROUND // 2 :]))
@@ -51,7 +56,7 @@ class Apg:
             self.least_loss = early
             self.fallback.weights.copy_(before)
         if late > _RUIN_FACTOR * self.least_loss + _RUIN_OFFSET:
-            self.policy.weights.copy_(self.fallback.weights)
+            self.actor.weights.copy_(self.fallback.weights)
             self.optimiser.mean.zero_()
             self.rate *= _SLOWDOWN
         return sum(flown), None
@@ -63,12 +68,14 @@ class Apg:
         runs = self.rollout.forward(starts, horizon)
         self.rollout.backward()
         self.optimiser.step(self.rate * min(1, (step + 1) / _WARM_UP_STEPS) * (1 - step / self._steps))
+        self.policy.follow(self.actor, _POLYAK)
 
         worst, slots = np.argsort(np.nan_to_num(runs.terminal_cost))[-_KEPT:], rng.integers(_POOL, size=_KEPT)
         for part, hard in zip((*starts, self.noise), (*self.hard_starts, self.hard_noise), strict=True):
             hard[..., slots] = part[..., worst]
         wanted = _HORIZON_MARGIN * float(np.sort(runs.periods)[int(_HORIZON_QUANTILE * _RUNS)])
-        self.horizon = min(self.horizon + _HORIZON_GAIN * (wanted - self.horizon), float(len(self.noise)))
+        gain = _HORIZON_GROWTH if wanted > self.horizon else _HORIZON_SHRINKAGE
+        self.horizon = min(self.horizon + gain * (wanted - self.horizon), float(len(self.noise)))
         loss = runs.periods / self._model.task.most_periods + ~runs.soft
         return int(runs.periods.sum()), float(loss[_REPLAYED:].mean())
 

@@ -73,7 +73,7 @@ class Training:
 
     def method(self, kind: str) -> str:
         """What made the best policy."""
-        first = self._first.name
+        first = self._first.name if self._first.rounds else "random weights"
         if not self._apg:
             return first
         if torch.equal(self.selection.best.weights, self.start.weights):
