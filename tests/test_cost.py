@@ -10,22 +10,25 @@ import casadi as ca
 import numpy as np
 import pytest
 
-from auvdock.assess.cost import cost
-from auvdock.assess.cost.counted import IDLE_TURNS
-from auvdock.assess.cost.flow import EXIT, Block, Flow
+from auvdock.assess.cost import cost, flow
+from auvdock.assess.cost.bounds import IDLE_TURNS
+from auvdock.assess.cost.flow import EXIT, Flow
+from auvdock.assess.cost.inputs import rare_runs
 from auvdock.assess.cost.paths import Paths
 from auvdock.bundle import load, save
 from auvdock.core.budget import Budget
 from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput
 from auvdock.core.formula import ARITY, Formula
+from auvdock.core.guard import Status
 from auvdock.core.signal import Actuator, Signal, ranges
-from auvdock.core.stages import Network
+from auvdock.core.stages import Block, Network, Parameters, Product, Scan, State, Switch, Table
 from auvdock.networks.export import perceptron_model
 from auvdock.targets.emulated import count_instructions
 from auvdock.targets.emulated.firmware import build_firmware
 from auvdock.targets.emulated.image import Instruction
 from auvdock.targets.emulated.processors import PROCESSORS
+from auvdock.targets.emulated.tracer import Tracer
 from auvdock.targets.toolchain import EXACT, build
 from support import CHECKED_IN, GENERATED, assert_refused, auvdock, copy_of
 
@@ -58,6 +61,15 @@ def random_layers(sizes):
     return [(rng.uniform(-1, 1, (m, n)) / n**0.5, rng.uniform(-0.1, 0.1, m)) for n, m in pairwise(sizes)]
 
 
+def first_steps(bundle, target, obs):
+    """The instructions of each row as a first reading, which the monitor passes on to the law."""
+    tracer, counts = Tracer(build_firmware(bundle.controller.name, bundle.sources(), target)), []
+    for row in obs:
+        tracer.reset(np.zeros(len(bundle.controller.commands)))
+        counts.append(tracer.count(tracer.step(row)))
+    return np.array(counts)
+
+
 def edited_pid(statement):
     folder = copy_of("auv/pid", ".")
     source, opening = folder / "auv_pid.c", "int auv_pid_step(auv_pid_state *state, const float *obs, float *cmd)\n{\n"
@@ -80,7 +92,7 @@ def test_a_search_for_slow_inputs_stays_below_the_worst_case(name):
     low, high = ranges(bundle.controller.observations)
     slowest, obs = 0, rng.uniform(low, high, (60, len(low)))
     for _ in range(3):
-        counts = count_instructions(bundle.controller.name, bundle.sources(), "cortex-m4f", obs)
+        counts = first_steps(bundle, "cortex-m4f", obs)
         slowest, parents = max(slowest, counts.max()), obs[np.argsort(counts)[-6:]].repeat(10, axis=0)
         obs = parents + rng.normal(size=parents.shape) * (high - low) / 4 * (rng.random(parents.shape) < 0.4)
     assert result.instructions.mean <= result.instructions.worst_seen <= result.instructions.worst_case
@@ -127,11 +139,71 @@ def test_worst_case_covers_branches_of_functions_that_no_input_reaches(target):
         assert all(abs(int(first) - int(last)) <= IDLE_TURNS[function] for first, last in loops)
 
 
+def hidden_mode():
+    """Only a first observation of 0.125 runs `rare`, and only with a second of 0.25 does that run its network."""
+    obs, part, seen = ca.SX.sym("obs", 8), ca.SX.sym("obs", 4), ca.SX.sym("seen", 200)
+    layers = [(np.abs(weight), np.abs(bias)) for weight, bias in random_layers((4, 40, 30, 2))]
+    network = Network(source="obs", target="pair", size=2, data=perceptron_model(layers))
+    turn = Block(
+        stages={
+            "inner_choice": Formula.trace({"obs": part}, {"inner": ca.if_else(part[1] == 0.25, 0, 1)}),
+            "either": Switch(
+                mode="inner", cases={"policy": network, "plain": Formula.trace({"obs": part}, {"pair": part[:2]})}
+            ),
+        },
+        results=("pair",),
+    )
+    edges = [np.linspace(-1, 1, 40).tolist()] * 2 + [[]] * 2
+    rare = Block(
+        stages={
+            "halves": Scan(turns=2, body={"half": turn}, sliced=("obs",)),
+            "lookup": Table(source="pair", target="row", edges=edges, rows=[[1.0] * 20], data=bytes(41 * 41)),
+            "spread": Product(left="gain", right="row", target="next", rows=10, inner=1, columns=20),
+            "mean": Formula.trace({"seen": seen}, {"cmd": seen[0]}),
+        },
+        results=("cmd",),
+        state={"seen": State(entries=[f"s{at}" for at in range(200)], next="next")},
+        parameters={"gain": Parameters(entries=list("abcdefghij"), values=range(10))},
+    )
+    stages = {
+        "choice": Formula.trace({"obs": obs}, {"mode": obs[0] == 0.125}),
+        "by_mode": Switch(mode="mode", cases={"usual": Formula.trace({"obs": obs}, {"cmd": obs[1]}), "rare": rare}),
+    }
+    return Block(stages=stages, results=("cmd",))
+
+
+@every_target
+def test_worst_case_covers_loops_in_modes_that_no_input_reaches(target):
+    bundle = saved(hidden_mode(), 8, 1, "modes")
+    result = cost(bundle, target)
+    [slowest] = first_steps(bundle, target, np.array([[0.125, 0.25, 1, 1, 1, 0.25, 1, 1]]))
+    assert 5 * result.instructions.worst_seen < slowest <= result.instructions.worst_case <= 1.5 * slowest
+    assert result.notes == ()
+    parts = {part.name: part for part in result.parts}
+    assert all(parts[name].mean < 5 and parts[name].worst_case > 50 for name in ("policy_layer2", "spread", "rare"))
+
+
+@pytest.mark.parametrize("name", ["auv/pid", "auv3d/pid"])
+def test_the_inputs_reach_the_law_and_every_other_mode(name):
+    bundle, last_statuses = load(GENERATED / name), []
+    pilot = bundle.pilot()
+    for run in rare_runs(bundle.controller):
+        pilot.reset(np.array([bundle.task.handover]))
+        last_statuses.append([pilot.step(obs[None])[1][0] for obs in run][-1])
+    assert last_statuses.count(0) >= 10
+    for status in (Status.SUSPECT, Status.SIGNAL_LOST, Status.ARRIVED, Status.ABORTED):
+        assert any(np.array(last_statuses) & status), status
+
+    parts = {part.name: part for part in on_m4f(name).parts}
+    assert parts["monitor"].mean > parts["supervisor"].mean > 0 < parts["monitor"].constants
+    assert parts["guards"].mean < parts["monitor"].mean
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_no_walk_through_a_tangled_flow_beats_the_longest_path(seed):
     rng = np.random.default_rng(seed)
     successors = [{to: to for to in (at + 1, int(rng.integers(1, 12)))} for at in range(11)] + [{EXIT: EXIT}]
-    paths = Paths(Flow([Block((), (Instruction(at, 1, "nop", ""),)) for at in range(12)], successors))
+    paths = Paths(Flow([flow.Block((), (Instruction(at, 1, "nop", ""),)) for at in range(12)], successors))
     costs, walked = rng.integers(1, 100, (12, 1)), []
     for _ in range(30):
         walk = [0]
@@ -143,7 +215,7 @@ def test_no_walk_through_a_tangled_flow_beats_the_longest_path(seed):
 
 def test_longest_path_of_nested_loops_is_exact():
     leads = [[1], [2], [3, 4], [4], [2, 5], [1, 6], [EXIT]]  # 3 is optional, 2 to 4 loop within 1 to 5
-    blocks = [Block((), (Instruction(at, 1, "nop", ""),)) for at in range(7)]
+    blocks = [flow.Block((), (Instruction(at, 1, "nop", ""),)) for at in range(7)]
     paths = Paths(Flow(blocks, [{to: to for to in onward} for onward in leads]))
     paths.follow([0, 1, 2, 4, 2, 4, 2, 4, 5, 1, 2, 4, 5, 6])
     assert paths.longest(np.eye(7, dtype=int)).tolist() == [1, 2, 6, 6, 6, 2, 1]

@@ -29,10 +29,10 @@ def simulated(bundle, target, obs):
     """Each step's cycles without waiting, and the lines that it reads from flash."""
     firmware = build_firmware(bundle.controller.name, bundle.sources(), target)
     tracer, unwatched = Tracer(firmware), Tracer(firmware)
-    for one in (tracer, unwatched):
-        one.reset(np.zeros(2))
     line, *sizes = CACHES[target]
     for row in obs:
+        for one in (tracer, unwatched):  # as a first reading, the monitor passes it on to the law
+            one.reset(np.zeros(2))
         stretches, loads = tracer.step_with_loads(row)
         assert stretches == unwatched.step(row)
         assert all("ld" in tracer.image.instructions[at].mnemonic for at, _ in loads)

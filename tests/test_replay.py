@@ -10,6 +10,7 @@ import pytest
 
 from auvdock import BadInput, load, replay
 from auvdock.assess.logs import read_log, reading, write_log
+from auvdock.core.guard import Status
 from auvdock.core.signal import Actuator, Signal
 from auvdock.targets.reference import ReferencePilot
 from support import GENERATED, assert_refused, auvdock, copy_of
@@ -39,7 +40,9 @@ def test_replay_writes_the_commands_and_statuses_of_one_continuous_run(pid):
     cmd, status = mission(pid, np.arange(40) * 0.2)
     result = auvdock("replay", PID, "mission.csv", "--json")
     report = json.loads(result.stdout)
-    assert (result.returncode, report["rows"], report["statuses"]) == (0, 40, {"NOT_FINITE": 1})
+    raised = {flag.name: count for flag in Status if (count := np.count_nonzero(status & flag))}
+    assert raised["NOT_FINITE"] == 1
+    assert (result.returncode, report["rows"], report["statuses"]) == (0, 40, raised)
     assert [(at["name"], at["compared"], at["differing"]) for at in report["differences"]] == [
         ("Q_m", 40, 0),
         ("delta_s", 40, 0),
@@ -151,6 +154,6 @@ def test_a_million_rows_are_replayed_to_the_last(pid):
     rows = (f"{row / 5},10,0,0,1,0,0,{'' if row == 999_999 else 99}\n" for row in range(1_000_000))
     Path("long.csv").write_text(HEADER + "\n" + "".join(rows))
     result = replay(pid, "long.csv")
-    assert (result.rows, result.passed, result.statuses) == (1_000_000, True, {"NOT_FINITE": 1})
+    assert (result.rows, result.passed, result.statuses["NOT_FINITE"]) == (1_000_000, True, 1)
     last = Path(result.out).read_text().rsplit("\n", 2)[1]
-    assert last.startswith("199999.8,") and last.endswith(",1")
+    assert last.startswith("199999.8,") and int(last.split(",")[-1]) & Status.NOT_FINITE

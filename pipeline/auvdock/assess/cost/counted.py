@@ -1,32 +1,27 @@
 """Cost on an emulated processor: instructions counted in flight, and bounded from the linked image."""
 
 import logging
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import chain
 
 import numpy as np
 
+from auvdock.assess.cost.bounds import make_every_unit_fire, settle_loops, visit_every_mode
 from auvdock.assess.cost.cycles import TIMINGS, Timing
 from auvdock.assess.cost.figures import Cost, Estimate, Instructions, Memory, Part
 from auvdock.assess.cost.flash import FlashReads, usual_wait_states
-from auvdock.assess.cost.flow import Flow, deepest_stack, flows_of
+from auvdock.assess.cost.flow import deepest_stack, flows_of
 from auvdock.assess.cost.inputs import handover, ordinary_runs, rare_runs
 from auvdock.assess.cost.parts import Parts
 from auvdock.assess.cost.paths import Paths
 from auvdock.bundle import Bundle
 from auvdock.core.budget import Budget
-from auvdock.core.controller import Controller
 from auvdock.core.record import Array
 from auvdock.targets.emulated import EmulatedPilot
-from auvdock.targets.emulated.image import Image
 from auvdock.targets.emulated.tracer import Tracer
 
 log = logging.getLogger(__name__)
-# The elementary functions loop a fixed number of times, but only for some arguments. Which loops of a copying routine
-# run is settled by the sizes in each call.
-IDLE_TURNS = {"math_fmod": 32, "math_reduce": 3, "math_sqrt": 3, "memcpy": 0, "memmove": 0, "memset": 0}
 _BLOCKS_TO_TRACE, _FEWEST_STEPS = 250_000, 4  # tracing takes a few microseconds a block
 
 
@@ -54,15 +49,22 @@ def count_on_target(bundle: Bundle, target: str, budget: Budget) -> Cost:
     runs, origin = ordinary_runs(bundle)
     ordinary = _affordable(visits(runs))
     rare = rare_runs(controller)
+    first_step = rare[0][:1]
     seen = np.array([*ordinary, *visits(rare)])
     if flash:
         flash.watch(runs, handover(controller))
         flash.watch(rare, handover(controller))
-    if _make_every_unit_fire(tracer):
-        list(visits([runs[0][:2], rare[0][:2]]))  # `paths` learns from them, though no real input gave these counts
-        if flash:
-            flash.watch([runs[0][:1]], handover(controller))
-    notes = _bound_loops(image, flows[0], paths, controller)
+
+    def forced_step(branches: Mapping[int, int]) -> Array:
+        """`paths` and `flash` learn from it, though no real input gave its counts."""
+        with tracer.forcing(branches):
+            if flash:
+                flash.watch([first_step], handover(controller))
+            return next(visits([first_step]))
+
+    make_every_unit_fire(tracer)
+    visit_every_mode(image, flows[0], paths, forced_step)
+    notes = settle_loops(image, flows[0], paths)
 
     parts = Parts(image, flows[0])
     instructions = parts.totals(lambda block: [1] * len(block))
@@ -118,32 +120,7 @@ def _affordable(visits: Iterator[Array]) -> Array:
     return np.array(kept)
 
 
-def _make_every_unit_fire(tracer: Tracer) -> bool:
-    """A layer skips the inputs that a ReLU has made zero. With these weights in the emulator there are none."""
-    arrays = {name: span for name, span in tracer.image.symbols.items() if re.search(r"_layer\d+_(weight|bias)", name)}
-    for name, span in arrays.items():
-        tracer.write(span.start, np.full(len(span) // 4, 1.0 if "_bias" in name else 1e-30))
-    return bool(arrays)
-
-
 def _on_flash(timing: Timing, wait_states: int) -> str:
     if not timing.flash:
         return ""
     return f"; {wait_states} wait states for each {timing.flash.line_bytes} bytes of flash that are not in its caches"
-
-
-def _bound_loops(image: Image, flow: Flow, paths: Paths, controller: Controller) -> list[str]:
-    """Add what is known of the generated loops. Returns a warning for each that never ran and is not known."""
-    idle_turns, unknown = (
-        IDLE_TURNS | {"copy_floats": max([len(controller.commands), *(at.size for at in controller.state.values())])},
-        set(),
-    )
-    for loop in paths.loops:
-        functions = image.functions[flow.blocks[min(loop.heads)].instructions[0].address]
-        if loop.most_turns:
-            loop.seen_at_its_worst = any(function.startswith("dense_") for function in functions)
-        else:
-            known = [idle_turns[function] for function in functions if function in idle_turns]
-            loop.most_turns = max(known, default=0) + 1  # the test that ends a loop may count as a turn
-            unknown |= set() if known else {functions[-1]}
-    return [f"a loop in {function} never ran, so the worst case may be too low" for function in sorted(unknown)]

@@ -11,6 +11,8 @@ from auvdock.core.task import Task
 from auvdock.simulation.loop import Simulator
 
 _RUNS, _RANDOM_STEPS = 32, 64
+_FIRST_READINGS, _STEPS_TO_END = 16, 12
+_UNREST = 1e-4  # of a range
 
 
 def handover(controller: Controller) -> Array:
@@ -37,14 +39,22 @@ def ordinary_runs(bundle: Bundle) -> tuple[list[Array], str]:
 
 
 def rare_runs(controller: Controller) -> list[Array]:
-    """Short runs that reach what a flight seldom does: the whole range and beyond, a lost signal, the arrival."""
+    """Short runs that reach what a flight seldom does: the whole range and beyond, a lost signal, either ending.
+
+    The monitor believes a first reading, and sets aside one that jumps from the last or repeats it.
+    """
     rng = np.random.default_rng(1)
     anywhere = _random(controller, rng, 4)
     lost = np.full_like(anywhere[:1], np.nan)
     runs = [np.vstack([anywhere[:2], lost, anywhere[2:3] * 1e3, anywhere[3:] * 1e30])]
     if task := controller.task:
         dropout = np.repeat(lost, min(round(task.ride_through / task.period), task.most_periods) + 2, axis=0)
-        runs += [np.vstack([anywhere[:1], dropout]), np.tile(_in_goal(task), (8, 1))]
+        low, high = ranges(controller.observations)
+        width = np.nan_to_num(high - low, posinf=1)
+        astray = np.where(np.isin(names(task.observations), task.bounds), high + width / 2, _in_goal(task))
+        unrest = _UNREST * width * rng.normal(size=(_STEPS_TO_END, len(width)))
+        runs += [np.vstack([anywhere[:1], dropout]), _in_goal(task) + unrest, astray + unrest]
+        runs += list(_random(controller, rng, _FIRST_READINGS)[:, None])
     return runs
 
 

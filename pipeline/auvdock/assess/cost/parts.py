@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from auvdock.assess.cost.flow import Flow
+from auvdock.core.controller import MONITOR, SUPERVISOR
 from auvdock.core.record import Array
 from auvdock.targets.emulated.image import Image, Instruction
 
-_GUARDS = "guards"
+_GUARDS, _ALL_STAGES = "guards", "stages"
 
 
 class Parts:
@@ -31,7 +32,7 @@ class Parts:
         """An array belongs to the part with the longest name that it starts with. The rest count as the guards'."""
         owned = dict.fromkeys(self.names, 0)
         for symbol, span in self._image.symbols.items():
-            owners = [name for name in self.names if symbol.startswith(f"stage_{name}_")]
+            owners = [name for name in self.names if symbol.removeprefix("stage_").startswith(f"{name}_")]
             if owners and span.start not in self._image.instructions:
                 owned[max(owners, key=len)] += len(span)
         owned[_GUARDS] += self._image.sizes.constants - sum(owned.values())
@@ -39,7 +40,10 @@ class Parts:
 
 
 def _part_of(functions: list[str]) -> str:
-    """The layer, or else the stage, that a chain of calls belongs to."""
-    stages = [function.split(".")[0].removeprefix("stage_") for function in functions if function.startswith("stage_")]
+    """The monitor or the supervisor as a whole, or else the layer, stage or block that a chain of calls ends in."""
+    named = [match for function in functions if (match := re.match(r"(stage|run)_(\w+)", function))]
+    composed = [match[2] for match in named if match[1] == "run" and match[2] != _ALL_STAGES]
+    stages = [match[2] for match in named if match[1] == "stage"]
     layers = [match[0] for stage in stages if (match := re.match(r"\w+_layer\d+", stage))]
-    return next(iter(layers + stages), _GUARDS)
+    whole = [name for name in composed if name in (MONITOR, SUPERVISOR)]
+    return next(iter(whole + layers + stages + composed[::-1]), _GUARDS)

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -38,11 +39,12 @@ class Tracer:
             self._cpu: Any = uc.Uc(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB)  # UC_MODE_MCLASS would silently give an M33
             is_m7 = firmware.processor.name == "cortex-m7"
             self._cpu.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M7 if is_m7 else arm.UC_CPU_ARM_CORTEX_M4)
-            self._registers = [getattr(arm, f"UC_ARM_REG_{name}") for name in ("SP", "LR", "R0", "R1", "R2")]
+            registers = [getattr(arm, f"UC_ARM_REG_{name}") for name in ("PC", "SP", "LR", "R0", "R1", "R2")]
         else:
             self._cpu = uc.Uc(uc.UC_ARCH_ARM64, uc.UC_MODE_ARM)
-            names = ("SP", "LR", "X0", "X1", "X2")
-            self._registers = [getattr(uc.arm64_const, f"UC_ARM64_REG_{name}") for name in names]
+            names = ("PC", "SP", "LR", "X0", "X1", "X2")
+            registers = [getattr(uc.arm64_const, f"UC_ARM64_REG_{name}") for name in names]
+        self._pc, *self._registers = registers
         self._load()
 
         trace: list[Stretch] = []
@@ -68,19 +70,28 @@ class Tracer:
         """The same on a Cortex-M, and each load of a constant, in order. This is several times slower."""
         import unicorn as uc
 
-        loads, flash = list[Load](), self.image.read_only
+        loads = list[Load]()
 
         def note(cpu: Any, _access: int, address: int, *_: object) -> None:
-            loads.append((cpu.reg_read(uc.arm_const.UC_ARM_REG_PC), address))
+            loads.append((cpu.reg_read(self._pc), address))
             # For the hook, Unicorn sets the state of an IT block and never clears it, which would derail what follows.
             cpu.reg_write(uc.arm_const.UC_ARM_REG_EPSR, _THUMB_STATE)
 
-        hook = self._cpu.hook_add(uc.UC_HOOK_MEM_READ, note, begin=flash.start, end=flash.stop - 1)
-        self._cpu.ctl_flush_tb()  # code that is already translated would not call the hook
-        try:
+        with self._hooked(uc.UC_HOOK_MEM_READ, note, self.image.read_only):
             return self.step(obs), loads
-        finally:
-            self._cpu.hook_del(hook)
+
+    @contextmanager
+    def forcing(self, branches: Mapping[int, int]) -> Iterator[None]:
+        """Within this, the branch at each address goes to the paired one, whatever its condition."""
+        import unicorn as uc
+
+        def steer(cpu: Any, address: int, *_: object) -> None:
+            cpu.reg_write(self._pc, branches[address] | self._thumb)
+
+        with ExitStack() as hooks:
+            for address in branches:
+                hooks.enter_context(self._hooked(uc.UC_HOOK_CODE, steer, range(address, address + 1)))
+            yield
 
     def write(self, address: int, values: Array) -> None:
         self._cpu.mem_write(address, np.asarray(values, "<f4").tobytes())
@@ -92,6 +103,15 @@ class Tracer:
 
     def count(self, trace: list[Stretch]) -> int:
         return sum(len(self.addresses(stretch)) * times for stretch, times in Counter(trace).items())
+
+    @contextmanager
+    def _hooked(self, kind: int, callback: Callable[..., None], addresses: range) -> Iterator[None]:
+        hook = self._cpu.hook_add(kind, callback, begin=addresses[0], end=addresses[-1])
+        self._cpu.ctl_flush_tb()  # code that is already translated would not call it
+        try:
+            yield
+        finally:
+            self._cpu.hook_del(hook)
 
     def _load(self) -> None:
         spans = [(section["sh_addr"], section["sh_addr"] + section["sh_size"]) for section in self.image.sections]
