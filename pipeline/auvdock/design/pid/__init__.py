@@ -18,7 +18,7 @@ class Settings(Record):
     printed: bool = False  # start from the paper's gains, not from the problem's first guess
     rounds: int = Field(20, ge=0, le=1000)  # of the search; 0 keeps every gain as it is
     candidates: int = Field(48, ge=8, le=1000)  # sets of gains flown in each round
-    runs: int = Field(24, ge=4, le=1000)  # of each candidate on the hardest scenario; a third on each required one
+    runs: int = Field(24, ge=4, le=1000)  # of each candidate on the hardest scenario; a third on each of the others
 
 
 PRESETS = {"quick": {"rounds": 10, "candidates": 32, "runs": 12}, "paper": {"printed": True, "rounds": 0}}

@@ -18,6 +18,7 @@ from auvdock.simulation.loop import Flights, Simulator
 
 FIRST_SPREAD = 0.5  # standard deviation of a gain's logarithm
 WIDEST = np.log(30)  # how far a gain may move from its first guess
+NOT_REQUIRED = 0.4  # the weight of a scenario that the task has no requirement for
 COMFORTABLE = 0.7  # share of a soft limit, or of the goal's radius across the approach, that costs nothing
 
 
@@ -37,7 +38,8 @@ def search(
     mean, covariance = np.zeros(len(free)), FIRST_SPREAD**2 * np.eye(len(free))
     weights = np.log(candidates // 4 + 1) - np.log(1 + np.arange(candidates // 4))
     weights /= weights.sum()
-    scenarios = dict.fromkeys(task.required, runs // 3) | {task.hardest: runs}
+    milder = [name for name, scenario in task.scenarios.items() if scenario.by_chance or name in task.required]
+    scenarios = dict.fromkeys(milder, runs // 3) | {task.hardest: runs}
     progress = Progress()
 
     for done in range(1, rounds + 1):
@@ -49,7 +51,7 @@ def search(
             fleet.gains = np.repeat(values, each, axis=0).T
             seeds = TRAINING_SEEDS + random.integers(1 << 40, size=each)
             flights = simulator.fly(fleet, task.scenario(scenario).as_monitored(), np.tile(seeds, candidates))
-            weight = 1 if scenario in task.required else 0.6  # what is required comes first
+            weight = 1 if scenario in task.required else NOT_REQUIRED
             cost += weight * _cost(task, flights, fleet.nearest).reshape(candidates, each).mean(axis=1)
 
         steps = tried[np.argsort(cost)[: len(weights)]] - mean
