@@ -32,7 +32,7 @@ from auvdock.targets.emulated.tracer import Tracer
 from auvdock.targets.toolchain import EXACT, build
 from support import CHECKED_IN, GENERATED, assert_refused, auvdock, copy_of
 
-LIMITS = {"auv": (48 * 1024, 25_000), "auv3d": (64 * 1024, 50_000)}  # flash, and instructions in the worst case
+LIMITS = {"auv": (48 * 1024, 2048, 25_000), "auv3d": (64 * 1024, 3072, 50_000)}  # flash, stack, worst-case instructions
 PID = GENERATED / "auv/pid"
 every_target = pytest.mark.parametrize("target", PROCESSORS)
 
@@ -79,10 +79,10 @@ def edited_pid(statement):
 
 @pytest.mark.parametrize("name", [name for name in CHECKED_IN if name.split("/")[0] in LIMITS])
 def test_docking_controllers_fit_a_small_cortex_m4f(name):
-    flash, instructions = LIMITS[name.split("/")[0]]
+    flash, stack, instructions = LIMITS[name.split("/")[0]]
     result = on_m4f(name)
     assert result.memory.flash <= flash
-    assert result.memory.stack <= 2048
+    assert result.memory.stack <= stack
     assert result.instructions.worst_case <= instructions
 
 

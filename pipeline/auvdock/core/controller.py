@@ -15,7 +15,7 @@ from auvdock.core.stages import Block, Network, Stage, State, Table, walk
 from auvdock.core.stages.wiring import scope
 from auvdock.core.task import Task
 
-LAW, MONITOR = "law", "monitor"  # the names of those stages
+LAW, MONITOR, SUPERVISOR = "law", "monitor", "supervisor"  # the names of those stages
 
 
 class Controller(Record):

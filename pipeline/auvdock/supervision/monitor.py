@@ -4,6 +4,7 @@ import math
 
 import casadi as ca
 
+from auvdock.core.controller import SUPERVISOR
 from auvdock.core.formula import Formula, column
 from auvdock.core.signal import names
 from auvdock.core.stages import Block, Layout, Parameters, Scan, Stage, State
@@ -26,7 +27,7 @@ def monitor(task: Task, channels: Channels) -> Block:
         "forecast": _forecast(task, channels),
         "channels": Scan(turns=len(observed), body={"judge": Judge(channels.each).block()}, sliced=sliced),
         "statuses": _statuses(len(observed)),
-        "supervisor": supervisor(task, channels),
+        SUPERVISOR: supervisor(task, channels),
     }
     state = {"track": State(rows=observed, entries=TRACK, next="tracked")}
     reset = None

@@ -45,5 +45,5 @@ def _part_of(functions: list[str]) -> str:
     composed = [match[2] for match in named if match[1] == "run" and match[2] != _ALL_STAGES]
     stages = [match[2] for match in named if match[1] == "stage"]
     layers = [match[0] for stage in stages if (match := re.match(r"\w+_layer\d+", stage))]
-    whole = [name for name in composed if name in (MONITOR, SUPERVISOR)]
+    whole = [name for name in (SUPERVISOR, MONITOR) if name in composed]  # the first is inside the second
     return next(iter(whole + layers + stages + composed[::-1]), _GUARDS)

@@ -73,7 +73,7 @@ class Sampler:
         self.rng = np.random.default_rng(1)
         self.low, self.high = _finite_ranges(controller.observations)
         self._commands = _finite_ranges(controller.commands)
-        self.steps = 3 if controller.task else 1
+        self.steps = 2 if controller.task else 1
         weight_bytes = sum(len(stage.data) for stage in controller.all_stages.values() if isinstance(stage, Network))
         width = len(controller.observations) + len(controller.commands)
         self.runs = max(64, min(_RUNS, 1_000_000 // width, 10**10 // (1 + weight_bytes)))

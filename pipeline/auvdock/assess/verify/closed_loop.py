@@ -9,11 +9,14 @@ import numpy as np
 from auvdock.codegen.plant import plant_files
 from auvdock.codegen.render import render
 from auvdock.core.record import Array, Record
+from auvdock.core.scenario import Scenario
 from auvdock.core.task import Task
 from auvdock.simulation import draws
-from auvdock.simulation.compiled import Compiler, Integrator
+from auvdock.simulation.compiled import Integrator
 from auvdock.simulation.loop import Flights, Simulator
 from auvdock.simulation.outcomes import outcome_names
+from auvdock.simulation.period import Period
+from auvdock.simulation.updates import Kernel
 from auvdock.targets.probes import tolerance
 from auvdock.targets.reference import ReferencePilot
 from auvdock.targets.toolchain import load
@@ -56,6 +59,7 @@ class TwoLoops:
     def __init__(self, reference: ReferencePilot, task: Task) -> None:
         self._reference, self._task = reference, task
         self._c_plant, self._casadi_plant = _c_integrator(task), _casadi_integrator(task)
+        self._simulated_plant = _simulated_integrator(task)
         self.on_c_plant, self._on_casadi = Simulator(task, self._c_plant), Simulator(task, self._casadi_plant)
 
     def judge(self, scenario: str, c: Flights) -> ClosedLoop:
@@ -87,14 +91,8 @@ class TwoLoops:
             diverged=apart.any(axis=(0, 2)).sum(),
             first_divergence=first,
             plant_error=self._step_error(self._c_plant, scenario, reference),
-            simulator_error=self._step_error(self._simulated_plant(scenario), scenario, reference),
+            simulator_error=self._step_error(self._simulated_plant, scenario, reference),
         )
-
-    def _simulated_plant(self, scenario: str) -> Integrator:
-        """The vectorised kernel that training and evaluation fly."""
-        compiled = Compiler(self._task, None)(self._task.scenario(scenario))
-        bind = compiled.substep[compiled.period.substep.index(compiled.period.integrate)]
-        return lambda x, u, param: bind({"x": x, "u": u, "param": param})
 
     def _step_error(self, integrator: Integrator, scenario: str, flights: Flights) -> float:
         """Of one step from each state that was flown through."""
@@ -115,6 +113,13 @@ def _c_integrator(task: Task) -> Integrator:
     sources = {**plant_files(task), "auvdock-harness.c": harness}
     ffi, library = load(sources, "void harness_advance(int64_t, void *, const void *, const void *);")
     return lambda x, u, param: partial(library.harness_advance, x.shape[1], *map(ffi.from_buffer, (x, u, param)))
+
+
+def _simulated_integrator(task: Task) -> Integrator:
+    """The vectorised kernel that training and evaluation fly."""
+    period = Period(task, [Scenario()])
+    kernel = Kernel([period.integrate], period.symbols)
+    return lambda x, u, param: kernel.bind({"x": x, "u": u, "param": param})
 
 
 def _casadi_integrator(task: Task) -> Integrator:
