@@ -108,6 +108,11 @@ def test_a_branch_that_no_input_reaches_is_reported_with_its_line():
     assert len(bundle.sources()["cart_pid.c"].splitlines()) in after.missed_lines
 
 
+def test_a_count_that_wraps_in_a_long_outage_is_caught():
+    counted = "static int16_t gone; gone = obs[0] == obs[0] ? 0 : (int16_t)(gone + 1); status &= gone < 0 ? ~4 : ~0"
+    assert wrong_inputs(verify(wrapped(save(controller(damped), "bundle"), counted))) == {"long outages"}
+
+
 def test_a_reset_without_its_null_check_is_caught():
     result = verify(edit(save(controller(damped), "bundle"), "cmd != 0 && ", ""))
     assert "crashed" in result.failures[0]
@@ -170,11 +175,10 @@ def test_one_per_cent_in_one_corner_of_seven_dimensions_is_caught():
         (r"\(0.0f < phase\[PHASE_ABORTED\]\)", "0", "giving up and after"),
         (r"clamp\(actuators\[i\], cmd_low\[i\], cmd_high\[i\]\)", "safe_cmd[i]", "odd hand-overs"),
         (r"(?s)(void stage_agrees.*?TRACK_SILENCE\] = )0.0f", r"\1track[TRACK_SILENCE]", "scattered losses"),
-        (r"(TRACK_SILENCE\] = silent \? )[^:]*", r"\1(float)(int16_t)((int)track[TRACK_SILENCE] + 1) ", "long outages"),
         (r" \| CART_PID_FAULT\)", ")", "corrupted state"),
         (r"CHANNEL_MOST_AGE\] = 24", "CHANNEL_MOST_AGE] = 2400", "sensor faults"),
     ],
-    ids="sign limit range edge ride-through guard arrival abort hand-over uncleared wrapping fault age".split(),  # noqa: SIM905
+    ids="sign limit range edge ride-through guard arrival abort hand-over uncleared fault age".split(),  # noqa: SIM905
 )
 def test_a_fault_is_caught_by_the_inputs_made_for_it(pattern, replacement, where):
     assert where in wrong_inputs(verify(edit(save(controller(damped), "bundle"), pattern, replacement)))

@@ -13,8 +13,8 @@ Path = tuple[str, ...]
 
 
 class Interpreter:
-    def __init__(self, stages: Mapping[str, Stage], disturb: Callable[[Array], Array]) -> None:
-        self._stages, self._disturb = stages, disturb
+    def __init__(self, stages: Mapping[str, Stage]) -> None:
+        self._stages = stages
         self._networks = {path: _runner(stage) for path, stage in walk(stages) if isinstance(stage, Network)}
 
     def run(self, given: Vectors, state: dict[Path, Array], runs: Array) -> tuple[Vectors, Array]:
@@ -37,9 +37,9 @@ class Interpreter:
             case Scan():
                 return self._scan(stage, path, vectors, runs)
             case Network():
-                return {stage.target: self._networks[path](self._disturb(vectors[stage.source])).astype(float)}
+                return {stage.target: self._networks[path](vectors[stage.source]).astype(float)}
         nothing = np.empty((len(runs), 0))
-        given = {name: self._disturb(vectors[name]) if size else nothing for name, size in reads(stage).items()}
+        given = {name: vectors[name] if size else nothing for name, size in reads(stage).items()}
         match stage:
             case Formula():
                 return stage.evaluate(given or {"nothing": nothing})

@@ -1,7 +1,5 @@
 """How close the C must be to the reference, and the cases that its self-test replays."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from auvdock.codegen.controller import Probe, SelfTest
@@ -11,9 +9,12 @@ from auvdock.core.guard import Status
 from auvdock.core.record import Array
 from auvdock.core.signal import ranges
 from auvdock.targets.reference import ReferencePilot
+from auvdock.targets.rounding import ShakenReferences
 
 TOLERANCE = 1e-4
 _CANDIDATES, _PROBES = 256, 6
+_REPEATS = 5  # a network rounds anew each time, and a tie must not get through by luck
+_ROUNDINGS, _ROUNDING = 4, 2e-6  # a probe must keep its answer when every result is off by this share
 
 
 def tolerance(controller: Controller, cmd: Array) -> Array:
@@ -25,30 +26,24 @@ def tolerance(controller: Controller, cmd: Array) -> Array:
     return TOLERANCE * np.where(np.isfinite(high - low), (high - low) / 2, size)
 
 
-def jitter(rng: np.random.Generator, share: float) -> Callable[[Array], Array]:
-    """A `disturb` for the reference: noise of `share` of each number. Whole numbers are indices, and stay."""
-    return lambda vector: vector * (1 + share * rng.uniform(-1, 1, vector.shape) * (vector != np.rint(vector)))
-
-
 def make_selftest(controller: Controller) -> SelfTest:
     """A few short runs whose commands differ as much as possible, and none of which is near a tie."""
     rng = np.random.default_rng(0)
     steps = 2 if controller.task else 1
     last = _typical(rng, *ranges(controller.commands), (_CANDIDATES,))
     obs = _typical(rng, *ranges(controller.observations), (steps, _CANDIDATES))
-    pilot = ReferencePilot(controller)
 
-    def answers() -> tuple[Array, Array]:
+    def answers(pilot: ReferencePilot) -> tuple[Array, Array]:
         pilot.reset(last)
         cmd, status = zip(*(pilot.step(now) for now in obs), strict=True)
         return np.array(cmd), np.array(status)
 
-    cmd, status = answers()
+    cmd, status = answers(ReferencePilot(controller))
     allowed = tolerance(controller, cmd)
     steady = (status & Status.FAULT == 0).all(axis=0)
-    pilot.disturb = jitter(rng, 1e-5)
-    for _ in range(8):
-        shaken, shaken_status = answers()
+    references = ShakenReferences(controller, _ROUNDING)
+    for pilot in [references[number] for number in range(_ROUNDINGS)] * _REPEATS:
+        shaken, shaken_status = answers(pilot)
         steady &= ((np.abs(shaken - cmd) <= 10 * allowed).all(axis=2) & (shaken_status == status)).all(axis=0)
     if not steady.any():
         raise BadInput(f"{controller.name} gives no finite, repeatable command for ordinary observations")

@@ -1,7 +1,5 @@
 """A controller in Python, sharing nothing with the generator: CasADi in double precision, NumPy and onnxruntime."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from auvdock.core.controller import Controller
@@ -12,17 +10,12 @@ from auvdock.targets.interpreter import Interpreter, Vectors, finite_rows
 
 
 class ReferencePilot:
-    """`last` and `state` are all that it keeps, one row a run.
-
-    `disturb`, if set, is applied to every vector on its way into a stage that computes. That shows whether a decision
-    is so close to a tie that rounding may tip it.
-    """
+    """`last` and `state` are all that it keeps, one row a run."""
 
     def __init__(self, controller: Controller) -> None:
         self.controller = controller
         self.guard = Guard.of(controller)
-        self.disturb: Callable[[Array], Array] = lambda vector: vector
-        self._interpreter = Interpreter(controller.stages, lambda vector: self.disturb(vector))
+        self._interpreter = Interpreter(controller.stages)
         self.reset(np.empty((0, len(controller.commands))))
 
     def reset(self, cmd: Array) -> None:

@@ -5,12 +5,12 @@ from itertools import count
 import numpy as np
 
 from auvdock.assess.verify.cases import Cases
-from auvdock.assess.verify.rounding import ShakenReferences
 from auvdock.core.controller import Controller
 from auvdock.core.record import Array, Record
 from auvdock.core.signal import ranges
 from auvdock.targets.probes import tolerance
 from auvdock.targets.reference import ReferencePilot
+from auvdock.targets.rounding import ShakenReferences
 
 TRIES = 40  # ways of rounding that must all miss the C's answer before it is called wrong
 FEW_TRIES = 4  # after these, tries are spent on the earliest difference alone

@@ -11,7 +11,6 @@ from auvdock.assess.verify.closed_loop import PLANT_TOLERANCE, ClosedLoop, TwoLo
 from auvdock.assess.verify.comparison import FEW_TRIES, TRIES, Comparison, Deviation, compare
 from auvdock.assess.verify.coverage import Branches, branch_coverage
 from auvdock.assess.verify.faults import fault_cases
-from auvdock.assess.verify.rounding import ShakenReferences
 from auvdock.assess.verify.tables import table_cases
 from auvdock.bundle import Bundle
 from auvdock.codegen.render import identifiers, render
@@ -21,6 +20,7 @@ from auvdock.core.task import Task
 from auvdock.targets import toolchain
 from auvdock.targets.pilot import Pilot
 from auvdock.targets.reference import ReferencePilot
+from auvdock.targets.rounding import ShakenReferences
 
 _PLANT_STEPS = 100_000  # in one scenario's closed loop, if every run lasted until its time-out
 _EMULATED_STEPS = 256  # of each set of inputs, about

@@ -24,17 +24,17 @@ _INEXACT_OPERATORS = frozenset(
 class ShakenReferences:
     """Each number rounds in its own way. In formulas, an odd one errs opposite to the one before."""
 
-    def __init__(self, controller: Controller) -> None:
-        self._controller = controller
+    def __init__(self, controller: Controller, share: float = SHARE) -> None:
+        self._controller, self._share = controller, share
         self._formulas: dict[int, Formula] = {}  # by the original's identity, since they are slow to build
 
     def __getitem__(self, number: int) -> ReferencePilot:
         rng = np.random.default_rng(number // 2)
-        share = -SHARE if number % 2 else SHARE
+        share = -self._share if number % 2 else self._share
 
         def shaken(stage: Stage) -> Stage:
             if isinstance(stage, Network):
-                return stage.but(data=_shaken_network(stage.data, number))
+                return stage.but(data=_shaken_network(stage.data, number, self._share))
             if not isinstance(stage, Formula):
                 return stage
             if id(stage) not in self._formulas:
@@ -69,7 +69,7 @@ def _with_factors(formula: Formula) -> Formula:
     return Formula(inputs=formula.inputs | {_FACTORS: max(1, factors)}, nodes=tuple(nodes), outputs=outputs)
 
 
-def _shaken_network(data: bytes, number: int) -> bytes:
+def _shaken_network(data: bytes, number: int, share: float) -> bytes:
     import onnx  # slow to import
 
     model = onnx.load_model_from_string(data)
@@ -79,7 +79,7 @@ def _shaken_network(data: bytes, number: int) -> bytes:
         if node.op_type in _INEXACT_OPERATORS:
             result = node.output[0]
             node.output[0], factor = f"{result} before rounding", f"{result} rounding"
-            spread: dict[str, Any] = {"low": 1 - SHARE, "high": 1 + SHARE, "seed": float(number * 10_007 + len(nodes))}
+            spread: dict[str, Any] = {"low": 1 - share, "high": 1 + share, "seed": float(number * 10_007 + len(nodes))}
             nodes.append(onnx.helper.make_node("RandomUniformLike", [node.output[0]], [factor], **spread))
             nodes.append(onnx.helper.make_node("Mul", [node.output[0], factor], [result]))
     model.graph.ClearField("node")
