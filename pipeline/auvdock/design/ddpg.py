@@ -30,14 +30,14 @@ OUTPUT_DECAY, _LARGE_OUTPUT, _LARGE_OUTPUT_COST = 0.01, 2, 0.006
 
 
 class Settings(LearnerSettings):
-    steps: Steps = 8_000_000
+    steps: Steps = 12_000_000
     updates: Updates = 1
     lookahead: Lookahead = 6
     polyak: Share = 0.05
     rate: Share = 8e-3
     actor_every: PositiveInt = 2  # updates of the critic
     actor_share: Positive = 0.3  # of the critic's learning rate
-    noise: float = Field(default=0.3, ge=0, le=2)  # of exploration: a standard deviation, in half-ranges
+    noise: float = Field(default=0.4, ge=0, le=2)  # of exploration: a standard deviation, in half-ranges
     noise_steps: Positive = 1e7  # in which it falls by a factor e
     noise_memory: float = Field(default=0.7, ge=0, lt=1)  # its correlation from one period to the next
     refinement_rate: Share = 0.008

@@ -41,7 +41,7 @@ class Settings(LearnerSettings):
     rate: Share = 3e-3
     changes: tuple[Positive, ...] | None = None  # the step of each command; by default the problem's
     first_exploration: float = Field(default=0.5, ge=0, le=1)  # ε, the probability of a random action
-    last_exploration: float = Field(default=0.25, ge=0, le=1)
+    last_exploration: float = Field(default=0.22, ge=0, le=1)
     exploration_steps: Positive | None = None  # in which it falls by a factor e; by default a tenth of `steps`
     refinement_rate: Share = 0.003
     caution: Positive = 4

@@ -21,7 +21,7 @@ TIME_OUT = 50  # in the unit of costs, which for the paper's task is thus a seco
 class Reward:
     """Of order one: progress towards the goal, less time and chatter, and a bonus at contact."""
 
-    time: float = 8  # lost over a whole time-out
+    time: float = 5  # lost over a whole time-out
     chatter: float = 0.02  # lost when a command changes by its largest size
     failure: float = 3  # lost by leaving the bounds
     softness: float = 5  # won by a soft dock

@@ -15,6 +15,7 @@ from auvdock.design.learning.settings import LearnerSettings
 _RUNS = 64  # in a batch
 _REPLAYED, _KEPT, _POOL = 24, 1, 1024  # hard runs flown again in a batch, kept from it, and kept in all
 _NOISE_KEPT = 0.8  # a replayed run's noise is correlated with that which made it hard; at 1 it is learned by heart
+_NOISE_MARGIN = 1.3  # on the sensors' noise, which makes its rare effects common enough to learn from
 _STEPS_A_ROUND, _WARM_UP_STEPS = 10, 3
 _POLYAK = 0.2
 _HORIZON_QUANTILE, _HORIZON_MARGIN = 0.8, 1.35  # the horizon follows the length of most runs, with a margin
@@ -84,6 +85,7 @@ class Apg:
         starts, replayed = self._model.reset(self._mixture, rng, _RUNS), rng.integers(_POOL, size=_REPLAYED)
         for part, hard in zip(starts, self.hard_starts, strict=True):
             part[:, :_REPLAYED] = hard[:, replayed]
-        noise = rng.standard_normal(out=self.noise[:horizon])[..., :_REPLAYED]
+        self.noise[:horizon] = rng.normal(scale=_NOISE_MARGIN, size=self.noise[:horizon].shape)
+        noise = self.noise[:horizon, :, :_REPLAYED]
         noise[:] = _NOISE_KEPT * self.hard_noise[:horizon, :, replayed] + math.sqrt(1 - _NOISE_KEPT**2) * noise
         return starts
