@@ -32,7 +32,7 @@ def flown(controller, scenario=None):
     ("kind", "changes", "method"),
     [
         ("ddpg", {"steps": 300_000}, "ddpg"),
-        ("dqn", {"steps": 400_000}, "dqn"),
+        ("dqn", {"steps": 600_000, "polyak": 0.02}, "dqn"),
         ("apg", {"refinements": 200}, "apg, started from ddpg"),
     ],
 )
@@ -69,16 +69,20 @@ def test_apg_needs_no_other_learner_where_the_way_is_direct():
 
 
 def test_a_hint_changes_what_is_learned():
-    def speed(kind, changes, *hints):
-        return np.median(flown(design(replace(CART, hints=hints), kind, changes=changes)).final[:, 1])
+    def final(kind, changes, *hints):
+        return np.median(flown(design(replace(CART, hints=hints), kind, changes=changes)).final, axis=0)
+
+    class Backwards(Reward):
+        def of(self, task, step):
+            return step.before["position"] - step.after["position"]
 
     class Gentle(Costs):
         def terminal(self, task, step, caution):
             return super().terminal(task, step, caution) + 200 * step.after["speed"] ** 2
 
     short = {"start": "random", "refinements": 200}
-    assert speed("apg", short, Gentle()) < 0.6 * speed("apg", short)
-    assert speed("ddpg", {"steps": 60_000}, Reward(softness=0, margin=0, time=30)) > 0.5
+    assert final("apg", short, Gentle())[1] < 0.6 * final("apg", short)[1]
+    assert final("ddpg", {"steps": 40_000}, Backwards())[0] < -3 < -1 < final("ddpg", {"steps": 40_000})[0]
 
 
 @pytest.mark.parametrize("kind", ["dqn", "ddpg"])
@@ -95,7 +99,7 @@ def test_the_order_of_a_goals_keys_changes_nothing(kind):
     task = pendulum()
     turned = task.but(goal=Goal(spans=dict(reversed(task.goal.spans.items()))))
     first, second = (design(Problem(each), kind, changes=SHORT | {"steps": 5000}) for each in (task, turned))
-    assert first.stages["network"].data == second.stages["network"].data
+    assert first.all_stages["network"].data == second.all_stages["network"].data
 
 
 def test_training_copes_with_faulty_sensors():
@@ -137,9 +141,9 @@ def test_the_paper_preset_has_the_printed_reward():
 
 @pytest.mark.parametrize(("kind", "inputs"), [("dqn", 9), ("ddpg", 7)])
 def test_the_paper_preset_makes_a_bundle_with_the_papers_inputs(kind, inputs):
-    saved = bundle.save(design(AUV, kind, preset="paper", changes={"steps": 600}), "out")
-    assert (saved.controller.vectors["features"], saved.controller.memory) == (inputs, ())
-    assert saved.pilot().selftest()
+    controller = design(AUV, kind, preset="paper", changes={"steps": 600})
+    assert {name: len(root) for name, root in controller.all_stages["features"].outputs.items()} == {"features": inputs}
+    assert bundle.save(controller, "out").pilot().selftest()
     with pytest.raises(BadInput, match="no published training recipe"):
         design(built_in("dc_motor"), kind, preset="paper")
 
@@ -164,4 +168,4 @@ def test_an_interrupted_training_resumes_to_the_same_bundle(kind, monkeypatch, c
     with caplog.at_level("INFO"):
         resumed = design(AUV, kind, seed=3, changes=SHORT)
     assert "resuming an interrupted training, 75% done" in caplog.text
-    assert (resumed.stages["network"].data, resumed.origin) == (whole.stages["network"].data, whole.origin)
+    assert (resumed.all_stages["network"].data, resumed.origin) == (whole.all_stages["network"].data, whole.origin)
