@@ -33,7 +33,7 @@ SEEDS = range(100, 110)  # the peers' settings below, and ours, were chosen on o
 VALIDATION_RUNS = 2000
 TIME_LIMIT = 60  # processor seconds, after which a learner is given that time
 STEPS_BETWEEN_VALIDATIONS = 8192  # as for ours
-# The best of fifteen trials over DDPG, TD3 and SAC, learning rates, updates, returns, noise and runs.
+# The best of about twenty trials over DDPG, TD3 and SAC, learning rates, updates, returns, noise and runs.
 TUNED = {
     "SBX": (sbx.DDPG, {"learning_rate": 1e-3, "qf_learning_rate": 4e-3}),
     "Stable-Baselines3": (stable_baselines3.TD3, {"learning_rate": 2e-3, "n_steps": 8}),
