@@ -23,10 +23,13 @@ def simulator(problem):
     return Simulator(load(GENERATED / problem / "pid").task)
 
 
-def flown(name, seeds=SEEDS, options=None, **changes):
+def flown(name, seeds=SEEDS, options=None, spoil=lambda obs: obs, **changes):
+    """`spoil` does to the readings what no scenario can."""
     flying = simulator(name.split("/")[0])
     scenario = flying.task.scenario("rough").but(**changes)
-    return flying.fly(load(GENERATED / name).pilot(), scenario, seeds, **options or {"record": True})
+    pilot = load(GENERATED / name).pilot()
+    step, pilot.step = pilot.step, lambda obs, runs: step(spoil(obs), runs)
+    return flying.fly(pilot, scenario, seeds, **options or {"record": True})
 
 
 def raised(flights, status):
@@ -62,10 +65,11 @@ def test_a_controller_that_cannot_dock_gives_up_and_stays_near_the_docks_depth(n
         Fault(kind="zero", at=(0, 14)),
         Fault(kind="zero", at=(0, 14), lasts=60),
         Fault(kind="zero", observations=["x_r", "z_r"], at=(0, 14), lasts=60),
+        Fault(kind="zero", observations=["x_r", "z_r", "theta_r", "x_dot", "z_dot"], at=0, lasts=(0, 10)),
         Fault(kind="outlier", observations=["x_r"], chance=0.1, size=(-20, 0)),
         Fault(kind="freeze", at=(0, 14), lasts=60),
     ],
-    ids=["a zero frame", "zeros for good", "zero positions for good", "outliers", "frozen"],
+    ids=["a zero frame", "zeros for good", "zero positions for good", "navigation starts late", "outliers", "frozen"],
 )
 def test_no_bad_reading_is_an_arrival(name, fault):
     flights = flown(name, SEEDS[:200], faults={"fault": fault})
@@ -74,11 +78,14 @@ def test_no_bad_reading_is_an_arrival(name, fault):
 
 
 @pytest.mark.parametrize("name", VEHICLES)
-@pytest.mark.parametrize("frozen", [(), ["x_r"], ["z_r"], ["x_dot"], ["n"]], ids=str)
-def test_a_frozen_feed_is_suspect_at_once_and_then_lost(name, frozen):
+@pytest.mark.parametrize(
+    ("frozen", "lost"), [((), 1), (["x_r"], 1), (["z_r"], 0.6), (["x_dot"], 0.6), (["n"], 0.6)], ids=str
+)
+def test_a_frozen_feed_is_suspect_at_once_and_then_lost(name, frozen, lost):
+    """One channel alone may pass for a coarse sensor at rest, for as long as the others agree with that."""
     flights = flown(name, SEEDS[:100], faults={"fault": Fault(kind="freeze", observations=frozen, at=3, lasts=60)})
-    assert raised(flights, Status.SUSPECT)[16].all() and raised(flights, Status.SIGNAL_LOST)[22].all()
-    assert (flights.history.cmd[22] == 0).all()
+    assert raised(flights, Status.SUSPECT)[16].all() and raised(flights, Status.SIGNAL_LOST)[22].mean() >= lost
+    assert (flights.history.cmd[raised(flights, Status.SIGNAL_LOST)] == 0).all()
 
 
 @pytest.mark.parametrize("name", BEST)
@@ -91,11 +98,8 @@ def test_one_bad_frame_costs_next_to_no_docks(name, fault):
 
 @pytest.mark.parametrize("name", BEST)
 def test_angles_from_zero_to_a_whole_turn_fly_the_same(name):
-    bundle, flying = load(GENERATED / name), simulator(name.split("/")[0])
-    is_angle, pilot = np.array([signal.unit == "rad" for signal in bundle.task.observations]), bundle.pilot()
-    step = pilot.step
-    pilot.step = lambda obs, runs: step(np.where(is_angle, obs % (2 * np.pi), obs), runs)
-    flights = flying.fly(pilot, "rough", SEEDS, record=True)
+    is_angle = [signal.unit == "rad" for signal in load(GENERATED / name).task.observations]
+    flights = flown(name, spoil=lambda obs: np.where(is_angle, obs % (2 * np.pi), obs))
     assert flights.soft.mean() >= 0.99 and not raised(flights, Status.OUT_OF_RANGE).any()
 
 
@@ -130,3 +134,27 @@ def test_with_clean_sensors_the_monitor_costs_no_docks(name):
     controller = load(GENERATED / name).controller
     bare = ReferencePilot(controller.but(stages={"law": controller.stages["modes"].cases["law"]}))
     assert flown(name).soft.sum() >= simulator(name.split("/")[0]).fly(bare, "rough", SEEDS).soft.sum() - 1
+
+
+def jittered(obs):
+    """As a stale fix is, once it has been moved by a lever arm at the present attitude."""
+    return obs + np.random.default_rng(obs.view(np.uint32).sum()).normal(0, 0.001, obs.shape) * (np.arange(7) < 2)
+
+
+def test_a_fix_is_stale_even_if_its_last_digits_jitter():
+    frozen = flown(
+        "auv/apg", spoil=jittered, faults={"fix": Fault(kind="freeze", observations=["x_r", "z_r"], at=2, lasts=60)}
+    )
+    assert raised(frozen, Status.SIGNAL_LOST)[25:35].all() and not raised(frozen, Status.ARRIVED).any()
+    assert flown("auv/apg", spoil=jittered, rate={"x_r": 1, "z_r": 1}).soft.mean() >= 0.97
+
+
+def test_one_wild_fix_that_is_held_does_not_end_the_run():
+    wild = Fault(kind="outlier", observations=["z_r"], at=0, size=7)
+    assert not raised(flown("auv/apg", rate={"x_r": 1, "z_r": 1}, faults={"first": wild}), Status.ABORTED)[:15].any()
+
+
+def test_quiet_sensors_that_count_in_steps_are_seldom_lost():
+    steps = np.array([0.01, 0.01, 0.002, 0.01, 0.01, 0.001, 1])
+    flights = flown("auv/apg", spoil=lambda obs: np.round(obs / steps) * steps, noise={})
+    assert raised(flights, Status.SIGNAL_LOST).any(axis=0).mean() < 0.03

@@ -88,7 +88,7 @@ def test_products_and_solutions(seed):
 
 def test_each_mode_has_its_own_state_which_stands_still_while_another_runs():
     choose = formula(lambda obs: {"mode": ca.if_else(obs[0] < -1, 0, ca.if_else(obs[0] < 1, 1, 2))}, obs=2)
-    cases = {"first": summing(2), "idle": formula(lambda obs: {"cmd": -obs[0]}, obs=2), "second": summing(-3)}
+    cases = {"first": summing(2), "idle": formula(lambda obs: {"cmd": -obs[0]}, obs=2), "default": summing(-3)}
     made = controller({"choose": choose, "modes": Switch(mode="mode", cases=cases)}, 2, 1)
     obs = np.random.default_rng(0).uniform(-3, 3, (12, 30, 2))
     low, high = obs[..., 0] < -1, obs[..., 0] >= 1
@@ -152,6 +152,7 @@ COPY = formula(lambda obs: {"cmd": obs[0]}, obs=2)
     [
         ({"a": formula(lambda later: {"cmd": later}, later=1)}, "reads 1 values of later"),
         ({"a": formula(lambda obs: {"cmd": obs[0]}, obs=3)}, "reads 3 values of obs, but 2"),
+        ({"a": formula(lambda obs: {"int": obs[0]}, obs=2), "b": COPY}, "cannot be called int"),
         ({"a": COPY, "b": COPY}, "cmd is already written"),
         ({"a": Block(stages={"b": COPY}, results=["other"])}, "do not write other"),
         ({"a": Block(stages={"b": COPY}, results=["cmd"], state={"s": State(entries=["x"], next="n")})}, "values of n"),

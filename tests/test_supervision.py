@@ -7,7 +7,7 @@ import casadi as ca
 import numpy as np
 import pytest
 
-from auvdock import Actuator, Goal, Plant, Scenario, Signal, Task
+from auvdock import Actuator, Controller, Formula, Goal, Plant, Scenario, Signal, Task, evaluate
 from auvdock.bundle import load, save
 from auvdock.core.guard import Status
 from auvdock.core.signal import ranges
@@ -110,11 +110,11 @@ def test_a_coarse_sensor_at_rest_is_not_frozen(play):
     assert 1000 * cmd == pytest.approx(obs[:, 0], abs=0.03) and not (status & Status.SIGNAL_LOST).any()
 
 
-def test_a_jump_wins_at_its_fourth_reading_but_is_no_arrival_for_a_while(play):
+def test_a_lasting_jump_wins_but_is_no_arrival_for_a_while(play):
     obs = coasting(50, speed=0)
     obs[10:, 0] += 3.5  # the middle of the goal
     cmd, status = play(obs)
-    assert 1000 * cmd[9:15] == pytest.approx([-3.5] * 4 + [0] * 2, abs=0.02)
+    assert 1000 * cmd[[9, 10, 11, 12, 15, 16]] == pytest.approx([-3.5] * 4 + [0] * 2, abs=0.02)
     assert not (status[:33] & Status.ARRIVED).any() and status[-1] == Status.ARRIVED
 
 
@@ -194,3 +194,30 @@ def test_the_integrator_of_a_saturated_plane_does_not_wind_up():
         recoveries.append(pilot.step(on_course)[0][0, 1])
     assert abs(recoveries[0]) < most / 2
     assert recoveries[1] == pytest.approx(recoveries[0], abs=most / 100)
+
+
+def tank(noise):
+    """Nothing but the command says how its one observation should move."""
+    level, flow = Signal(name="level", low=-2, high=2), Actuator(name="flow", low=-1, high=1)
+    plant = Plant.define([level], [flow], lambda x, u, p: [u["flow"]], step=0.05)
+    scenarios = {"any": Scenario(start={"level": (-1.5, 1.5)}, noise={"level": noise})}
+    task = Task.define(
+        "tank", plant, period=0.1, timeout=8, goal=Goal(spans={"level": (0.4, 0.6)}), scenarios=scenarios
+    )
+    obs = ca.SX.sym("obs")
+    return save(
+        Controller.for_task(task, "pid", {"law": Formula.trace({"obs": obs}, {"cmd": 6 * (0.5 - obs)})}), "tank"
+    )
+
+
+def test_a_reading_that_ignores_the_command_is_lost():
+    pilot = tank(noise=0).pilot()
+    pilot.reset(np.zeros((1, 1)))
+    statuses = [pilot.step(np.array([[-1.0]]))[1][0] for _ in range(60)]
+    assert statuses[2] == Status.SUSPECT and set(statuses[20:]) == {Status.SUSPECT | Status.SIGNAL_LOST}
+
+
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_a_plant_with_no_rates_to_read_docks_and_arrives_when_held(noise):
+    result = evaluate(tank(noise), runs=1000)
+    assert result.soft.value >= 0.99 and result.arrivals.missed.value <= 0.005

@@ -238,7 +238,7 @@ def close_call(seed):
     """The first two values differ by little more than rounding, whatever the input."""
     weights = layers(seed, [4, 24, 3])
     weights[1][0][1] = weights[1][0][0] * (1 + np.random.default_rng(seed).normal(0, 1e-4, 24))
-    weights[1][1][:] = [5, 5, 4]
+    weights[1][1][:] = [5, 5, 4.6]  # the third wins now and then, which gives the self-test something to replay
     return weights
 
 

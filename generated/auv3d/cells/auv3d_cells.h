@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_CELLS_FINGERPRINT "2b6c72501d8e6d67" /* of the saved controller */
+#define AUV3D_CELLS_FINGERPRINT "a385b05911d5abf6" /* of the saved controller */
 #define AUV3D_CELLS_PERIOD_S 0.2f /* seconds between two calls of auv3d_cells_step */
 
 #define AUV3D_CELLS_N_OBS 13

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define CAR_ON_HILL_CELLS_FINGERPRINT "2d3f1bf008d1c480" /* of the saved controller */
+#define CAR_ON_HILL_CELLS_FINGERPRINT "6d766a51c006739f" /* of the saved controller */
 #define CAR_ON_HILL_CELLS_PERIOD_S 0.005f /* seconds between two calls of car_on_hill_cells_step */
 
 #define CAR_ON_HILL_CELLS_N_OBS 2

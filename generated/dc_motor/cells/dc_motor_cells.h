@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define DC_MOTOR_CELLS_FINGERPRINT "c3617a3c92e39281" /* of the saved controller */
+#define DC_MOTOR_CELLS_FINGERPRINT "ff59081f9435dd6a" /* of the saved controller */
 #define DC_MOTOR_CELLS_PERIOD_S 0.005f /* seconds between two calls of dc_motor_cells_step */
 
 #define DC_MOTOR_CELLS_N_OBS 2

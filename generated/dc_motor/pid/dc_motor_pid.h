@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define DC_MOTOR_PID_FINGERPRINT "cd2d5ddfaf938e4f" /* of the saved controller */
+#define DC_MOTOR_PID_FINGERPRINT "808920a733ef7887" /* of the saved controller */
 #define DC_MOTOR_PID_PERIOD_S 0.005f /* seconds between two calls of dc_motor_pid_step */
 
 #define DC_MOTOR_PID_N_OBS 2

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from auvdock.core.formula import Formula
+from auvdock.core.stages.wiring import C_KEYWORDS
 
 CONDITIONS = {"lt", "le", "eq", "ne", "and", "or", "not"}
 _OPERATORS = CONDITIONS | {"input", "const", "add", "sub", "mul", "div", "neg", "select"}
 _LONGEST_IN_PLACE = 9  # operands in one statement
-_RESERVED_IN_C = """alignas alignof asm auto bool break case char const constexpr continue default do double else enum
-    extern false float for goto if inline int linux long nullptr register restrict return short signed sizeof static
-    static_assert struct switch thread_local true typedef typeof union unix unsigned void volatile while"""
 
 
 @dataclass(frozen=True)
@@ -81,6 +79,6 @@ def statements(formula: Formula) -> Statements:
 
 def _term_names(formula: Formula) -> dict[int, str]:
     """By node, the author's names that a C variable can have. The other terms go unnamed."""
-    taken = {*_RESERVED_IN_C.split(), *formula.inputs, *formula.outputs}
+    taken = {*C_KEYWORDS, *formula.inputs, *formula.outputs}
     usable = re.compile("(?!math_)[a-z][a-z_]*")
     return {at: name for name, at in formula.terms.items() if usable.fullmatch(name) and name not in taken}

@@ -11,7 +11,7 @@ from auvdock.core.controller import LAW, Controller
 from auvdock.core.formula import Formula
 from auvdock.core.signal import names
 from auvdock.core.stages import Block, Layout, Network, Scan, Stage, Switch, Table, children, reads, walk, writes
-from auvdock.core.stages.wiring import Sizes, scope, turn_sizes
+from auvdock.core.stages.wiring import C_KEYWORDS, Sizes, scope, turn_sizes
 
 Path = tuple[str, ...]
 Layouts = dict[str, Layout]
@@ -130,5 +130,5 @@ def function_words(stages: Mapping[str, Stage]) -> dict[Path, str]:
     words: dict[Path, str] = {}
     for path in sorted((path for path, _ in walk(stages)), key=lambda path: LAW not in path):
         options = (path[-1] + (f"_{number}" if number > 1 else "") for number in range(1, len(words) + 4))
-        words[path] = next(word for word in options if word not in (*words.values(), "stages", "last"))
+        words[path] = next(word for word in options if word not in (*words.values(), "stages", "last", *C_KEYWORDS))
     return words

@@ -1,7 +1,8 @@
 """What the monitor knows of each reading: how it moves in a period, and by how much more it can."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +16,8 @@ GATE = 6  # standard deviations
 UNCHANGED = 1e-6  # of its range: a smaller change is a value settling in single precision
 _MARGIN = 1.5  # on the largest error in the trials
 _FASTEST = 3  # times the largest change in the trials
+_UNSTATED_LOAD = 0.2  # the share of its largest change that may go into holding a channel still
+_SELDOM = 0.001  # of the samples
 _KINEMATIC = 0.1  # the share of a channel's motion that the others may leave unexplained, if it is their integral
 _MOST_TERMS = {"kinematic": 3, "dynamic": 5}
 _FEWEST_SAMPLES = 200
@@ -26,14 +29,16 @@ class Channel:
 
     signal: Signal
     is_angle: bool
-    terms: list[Term]  # their sum is its change in a period
-    kinematic: bool  # the integral of other channels, as a position is
-    most_change: float  # that a forecast may give, since terms fitted in range can say anything outside it
-    model_error: float  # the most that its true change differs from the terms'
-    forecast_noise: float  # the standard deviation that noise adds to the terms
-    noise: float  # its own standard deviation
+    noise: float  # its standard deviation
     patience: int  # periods without news before its signal is lost
-    can_stop_dead: bool  # from one period to the next, as at an end stop; or it may have no noise to show otherwise
+    leads_to_goal: bool  # it is the approach, and noisy, so a zero that never changed must not pass for arrival
+    model_error: float  # the most that its true change differs from the forecast
+    rest_error: float  # the most that the forecast gives while it is at rest
+    terms: Sequence[Term] = ()  # their sum is the forecast of its change in a period
+    kinematic: bool = False  # the integral of other channels, as a position is
+    most_change: float = 0  # that a forecast may give, since terms fitted in range can say anything outside it
+    forecast_noise: float = 0  # the standard deviation that noise adds to the forecast
+    can_stop_dead: bool = True  # from one period to the next, as at an end stop; or it has no noise to show otherwise
 
     @property
     def walk(self) -> float:
@@ -69,8 +74,10 @@ def _channel(task: Task, at: int, fitted: Samples, pooled: Samples, noise: Array
     span, slowest = signal.high - signal.low, min(s.rate.get(signal.name, math.inf) for s in task.scenarios.values())
     between_samples = max(0, math.ceil(1 / (slowest * task.period) - 1e-9) - 1)
     patience = min(math.floor(task.ride_through / task.period + 1e-9) + between_samples, task.most_periods)
+    leads_to_goal = bool(noise[at]) and signal.name == task.goal.approach
+    unknown = Channel(signal, signal.angle, noise[at], patience, leads_to_goal, model_error=span, rest_error=span)
     if len(pooled.now) < _FEWEST_SAMPLES:  # its runs end at once, so nothing is known to be impossible
-        return Channel(signal, signal.angle, [], False, 0.0, span, 0.0, noise[at], patience, can_stop_dead=True)
+        return unknown
 
     jumps = pooled.after[:, at] - pooled.now[:, at]
     wraps = np.abs(_wrapped(jumps)).max() < 0.25 * np.abs(jumps).max() and np.ptp(pooled.now[:, at]) < 1.001 * math.tau
@@ -86,14 +93,25 @@ def _channel(task: Task, at: int, fitted: Samples, pooled: Samples, noise: Array
     shaken[: len(noise)] += noise[:, None] * np.random.default_rng(0).standard_normal((len(noise), inputs.shape[1]))
     forecast_noise = float(np.std(_sum(terms, shaken) - expected))
     if kinematic:
-        error = np.abs(all_moved - extrapolated(expected, _sum(terms, pooled.before.T))).max()
-    else:  # a load or a delay that no scenario has must not make a true reading implausible
-        error = max(np.abs(all_moved - expected).max(), np.abs(all_moved).max())
+        expected = extrapolated(expected, _sum(terms, pooled.before.T))
+    error, largest = _MARGIN * np.abs(all_moved - expected).max() + UNCHANGED * span, np.abs(all_moved).max()
     was_moving = np.abs(pooled.now[:, at] - pooled.before[:, at]) > UNCHANGED * span
-    can_stop_dead = not noise[at] or bool((was_moving & (jumps == 0)).mean() > 0.001)
-    error, forecast_noise = (float(f"{value:.2g}") for value in (_MARGIN * error + UNCHANGED * span, forecast_noise))
-    most = min(float(f"{_FASTEST * np.abs(all_moved).max():.2g}"), math.pi if is_angle else math.inf)
-    return Channel(signal, is_angle, terms, kinematic, most, error, forecast_noise, noise[at], patience, can_stop_dead)
+    return replace(
+        unknown,
+        is_angle=is_angle,
+        # A load or a delay that no scenario has must not make a true reading implausible.
+        model_error=_rounded(error if kinematic else max(error, _MARGIN * largest)),
+        rest_error=_rounded(error if kinematic else max(error, _UNSTATED_LOAD * largest)),
+        terms=terms,
+        kinematic=kinematic,
+        most_change=min(_rounded(_FASTEST * largest), math.pi if is_angle else math.inf),
+        forecast_noise=_rounded(forecast_noise),
+        can_stop_dead=not noise[at] or bool((was_moving & (jumps == 0)).mean() > _SELDOM),
+    )
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.2g}")
 
 
 def extrapolated(now: Array, before: Array) -> Array:
@@ -122,7 +140,7 @@ def _may_be_blank(task: Task, samples: Samples) -> bool:
     return starts_there or not samples.before.any(axis=1).all() or len(task.observations) == 1
 
 
-def _sum(terms: list[Term], inputs: Array) -> Array:
+def _sum(terms: Sequence[Term], inputs: Array) -> Array:
     return sum((term.of(inputs) for term in terms), np.zeros(inputs.shape[1]))
 
 

@@ -11,9 +11,10 @@ from auvdock.supervision.channels import GATE, Channel, extrapolated
 from auvdock.supervision.symbols import at_most, entries, every, first_of, no, some, within
 from auvdock.supervision.track import (
     FORECAST,
-    FROZEN,
     FULL_SUPPORT,
     LIVELY,
+    MOST_JUMPS,
+    NOISY,
     SOMETIMES_REPEATS,
     STANDING,
     TRACK,
@@ -22,6 +23,7 @@ from auvdock.supervision.track import (
 
 _PREDICTION = ("value", "variance", "surprise", "slack", "step", "probation")
 _EVENTS = ("agrees", "disagrees", "repeats", "missing")
+_REPEATS_SUPPORT = 2.5  # of a reading that is repeated for as long as the channel may be silent
 _RATE_ERROR = 0.5  # the share by which a forecast may be off, for jitter and latency that no scenario has
 
 
@@ -61,29 +63,26 @@ class Judge:
         n.slack = channel.tolerance + _RATE_ERROR * ca.fabs(n.change)
         n.step = ca.fabs(self.raw - track.previous)
         n.probation = track.probation - (track.probation > 0)
-        n.plausible = every(
-            track.support > 0, track.age < channel.most_age, self._in_gate(n.surprise, n.slack, n.variance)
-        )
-        n.news = some(n.step > 0, track.has_previous <= 0)
+        n.stuck = every(track.times_seen > 0, n.step <= channel.jitter)  # as a stale value is after some arithmetic
+        n.repeated = every(n.stuck, some(n.step <= 0, track.activity < 0) if self._may_be_lively else n.step <= 0)
+        n.doubt = ca.if_else(n.repeated, channel.walk_variance, n.variance)  # time must not excuse a frozen reading
+        n.tracking = every(track.support > 0, track.age < channel.most_age)
+        n.plausible = every(n.tracking, self._in_gate(n.surprise, n.slack, n.doubt))
         n.may_repeat = every(n.plausible, track.rival_support <= 0)
         if self._may_be_lively:
-            n.may_repeat = every(n.may_repeat, track.activity < channel.lively_from)
+            n.may_repeat = every(n.may_repeat, self._activity() <= LIVELY)
         agrees, disagrees, repeats, missing = range(len(_EVENTS))
-        if_here = first_of(
-            (n.news, ca.if_else(n.plausible, agrees, disagrees)), (n.may_repeat, repeats), otherwise=missing
-        )
-        outputs = {
-            "event": ca.if_else(self.is_here, if_here, missing),
-            "prediction": [vars(n)[at] for at in _PREDICTION],
-        }
-        return self._formula(outputs, n)
+        if_new = first_of((n.plausible, agrees), (n.stuck, missing), otherwise=disagrees)
+        if_here = ca.if_else(n.repeated, ca.if_else(n.may_repeat, repeats, missing), if_new)
+        prediction = [vars(n)[name] for name in _PREDICTION]
+        return self._formula({"event": ca.if_else(self.is_here, if_here, missing), "prediction": prediction}, n)
 
     def agrees(self) -> Formula:
         """The law gets the reading itself, so that with sound sensors it flies as it was designed to."""
         prediction, noise = self.prediction, self.channel.noise_variance
         n = SimpleNamespace(gain=prediction.variance / (prediction.variance + noise))
         filtered = {"estimate": prediction.value + n.gain * prediction.surprise, "variance": n.gain * noise}
-        return self._next(self.value, 0, n, self._heard() | self._confirmed() | filtered)
+        return self._next(self.value, 0, n, self._heard() | self._confirmed(1) | filtered)
 
     def disagrees(self) -> Formula:
         """The reading starts or joins a rival track, which takes over once it has as much support."""
@@ -92,27 +91,35 @@ class Judge:
         n.rival_surprise = self._near(prediction.surprise - track.rival_offset, 0)
         n.fits_rival = self._in_gate(n.rival_surprise, prediction.slack, n.rival_variance)
         n.rivals = ca.if_else(n.fits_rival, track.rival_support + 1, 1)
-        n.wins, n.replaces = n.rivals >= track.support, track.support > 0
+        n.wins, n.replaces = n.rivals + 1 > track.support, track.support > 0
+        term = self.channel.probation
         rejected = self._bridged() | {"rival_offset": prediction.surprise, "rival_support": n.rivals}
         restarted = {
             "estimate": self.value,
             "variance": self.channel.noise_variance,
             "support": n.rivals,
-            "age": ca.if_else(every(n.replaces, n.rivals < 2), rejected["age"], 0),  # or pure noise would never be lost
-            "probation": ca.if_else(n.replaces, self.channel.probation, track.probation),
+            "age": 0,
+            "probation": at_most(prediction.probation + n.replaces * term, (MOST_JUMPS + 1) * term),
             "rival_support": 0,
         }
         either = self._either(n.wins, restarted, rejected)
         return self._next(either["estimate"], n.replaces, n, self._heard() | either)
 
     def repeats(self) -> Formula:
-        """It is true if the channel is at rest. If not, the sensor is slow or coarse, and has not yet fallen behind."""
-        track, prediction = self.track, self.prediction
-        n = SimpleNamespace(at_rest=ca.fabs(prediction.surprise) <= self.channel.model_error)
-        resting = self._confirmed() | {"estimate": self.value, "variance": self.channel.noise_variance, "silence": 0}
-        behind = self._bridged() | {"age": track.age}
-        either = self._either(n.at_rest, resting, behind)
-        return self._next(either["estimate"], no(n.at_rest), n, either | {"activity": SOMETIMES_REPEATS})
+        """It is true if the channel is at rest. If not, the sensor is slow or coarse, and has not yet fallen behind.
+
+        A repeat lends a track little support, and a zero that may be a driver which has not started lends none.
+        """
+        track, channel, n = self.track, self.channel, SimpleNamespace()
+        n.is_zero = ca.fabs(self.raw) <= 0
+        n.stalled = n.is_zero * (1 - channel.kinematic)  # by a load or a stop that the model does not know
+        n.at_rest = some(ca.fabs(self.prediction.surprise) <= channel.rest_error, n.stalled > 0)
+        n.support = (1 - n.is_zero * channel.leads_to_goal) * _REPEATS_SUPPORT / (channel.most_silence + 1)
+        confirmed = self._confirmed(n.support)
+        resting = {"estimate": self.value, "variance": channel.noise_variance, "silence": 0, "age": 0}
+        either = self._either(n.at_rest, resting, self._bridged() | confirmed | {"age": track.age})
+        doubted = some(no(n.at_rest), self._activity() >= LIVELY) if self._may_be_lively else no(n.at_rest)
+        return self._next(either["estimate"], doubted, n, either | {"times_seen": 2})
 
     def missing(self) -> Formula:
         """There is no reading, or a stale one. Silence ends the track, and then nothing changes until there is news."""
@@ -121,20 +128,21 @@ class Judge:
         going_on = self._bridged() | {"silence": track.silence + 1}
         ended = {"estimate": track.estimate, "variance": channel.noise_variance, "probation": channel.probation}
         ended |= {"silence": channel.most_silence + 1, "support": 0, "rival_support": 0}
-        ended |= {"has_previous": self._inputs["usable"]}  # so that after a gap any reading is news
+        ended |= {"times_seen": 0}  # so that after a gap any reading is news
         either = self._either(n.silent, ended, going_on)
-        repeated = ca.if_else(track.activity >= LIVELY, FROZEN, SOMETIMES_REPEATS)
-        activity = ca.if_else(self.is_here, repeated, track.activity)
-        return self._next(either["estimate"], self._inputs["usable"], n, either | {"activity": activity})
+        either["times_seen"] = ca.if_else(self.is_here, 2, either["times_seen"])
+        return self._next(either["estimate"], self._inputs["usable"], n, either)
 
     def report(self) -> Formula:
         track, channel = self.tracked, self.channel
+        keeps_jumping = track.probation > MOST_JUMPS * channel.probation
         standing = {
             "suspect": self._inputs["set_aside"],
-            "lost": some(track.silence > channel.most_silence, track.age >= channel.most_age),
+            "lost": some(track.silence > channel.most_silence, track.age >= channel.most_age, keeps_jumping),
             "outside": every(self.is_here, some(self.value < channel.low, self.value > channel.high)),
             "unknown": track.support <= 0,
             "confirmed": track.support >= 2,
+            "established": track.support >= 3,
             "witnessed": every(self.is_here, track.rival_support <= 0),
         }
         obs = within(self._inputs["unlimited"], channel.low, channel.high)
@@ -142,12 +150,22 @@ class Judge:
 
     def _heard(self) -> dict[str, Symbol]:
         """A sensor that repeated itself and then moves on is coarse or slow, and must change for long to be lively."""
-        activity, liveliest = self.track.activity, LIVELY - (self.prediction.step <= self.channel.least_change)
-        activity = ca.if_else(activity >= FROZEN, SOMETIMES_REPEATS, at_most(activity + 1, liveliest))
-        return {"silence": 0, "previous": self.raw, "has_previous": 1, "activity": activity}
+        heard = {"silence": 0, "previous": self.raw, "times_seen": 1}
+        if not self._may_be_lively:
+            return heard
+        activity, step, channel = self.track.activity, self.prediction.step, self.channel
+        quieter = ca.if_else(activity > LIVELY, activity - 1, LIVELY)
+        most = first_of((step > channel.noisy_step, NOISY), (step > channel.least_step, quieter), otherwise=LIVELY - 1)
+        return heard | {
+            "activity": ca.if_else(self.track.times_seen > 1, SOMETIMES_REPEATS, at_most(activity + 1, most))
+        }
 
-    def _confirmed(self) -> dict[str, Symbol]:
-        support = at_most(self.track.support + 1, FULL_SUPPORT)
+    def _activity(self) -> Symbol:
+        """None at exactly zero, where many sensors have a dead band."""
+        return ca.if_else(ca.fabs(self.raw) <= 0, 0, self.track.activity)
+
+    def _confirmed(self, support: Symbol) -> dict[str, Symbol]:
+        support = at_most(self.track.support + support, FULL_SUPPORT)
         return {"support": support, "age": 0, "rival_support": 0, "probation": self.prediction.probation}
 
     def _bridged(self) -> dict[str, Symbol]:

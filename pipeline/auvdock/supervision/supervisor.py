@@ -32,7 +32,7 @@ def supervisor(task: Task, channels: Channels) -> Block:
     """Either end of a run lasts until the next reset, and excludes the other."""
     goal, known = task.goal, {channel.signal.name: channel for channel in channels.each}
     noisy = any(known[name].noise for name in goal.spans)
-    moves = [f"{name} moved {age}" for age in range(1, _HELD_FOR) for name in goal.spans] if noisy else []
+    moves = [f"{name} trace {age}" for age in range(1, _HELD_FOR) for name in goal.spans] if noisy else []
     kept = ("arrived", "aborted", "periods_deep", "periods_inside", *moves)
     sizes = {"tracked": len(known) * len(TRACK), "standing": len(known) * len(STANDING), "waiting": 1}
     sizes |= {"wrapped": len(known)}
@@ -43,22 +43,24 @@ def supervisor(task: Task, channels: Channels) -> Block:
 
     n.confirmed = math.prod(standings[name].confirmed for name in goal.spans) > 0
     n.settled = every(n.confirmed, sum(tracks[name].probation for name in goal.spans) <= 0)
-    n.depth = 1 - _squared_radius(goal, {name: track.estimate for name, track in tracks.items()})
+    estimates = {name: track.estimate for name, track in tracks.items()}
+    n.depth = 1 - _squared_norm(goal, goal.offsets(estimates))
     n.depth_variance = ca.mmax(column([_slope(goal, name) ** 2 * tracks[name].variance for name in goal.spans]))
     n.deep = every(n.settled, n.depth * ca.fabs(n.depth) >= _SURE**2 * n.depth_variance)
     n.periods_deep = ca.if_else(n.deep, at_most(phase.periods_deep + 1, _DEEP_FOR), 0)
     n.witnessed = math.prod(standings[name].witnessed for name in goal.spans) > 0
     readings = by_name(task.observations, inputs["wrapped"])
-    n.inside = every(n.settled, n.witnessed, _squared_radius(goal, readings) <= _ON_THE_RIM)
+    n.inside = every(n.settled, n.witnessed, _squared_norm(goal, goal.offsets(readings)) <= _ON_THE_RIM)
     n.periods_inside = ca.if_else(n.inside, at_most(phase.periods_inside + 1, _INSIDE_FOR), 0)
     signs = [n.periods_deep >= _DEEP_FOR, n.periods_inside >= _INSIDE_FOR]
 
-    movement = [*(tracks[name].rate for name in goal.spans), *(getattr(phase, name) for name in moves)]
+    movement = [*(_trace(known[name], tracks[name]) for name in goal.spans), *(getattr(phase, name) for name in moves)]
     if noisy:  # then a vehicle that the dock holds at first contact is read as outside half the time
-        n.held = every(n.settled, *_at_rest_on_the_rim(goal, known, n.depth, movement))
+        recent = {name: movement[at :: len(goal.spans)] for at, name in enumerate(goal.spans)}
+        n.held = every(n.settled, _at_rest_on_the_rim(goal, known, recent, estimates))
         signs.append(n.held)
 
-    n.strayed = sum(standings[name].confirmed * _beyond_bounds(known[name], tracks[name]) for name in task.bounds)
+    n.strayed = sum(standings[name].established * _beyond_bounds(known[name], tracks[name]) for name in task.bounds)
     n.has_arrived = some(phase.arrived > 0, every(phase.aborted <= 0, some(*signs)))
     n.has_aborted = some(phase.aborted > 0, every(no(n.has_arrived), n.strayed > 0))
     modes = (inputs["waiting"] > 0, Mode.WAIT), (n.has_arrived, Mode.HOLD), (n.has_aborted, Mode.STOP)
@@ -75,18 +77,29 @@ def supervisor(task: Task, channels: Channels) -> Block:
     )
 
 
-def _at_rest_on_the_rim(goal: Goal, known: dict[str, Channel], depth: Symbol, movement: list[Symbol]) -> list[Symbol]:
-    """`movement` is what the rates say of the last periods. They tell rest from creeping far better than positions."""
-    slopes = {name: _slope(goal, name) for name in goal.spans}
-    rim = _RIM * max(slope * known[name].settled_error for name, slope in slopes.items())
-    still = _STILL * math.sqrt(_HELD_FOR) * max(slope * known[name].forecast_noise for name, slope in slopes.items())
-    moved = [slope * sum(movement[at :: len(slopes)]) for at, slope in enumerate(slopes.values())]
-    return [depth >= -rim, ca.sumsqr(column(moved)) <= still**2]
+def _at_rest_on_the_rim(goal: Goal, known: dict[str, Channel], recent: dict[str, list[Symbol]], now: Named) -> Symbol:
+    """`recent` has each channel's `_trace`. One that has no rate to show its rest must have been near all the while."""
+    nearer, moved, noises = [], [], [0.0]
+    for name, (low, high) in goal.spans.items():
+        channel, scale = known[name], 2 / (high - low)
+        values = column([now[name]] if channel.kinematic else recent[name])
+        farthest = ca.mmax(ca.fabs(values - (low + high) / 2))
+        nearer.append(scale * ca.fmax(farthest - _RIM * channel.settled_error, 0))
+        if channel.kinematic:
+            moved.append(scale * sum(recent[name]))
+            noises.append(scale * max(math.sqrt(_HELD_FOR) * channel.forecast_noise, channel.settled_error / 2))
+    near = _squared_norm(goal, nearer) <= _ON_THE_RIM
+    return every(near, ca.sumsqr(column(moved)) <= (_STILL * max(noises)) ** 2) if max(noises) else near
 
 
-def _squared_radius(goal: Goal, values: Named) -> Symbol:
+def _trace(channel: Channel, track: SimpleNamespace) -> Symbol:
+    """What shows whether a channel moves. Its rate tells rest from creeping far better than its own noisy values do."""
+    return track.rate if channel.kinematic else track.estimate
+
+
+def _squared_norm(goal: Goal, offsets: list[Symbol]) -> Symbol:
     """1 at the goal's rim. Unlike the referee's, it need not look out for a NaN."""
-    squares = column(goal.offsets(values)) ** 2
+    squares = column(offsets) ** 2
     return ca.sum1(squares) if goal.shape == "ball" else ca.mmax(squares)
 
 

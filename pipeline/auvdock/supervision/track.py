@@ -11,11 +11,11 @@ TRACK = (
     "support",  # readings that agreed with it; 0 if there is no track
     "age",  # periods since one did
     "silence",  # periods since there was news, good or bad
-    "probation",  # periods until it may count towards arrival, after it began with a jump
+    "probation",  # periods until it may count towards arrival; each jump adds a term
     "rival_offset",  # of the latest reading that it rejected
     "rival_support",  # such readings in a row that agreed with each other
     "previous",  # reading, as it came
-    "has_previous",
+    "times_seen",  # of that reading: 0, 1, or 2 for more
     "activity",  # changes in a row: a reading that keeps changing does not stop to the last bit
 )
 FORECAST = ("change", "variance")
@@ -25,30 +25,36 @@ STANDING = (
     "outside",
     "unknown",
     "confirmed",  # by a second reading
+    "established",  # by a third, which one fix that is held does not amount to
     "witnessed",  # its reading is here, and was accepted when it was new
 )
 
 FULL_SUPPORT = 4  # and so the readings in a row that a surprise needs to win
-LIVELY, FROZEN, SOMETIMES_REPEATS = 3, 4, -7  # of `activity`
+MOST_JUMPS = 2  # in quick succession; a channel that needs more is lost
+# Of `activity`. A repeat is suspect from LIVELY on. Above that, the last steps were as large as noise, and it is stale.
+SOMETIMES_REPEATS, LIVELY, NOISY = -7, 3, 5
+_JITTER, _NOISY_STEP = 0.2, 0.75  # standard deviations of a channel's noise
 _SHORTEST_PROBATION = 10
 _UNSTATED_NOISE = 0.02  # of its range: what a reading may be off by if no scenario gives it noise, as a real one has
 
 
 def parameters(channel: Channel) -> dict[str, float]:
     signal = channel.signal
-    span = signal.high - signal.low
+    span, never = signal.high - signal.low, 1e30
     return {
         "low": signal.low,
         "high": signal.high,
         "turn": math.tau * channel.is_angle,
         "kinematic": channel.kinematic,
         "most_change": channel.most_change,
-        "model_error": channel.model_error,
+        "rest_error": channel.rest_error,
         "walk_variance": channel.walk**2,
         "noise_variance": channel.noise**2,
         "tolerance": 0 if channel.noise else _UNSTATED_NOISE * span,
-        "least_change": UNCHANGED * span,
-        "lively_from": FROZEN + 1 if channel.can_stop_dead else LIVELY,
+        "jitter": max(_JITTER * channel.noise, UNCHANGED * span),
+        "least_step": never if channel.can_stop_dead else UNCHANGED * span,
+        "noisy_step": never if channel.can_stop_dead else _NOISY_STEP * channel.noise,
+        "leads_to_goal": channel.leads_to_goal,
         "most_silence": channel.patience,
         "most_age": 2 * channel.patience + FULL_SUPPORT,
         "probation": channel.patience + _SHORTEST_PROBATION,

@@ -8,6 +8,11 @@ from auvdock.core.stages.composite import Block, Scan, Stage, Switch
 from auvdock.core.stages.leaves import Network, Product, Solve, Table
 
 Sizes = dict[str, int]
+_KEYWORDS = """alignas alignof asm auto bool break case char const constexpr continue default do double else enum
+    extern false float for goto if inline int linux long nullptr register restrict return short signed sizeof static
+    static_assert struct switch thread_local true typedef typeof union unix unsigned void volatile while"""
+C_KEYWORDS = frozenset(_KEYWORDS.split())
+_TAKEN = C_KEYWORDS | {"state", "status", "turn", "keep", "copy_floats"}  # by the C around every stage
 _CHILDREN = {"block": "stages", "switch": "cases", "scan": "body"}
 
 
@@ -88,6 +93,8 @@ def scope(block: Block, given: Sizes) -> Sizes:
         own |= written
     if not all(re.fullmatch("[a-z][a-z0-9_]*", name) for name in (*block.stages, *own)):
         raise ValueError("stages and vectors must have lower-case identifiers for names")
+    if taken := own.keys() & _TAKEN:
+        raise ValueError(f"a vector cannot be called {min(taken)}, which means something else in the C")
     return own
 
 
