@@ -205,9 +205,7 @@ def tank(noise):
         "tank", plant, period=0.1, timeout=8, goal=Goal(spans={"level": (0.4, 0.6)}), scenarios=scenarios
     )
     obs = ca.SX.sym("obs")
-    return save(
-        Controller.for_task(task, "pid", {"law": Formula.trace({"obs": obs}, {"cmd": 6 * (0.5 - obs)})}), "tank"
-    )
+    return save(Controller.for_task(task, "pid", {"law": Formula.trace({"obs": obs}, {"cmd": 0.5 - obs})}), "tank")
 
 
 def test_a_reading_that_ignores_the_command_is_lost():
@@ -218,6 +216,6 @@ def test_a_reading_that_ignores_the_command_is_lost():
 
 
 @pytest.mark.parametrize("noise", [0, 0.02])
-def test_a_plant_with_no_rates_to_read_docks_and_arrives_when_held(noise):
+def test_a_plant_that_creeps_into_its_goal_is_not_stopped_short(noise):
     result = evaluate(tank(noise), runs=1000)
-    assert result.soft.value >= 0.99 and result.arrivals.missed.value <= 0.005
+    assert result.soft.value >= 0.99 and (noise or not result.arrivals.missed.count)

@@ -31,8 +31,9 @@ class Mode(enum.IntEnum):
 def supervisor(task: Task, channels: Channels) -> Block:
     """Either end of a run lasts until the next reset, and excludes the other."""
     goal, known = task.goal, {channel.signal.name: channel for channel in channels.each}
-    noisy = any(known[name].noise for name in goal.spans)
-    moves = [f"{name} trace {age}" for age in range(1, _HELD_FOR) for name in goal.spans] if noisy else []
+    integrals = [known[name] for name in goal.spans if known[name].kinematic]
+    watched = integrals if any(channel.noise for channel in integrals) else []
+    moves = [f"{channel.signal.name} moved {age}" for age in range(1, _HELD_FOR) for channel in watched]
     kept = ("arrived", "aborted", "periods_deep", "periods_inside", *moves)
     sizes = {"tracked": len(known) * len(TRACK), "standing": len(known) * len(STANDING), "waiting": 1}
     sizes |= {"wrapped": len(known)}
@@ -54,10 +55,9 @@ def supervisor(task: Task, channels: Channels) -> Block:
     n.periods_inside = ca.if_else(n.inside, at_most(phase.periods_inside + 1, _INSIDE_FOR), 0)
     signs = [n.periods_deep >= _DEEP_FOR, n.periods_inside >= _INSIDE_FOR]
 
-    movement = [*(_trace(known[name], tracks[name]) for name in goal.spans), *(getattr(phase, name) for name in moves)]
-    if noisy:  # then a vehicle that the dock holds at first contact is read as outside half the time
-        recent = {name: movement[at :: len(goal.spans)] for at, name in enumerate(goal.spans)}
-        n.held = every(n.settled, _at_rest_on_the_rim(goal, known, recent, estimates))
+    movement = [*(tracks[channel.signal.name].rate for channel in watched), *(getattr(phase, name) for name in moves)]
+    if watched:  # a vehicle that the dock holds at first contact is read as outside half the time
+        n.held = every(n.settled, _on_the_rim(goal, known, estimates), _at_rest(goal, watched, movement))
         signs.append(n.held)
 
     n.strayed = sum(standings[name].established * _beyond_bounds(known[name], tracks[name]) for name in task.bounds)
@@ -77,24 +77,19 @@ def supervisor(task: Task, channels: Channels) -> Block:
     )
 
 
-def _at_rest_on_the_rim(goal: Goal, known: dict[str, Channel], recent: dict[str, list[Symbol]], now: Named) -> Symbol:
-    """`recent` has each channel's `_trace`. One that has no rate to show its rest must have been near all the while."""
-    nearer, moved, noises = [], [], [0.0]
-    for name, (low, high) in goal.spans.items():
-        channel, scale = known[name], 2 / (high - low)
-        values = column([now[name]] if channel.kinematic else recent[name])
-        farthest = ca.mmax(ca.fabs(values - (low + high) / 2))
-        nearer.append(scale * ca.fmax(farthest - _RIM * channel.settled_error, 0))
-        if channel.kinematic:
-            moved.append(scale * sum(recent[name]))
-            noises.append(scale * max(math.sqrt(_HELD_FOR) * channel.forecast_noise, channel.settled_error / 2))
-    near = _squared_norm(goal, nearer) <= _ON_THE_RIM
-    return every(near, ca.sumsqr(column(moved)) <= (_STILL * max(noises)) ** 2) if max(noises) else near
+def _on_the_rim(goal: Goal, known: dict[str, Channel], estimates: Named) -> Symbol:
+    """Or inside it, as far as the estimates can tell."""
+    rims = (_RIM * known[name].settled_error * _slope(goal, name) / 2 for name in goal.spans)
+    nearer = [ca.fmax(ca.fabs(offset) - rim, 0) for offset, rim in zip(goal.offsets(estimates), rims, strict=True)]
+    return _squared_norm(goal, nearer) <= _ON_THE_RIM
 
 
-def _trace(channel: Channel, track: SimpleNamespace) -> Symbol:
-    """What shows whether a channel moves. Its rate tells rest from creeping far better than its own noisy values do."""
-    return track.rate if channel.kinematic else track.estimate
+def _at_rest(goal: Goal, channels: list[Channel], moves: list[Symbol]) -> Symbol:
+    """`moves` are what the rates say of each period. They tell rest from creeping far better than noisy positions do."""
+    slopes = [_slope(goal, channel.signal.name) for channel in channels]
+    noises = [max(math.sqrt(_HELD_FOR) * channel.forecast_noise, channel.settled_error / 2) for channel in channels]
+    still = _STILL * max(slope * noise for slope, noise in zip(slopes, noises, strict=True))
+    return sum((slope * sum(moves[at :: len(slopes)])) ** 2 for at, slope in enumerate(slopes)) <= still**2
 
 
 def _squared_norm(goal: Goal, offsets: list[Symbol]) -> Symbol:
