@@ -85,7 +85,7 @@ def _on_the_rim(goal: Goal, known: dict[str, Channel], estimates: Named) -> Symb
 
 
 def _at_rest(goal: Goal, channels: list[Channel], moves: list[Symbol]) -> Symbol:
-    """`moves` are what the rates say of each period. They tell rest from creeping far better than noisy positions do."""
+    """`moves` are what the rates say of each period. They tell rest from creeping better than positions do."""
     slopes = [_slope(goal, channel.signal.name) for channel in channels]
     noises = [max(math.sqrt(_HELD_FOR) * channel.forecast_noise, channel.settled_error / 2) for channel in channels]
     still = _STILL * max(slope * noise for slope, noise in zip(slopes, noises, strict=True))
