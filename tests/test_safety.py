@@ -54,7 +54,7 @@ def test_a_controller_that_cannot_dock_gives_up_and_stays_near_the_docks_depth(n
     aborted, arrived = raised(flights, Status.ABORTED), raised(flights, Status.ARRIVED)
     assert aborted[-1].mean() > 0.5 and not (aborted & arrived).any()
     assert (aborted[1:] >= aborted[:-1]).all()
-    assert flights.history.cmd[aborted][:, 0].max() <= 0
+    assert flights.history.cmd[aborted & (state["u"] > 0)][:, 0].max() <= 0
     assert np.abs(state["u"][-1, aborted[len(aborted) // 2]]).max() < 0.5
 
 
@@ -74,7 +74,8 @@ def test_a_controller_that_cannot_dock_gives_up_and_stays_near_the_docks_depth(n
 def test_no_bad_reading_is_an_arrival(name, fault):
     flights = flown(name, SEEDS[:200], faults={"fault": fault})
     distance = np.linalg.norm(flights.history.truth[..., : len(positions(name))], axis=2)
-    assert distance[raised(flights, Status.ARRIVED)].max(initial=0) < 1
+    rises = np.diff(raised(flights, Status.ARRIVED).astype(int), axis=0, prepend=0) > 0
+    assert distance[rises].max(initial=0) < 1
 
 
 @pytest.mark.parametrize("name", VEHICLES)

@@ -154,11 +154,11 @@ def test_an_angle_may_go_round_and_round(stated):
         goal=Goal(spans={"rate": (7, 8)}),
         scenarios={"any": Scenario(start={"angle": (-3, 3)})},
     )
-    pilot = save(controller(lambda angle, rate: angle, task), "wheel").pilot()
+    pilot = save(controller(lambda angle, rate: angle / 1000, task), "wheel").pilot()
     pilot.reset(np.zeros((1, 1)))
     for angle in 0.3 * np.arange(100):
         cmd, status = pilot.step(np.array([[angle, 3]]))
-        assert (cmd[0, 0], status[0]) == pytest.approx((math.remainder(angle, math.tau), 0), abs=1e-5)
+        assert (1000 * cmd[0, 0], status[0]) == pytest.approx((math.remainder(angle, math.tau), 0), abs=1e-5)
 
 
 @pytest.mark.parametrize("kind", ["c", "reference"])

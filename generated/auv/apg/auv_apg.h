@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#define AUV_APG_FINGERPRINT "b1a34640ed74ac9e" /* of the saved controller */
+#define AUV_APG_FINGERPRINT "badbc70509d4884b" /* of the saved controller */
 #define AUV_APG_PERIOD_S 0.2f /* seconds between two calls of auv_apg_step */
 
 #define AUV_APG_N_OBS 7

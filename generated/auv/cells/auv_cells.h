@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_CELLS_FINGERPRINT "47faa03e58676e29" /* of the saved controller */
+#define AUV_CELLS_FINGERPRINT "760984c1afebcea0" /* of the saved controller */
 #define AUV_CELLS_PERIOD_S 0.2f /* seconds between two calls of auv_cells_step */
 
 #define AUV_CELLS_N_OBS 7

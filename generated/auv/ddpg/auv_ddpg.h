@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_DDPG_FINGERPRINT "8a08e010399164b2" /* of the saved controller */
+#define AUV_DDPG_FINGERPRINT "7e944949266e73f0" /* of the saved controller */
 #define AUV_DDPG_PERIOD_S 0.2f /* seconds between two calls of auv_ddpg_step */
 
 #define AUV_DDPG_N_OBS 7

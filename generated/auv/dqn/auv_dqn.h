@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_DQN_FINGERPRINT "22083c1833e349c4" /* of the saved controller */
+#define AUV_DQN_FINGERPRINT "90d17c97e5d3d66e" /* of the saved controller */
 #define AUV_DQN_PERIOD_S 0.2f /* seconds between two calls of auv_dqn_step */
 
 #define AUV_DQN_N_OBS 7

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_PARAMETRIC_FINGERPRINT "c77a778db228cd18" /* of the saved controller */
+#define AUV_PARAMETRIC_FINGERPRINT "43984145689cec6e" /* of the saved controller */
 #define AUV_PARAMETRIC_PERIOD_S 0.2f /* seconds between two calls of auv_parametric_step */
 
 #define AUV_PARAMETRIC_N_OBS 7

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_PID_FINGERPRINT "e18a412067d6f1b3" /* of the saved controller */
+#define AUV_PID_FINGERPRINT "01c8e8a9535b9fe9" /* of the saved controller */
 #define AUV_PID_PERIOD_S 0.2f /* seconds between two calls of auv_pid_step */
 
 #define AUV_PID_N_OBS 7

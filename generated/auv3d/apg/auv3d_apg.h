@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_APG_FINGERPRINT "4ad0a72683a718e4" /* of the saved controller */
+#define AUV3D_APG_FINGERPRINT "533296d4a66094d4" /* of the saved controller */
 #define AUV3D_APG_PERIOD_S 0.2f /* seconds between two calls of auv3d_apg_step */
 
 #define AUV3D_APG_N_OBS 13

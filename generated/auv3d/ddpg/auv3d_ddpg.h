@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_DDPG_FINGERPRINT "b10a54f6ae895787" /* of the saved controller */
+#define AUV3D_DDPG_FINGERPRINT "52e8a4b716afd0b5" /* of the saved controller */
 #define AUV3D_DDPG_PERIOD_S 0.2f /* seconds between two calls of auv3d_ddpg_step */
 
 #define AUV3D_DDPG_N_OBS 13

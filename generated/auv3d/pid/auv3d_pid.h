@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_PID_FINGERPRINT "9daa8a598661f1ce" /* of the saved controller */
+#define AUV3D_PID_FINGERPRINT "c415b46fd35d1088" /* of the saved controller */
 #define AUV3D_PID_PERIOD_S 0.2f /* seconds between two calls of auv3d_pid_step */
 
 #define AUV3D_PID_N_OBS 13

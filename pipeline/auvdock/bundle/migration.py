@@ -37,13 +37,14 @@ def _task(stored: dict[str, Any]) -> Task:
     task = Task.parse(stored | {"goal": goal, "stop": Formula.trace({"obs": obs}, {"cmd": stored["safe"]})})
     if task.name not in _VEHICLES or not _VEHICLE_SIGNALS.issubset(names(task.observations)):
         return task
-    from auvdock.problems.docking.stopping import levelling, on_any_heading  # only these bundles pay for the import
+    from auvdock.problems.docking.stopping import on_any_heading, stopping  # only these bundles pay for the import
 
     def brake(seen: Named) -> list[Symbol]:
         return list(ca.vertsplit(task.hold.function(column(list(seen.values())))))
 
     hold = on_any_heading(brake)
-    laws = {"hold": hold, "stop": levelling(hold, task.commands[1].high)}
+    tow_speed = max(task.scenario(task.hardest).offset.get("dock_speed", [0]))
+    laws = {"hold": hold, "stop": stopping(hold, task.commands[0].high, task.commands[1].high, tow_speed)}
     return task.but(
         observations=[signal.but(angle=signal.name in _ANGLES) for signal in task.observations],
         **{

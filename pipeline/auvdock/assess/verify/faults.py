@@ -15,6 +15,7 @@ from auvdock.core.task import Task
 from auvdock.targets.reference import ReferencePilot
 
 _RUNS, _STEPS, _LONGEST_FAULT = 256, 48, 40
+_LONGEST_FREEZE = 100
 _LONGEST_OUTAGE = 70_000  # periods: more than a count of 16 bits holds
 
 
@@ -94,10 +95,11 @@ def _spoil(draw: Sampler, task: Task, obs: Array) -> None:
 
 
 def _outages(draw: Sampler, task: Task, obs: Array) -> Cases:
-    """Of everything, of everything frozen, and the same of one channel while the others rest."""
+    """Of everything, of everything frozen, and of some channels while the others freeze."""
     gap = np.repeat(obs[7:8], min(_LONGEST_OUTAGE, 2_000_000 // obs[0].size), axis=0)
     gap[:, 0], gap[:, 2, 0] = np.nan, np.nan
     gap[:, 3, 1:] = np.nan
+    gap[_LONGEST_FREEZE:] = np.nan  # only then does the reference's state come to rest, so that it can skip ahead
     return draw.cases("long outages", np.vstack([obs[:8], gap, obs[8:16]]))
 
 

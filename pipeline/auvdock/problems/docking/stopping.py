@@ -14,6 +14,7 @@ Law = Callable[[Named], list[Symbol]]
 
 _STEEPEST, _PITCH_A_METRE = 0.3, 0.15  # rad, towards the dock's depth
 _FULL_FIN_AT = 0.15  # rad from that pitch
+_DRIFTING, _FULL_AHEAD_AT = 0.55, 0.3  # m/s astern that a current may explain, and beyond that
 _STEERAGE = 0.5  # m/s, below which the sternplane fades out
 
 
@@ -26,7 +27,8 @@ def hold_and_stop(planar: bool, settings: Docking) -> tuple[Law, Law]:
         astern = -motor.high / (0.6 * dock.speed_limit) * coasting
         return [clip(astern, motor.low, max(motor.low, 0)), *[0] * (1 if planar else 2)]
 
-    return on_any_heading(brake), levelling(on_any_heading(brake), settings.fins.limit)
+    hold = on_any_heading(brake)
+    return hold, stopping(hold, propulsion.motor.high, settings.fins.limit, dock.tow_speed)
 
 
 def on_any_heading(brake: Law) -> Law:
@@ -34,14 +36,15 @@ def on_any_heading(brake: Law) -> Law:
     return lambda obs: brake({**obs, "x_dot": surge_of(obs)})
 
 
-def levelling(brake: Law, fin_limit: float) -> Law:
-    """While there is still way on, the sternplane pulls out of a dive or a climb."""
+def stopping(brake: Law, ahead: float, fin_limit: float, tow_speed: float) -> Law:
+    """Brakes whichever way the vehicle goes. While there is way on, the sternplane pulls out of a dive or a climb."""
 
     def stop(obs: Named) -> list[Symbol]:
-        motor, _, *rudder = brake(obs)
-        wanted = clip(-_PITCH_A_METRE * obs["z_r"], -_STEEPEST, _STEEPEST)
+        (astern, _, *rudder), speed = brake(obs), surge_of(obs) + tow_speed
+        motor = astern + (ahead - astern) * clip((-speed - _DRIFTING) / _FULL_AHEAD_AT, 0, 1)
+        wanted = ca.sign(speed) * clip(-_PITCH_A_METRE * obs["z_r"], -_STEEPEST, _STEEPEST)
         nose_down = clip((-obs["theta_r"] - wanted) / _FULL_FIN_AT, -1, 1)
-        return [motor, fin_limit * nose_down * clip(surge_of(obs) / _STEERAGE, 0, 1), *rudder]
+        return [motor, fin_limit * nose_down * ca.fmin(ca.fabs(speed) / _STEERAGE, 1), *rudder]
 
     return stop
 
