@@ -101,7 +101,7 @@ def test_a_process_that_dies_or_raises_takes_no_other_with_it():
 
 
 def test_a_scheduler_that_is_not_there_is_one_line(monkeypatch):
-    monkeypatch.setattr(workers, "_PATIENCE", 0.2)
+    monkeypatch.setattr(workers, "_TIMEOUT", 0.2)
     with socket.socket() as ours:  # held, so that no one else can be listening there
         ours.bind(("127.0.0.1", 0))
         with pytest.raises(BadInput, match="no Dask scheduler answers"):

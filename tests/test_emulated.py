@@ -95,7 +95,7 @@ def test_a_hang_or_a_fault_ends_in_a_clear_error(target, statement, word, monkey
     emulated = EmulatedPilot(PID.controller, sources, target)
     emulated.reset(np.zeros((1, 2)))
     if word == "hangs":
-        monkeypatch.setattr(qemu, "PATIENCE", 2.0)
+        monkeypatch.setattr(qemu, "TIMEOUT", 2.0)
         monkeypatch.setattr(tracer, "LONGEST_TRACE", 10_000)
     with pytest.raises(CheckFailed, match=f"auv_pid on the emulated {target} {word}"):
         emulated.step(obs)

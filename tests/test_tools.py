@@ -96,7 +96,7 @@ def test_a_tool_that_will_not_start_gives_no_verdict(tool, command, target):
 @pytest.mark.parametrize("does", ["exec sleep 60", "kill -SEGV $$"])
 def test_an_emulator_that_hangs_or_crashes_is_not_blamed_on_the_c(does, monkeypatch):
     monkeypatch.setenv("PATH", str(script("qemu-aarch64", does).parent), prepend=":")
-    monkeypatch.setattr(qemu, "PATIENCE", 0.3)
+    monkeypatch.setattr(qemu, "TIMEOUT", 0.3)
     bundle = load(PID)
     with pytest.raises(ToolFailed, match="qemu-aarch64 does not work"):
         EmulatedPilot(bundle.controller, bundle.sources(), "aarch64")

@@ -11,6 +11,8 @@ from .core.controller import Controller as Controller
 from .core.errors import BadInput as BadInput
 from .core.errors import CheckFailed as CheckFailed
 from .core.formula import Formula as Formula
+from .core.goal import Goal as Goal
+from .core.goal import Limit as Limit
 from .core.plant import Plant as Plant
 from .core.problem import Problem as Problem
 from .core.record import Record as Record
@@ -29,8 +31,6 @@ from .core.stages import Solve as Solve
 from .core.stages import State as State
 from .core.stages import Switch as Switch
 from .core.stages import Table as Table
-from .core.task import Goal as Goal
-from .core.task import Limit as Limit
 from .core.task import Task as Task
 from .design import register_method as register_method
 from .design.cells import tabulate as tabulate

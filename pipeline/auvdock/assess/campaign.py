@@ -13,11 +13,12 @@ from auvdock.assess.conduct import SEEDS_KEPT, Conduct
 from auvdock.assess.isolated import Program
 from auvdock.assess.statistics import Share, histogram
 from auvdock.assess.workers import share_out
+from auvdock.core.goal import Limit
 from auvdock.core.progress import Progress
 from auvdock.core.record import Array
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import names
-from auvdock.core.task import Limit, Task
+from auvdock.core.task import Task
 from auvdock.simulation.compiled import COMPILING
 from auvdock.simulation.loop import Flights, Simulator
 from auvdock.simulation.outcomes import SOFT

@@ -22,7 +22,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 _DIED = "a worker process died: memory ran out, or compiled C crashed"
 JOBS_A_ROUND = 32  # for each core
-_PATIENCE = 10  # seconds to wait for a scheduler, and for its first worker
+_TIMEOUT = 10  # seconds to wait for a scheduler, and for its first worker
 
 
 def share_out(
@@ -90,12 +90,12 @@ def cluster(scheduler: str | None) -> Iterator[None]:
     except ImportError:
         raise BadInput("a scheduler needs the Dask extra: pip install 'auvdock[dask]'") from None
     try:
-        client = Client(scheduler, timeout=_PATIENCE, set_as_default=False)
+        client = Client(scheduler, timeout=_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise BadInput(f"no Dask scheduler answers at {scheduler}: {error}") from None
     with client:
         try:
-            client.wait_for_workers(1, _PATIENCE)
+            client.wait_for_workers(1, _TIMEOUT)
         except TimeoutError:
             raise BadInput(f"the scheduler at {scheduler} has no workers; start some with `dask worker`") from None
         with parallel_config("dask", client=client):

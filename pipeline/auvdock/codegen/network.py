@@ -9,7 +9,7 @@ from auvdock.codegen.expressions import Statements, statements
 from auvdock.codegen.perceptron import PerceptronView, perceptron_view
 from auvdock.core.formula import Formula
 from auvdock.core.stages import Network
-from auvdock.networks.vectors import Dense, Join, Loop, View
+from auvdock.networks.vectors import Dense, Join, MapReduce, View
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def network_view(stage: Network, target: str) -> NetworkView:
         view.lookups[lookup := f"positions{len(view.lookups) + 1}"] = positions.ravel().tolist()
         return Access(name, 0, positions.shape[1], 1, name in view.constants, lookup)
 
-    def loop_view(loop: Loop, result: Access) -> LoopView:
+    def loop_view(loop: MapReduce, result: Access) -> LoopView:
         body = statements(_accumulating(loop))
         view.functions |= body.functions
         places = dict(zip(loop.formula.inputs, map(access, loop.reads), strict=True)) | {"y": result}
@@ -102,17 +102,17 @@ def network_view(stage: Network, target: str) -> NetworkView:
         label, offset = ", ".join(dict.fromkeys(vector.operators)) or "Copy", 0
         if isinstance(vector.step, Dense):
             view.steps.append((label, call_view(vector.step, name)))
-        for loop in [vector.step] if isinstance(vector.step, Loop) else copies.get(vector, []):
+        for loop in [vector.step] if isinstance(vector.step, MapReduce) else copies.get(vector, []):
             view.steps.append((label, loop_view(loop, Access(name, offset, 1))))
             offset += loop.shape[0]
     return view
 
 
-def _copies(join: Join) -> list[Loop]:
-    return [Loop.trace(lambda x: x, [part], (part.positions.size, 1)) for part in join.reads]
+def _copies(join: Join) -> list[MapReduce]:
+    return [MapReduce.trace(lambda x: x, [part], (part.positions.size, 1)) for part in join.reads]
 
 
-def _accumulating(loop: Loop) -> Formula:
+def _accumulating(loop: MapReduce) -> Formula:
     """The body of a loop: in a reduction, it takes `total` to its next value."""
     if not loop.fold:
         return loop.formula

@@ -2,68 +2,22 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import casadi as ca
 import numpy as np
-from pydantic import Field, FiniteFloat, field_validator, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
 from auvdock.core.equations import equations
 from auvdock.core.errors import BadInput, require_known
-from auvdock.core.formula import Formula, Symbol, column
+from auvdock.core.formula import Formula, Symbol
+from auvdock.core.goal import Goal, Limit
 from auvdock.core.plant import Named, Plant
 from auvdock.core.record import Array, Record
-from auvdock.core.scenario import MOST_PERIODS_LATE, Scenario, Span
+from auvdock.core.scenario import MOST_PERIODS_LATE, Scenario
 from auvdock.core.signal import Actuator, Signal, by_name, names, require_distinct
 
 MOST_STEPS_A_RUN = 1_000_000
-
-
-class Goal(Record):
-    """A box of observations, or the ellipsoid inside it. `approach` names the one along which it is met, if any."""
-
-    spans: dict[str, Span] = Field(min_length=1)
-    shape: Literal["box", "ball"] = "box"
-    approach: str | None = None
-
-    @field_validator("spans")
-    @classmethod
-    def _sort(cls, spans: dict[str, Span]) -> dict[str, Span]:
-        """So that nothing, not even the rounding of a sum, depends on the order in which they were listed."""
-        return dict(sorted(spans.items()))
-
-    @model_validator(mode="after")
-    def _check_size(self) -> Self:
-        if flat := [name for name, (low, high) in self.spans.items() if low == high]:
-            raise BadInput(f"the goal has no width in {flat[0]}")
-        require_known("approach of the goal:", [self.approach] if self.approach else [], self.spans)
-        return self
-
-    def offsets(self, obs: Named) -> list[Symbol]:
-        """How far each observation is from the goal's centre, in half-widths."""
-        return [(obs[name] - (low + high) / 2) * (2 / (high - low)) for name, (low, high) in self.spans.items()]
-
-    def across(self, obs: Named) -> list[Symbol]:
-        """The `offsets` across the approach. A goal with no approach has none."""
-        named = zip(self.spans, self.offsets(obs), strict=True)
-        return [offset for name, offset in named if self.approach not in (None, name)]
-
-    def squared_norm(self, offsets: Sequence[Symbol]) -> Symbol:
-        """At most 1 inside the goal."""
-        squares = column([0, *(offset**2 for offset in offsets)])
-        total = ca.sum1(squares)
-        return total if self.shape == "ball" else ca.if_else(total < 1e30, ca.mmax(squares), total)  # mmax drops NaN
-
-
-class Limit(Record):
-    """At first contact, the length of the vector of these observations may be `most` at most."""
-
-    name: str
-    observations: tuple[str, ...] = Field(min_length=1)
-    most: FiniteFloat = Field(gt=0)
-
-    def squared_share(self, obs: Named) -> Symbol:
-        return sum(obs[name] ** 2 for name in self.observations) * self.most**-2
 
 
 class Task(Record):

@@ -6,13 +6,13 @@ import numpy as np
 from auvdock.core.formula import Formula
 from auvdock.core.record import Array
 from auvdock.networks.operators.integers import truncated
-from auvdock.networks.vectors import Dense, Join, Loop, Vector, View, needed_for
+from auvdock.networks.vectors import Dense, Join, MapReduce, Vector, View, needed_for
 
 _ARITHMETIC = {"input", "const", "add", "sub", "mul", "div", "neg"}
 _FAR = 2.0**60  # a slope taken from here loses nothing to the shift
 
 
-def scale_and_shift(loop: Loop) -> tuple[Array, Array] | None:
+def scale_and_shift(loop: MapReduce) -> tuple[Array, Array] | None:
     """Of each entry, if the loop is linear in its only read that is not constant."""
     constants = [r.vector.step[r.positions] if isinstance(r.vector.step, np.ndarray) else None for r in loop.reads]
     varying = [at for at, values in enumerate(constants) if values is None]
@@ -44,9 +44,9 @@ def in_terms_of_input(view: View) -> tuple[Array, Array, Array]:
             found[vector] = np.array([np.arange(vector.size), np.ones(vector.size), np.zeros(vector.size)])
         elif isinstance(step, Join):
             found[vector] = np.hstack([of(read) for read in step.reads])
-        elif isinstance(step, Loop) and _is_truncation(step):
+        elif isinstance(step, MapReduce) and _is_truncation(step):
             found[vector] = of(step.reads[0])
-        elif isinstance(step, Loop) and (line := scale_and_shift(step)):
+        elif isinstance(step, MapReduce) and (line := scale_and_shift(step)):
             entry, scale, shift = of(next(r for r in step.reads if not isinstance(r.vector.step, np.ndarray)))
             found[vector] = np.array([entry, scale * line[0], shift * line[0] + line[1]])
     entry, scale, shift = terms = of(view)
@@ -54,6 +54,6 @@ def in_terms_of_input(view: View) -> tuple[Array, Array, Array]:
     return entry[known].astype(int), scale[known], shift[known]
 
 
-def _is_truncation(loop: Loop) -> bool:
+def _is_truncation(loop: MapReduce) -> bool:
     x = ca.SX.sym("x")
     return not loop.fold and loop.formula.nodes == Formula.trace({"x": x}, {"y": truncated(x)}).nodes

@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 
 from auvdock.core.record import Array
-from auvdock.networks.vectors import Dense, Join, Loop, Vector, View, needed_for
+from auvdock.networks.vectors import Dense, Join, MapReduce, Vector, View, needed_for
 
 _DRAWS = 64
 _LARGE, _LARGER = 1e6, 1e12
@@ -36,8 +36,8 @@ def _extremes(result: Vector, size: float) -> Array:
                 values[vector] = step.layers[-1].activated(values[vector])
         return np.asarray(values[vector][:, view.positions])
 
-    for vector in needed_for(result, lambda vector: isinstance(vector.step, Loop | Join)):
-        if isinstance(loop := vector.step, Loop):
+    for vector in needed_for(result, lambda vector: isinstance(vector.step, MapReduce | Join)):
+        if isinstance(loop := vector.step, MapReduce):
             reads = [drawn(read).reshape(-1, 1) for read in loop.reads]
             count = _DRAWS * loop.shape[0] * loop.shape[1]
             inputs = dict(zip(loop.formula.inputs, reads, strict=True)) or {"none": np.empty((count, 0))}

@@ -11,7 +11,7 @@ import numpy as np
 from auvdock.core.formula import Formula, Symbol
 from auvdock.networks.affine import scale_and_shift
 from auvdock.networks.perceptron import Layer
-from auvdock.networks.vectors import Dense, Loop, Vector, View, needed_for
+from auvdock.networks.vectors import Dense, MapReduce, Vector, View, needed_for
 
 _RELU = ("input x 0", "const 0.0", "fmax 0 1")
 _SWISH = ("input x 0", "const 1.0", "neg 0", "exp 2", "add 1 3", "div 0 4")
@@ -43,7 +43,7 @@ def _extend_layers(result: Vector, extended: Callable[[Layers, Vector], Layers |
 def _scaled(layers: Layers, vector: Vector) -> Layers | None:
     """A bias, a batch normalisation or any other scale and shift by constants."""
     last = layers[-1]
-    if not isinstance(vector.step, Loop) or not (line := scale_and_shift(vector.step)):
+    if not isinstance(vector.step, MapReduce) or not (line := scale_and_shift(vector.step)):
         return None
     scale, shift = (values.reshape(-1, len(last.bias)) for values in line)
     with np.errstate(all="ignore"):
@@ -55,7 +55,7 @@ def _scaled(layers: Layers, vector: Vector) -> Layers | None:
 
 def _activated(layers: Layers, vector: Vector) -> Layers | None:
     loop = vector.step
-    if not isinstance(loop, Loop) or loop.fold or len(loop.reads) > 1 or layers[-1].activation:
+    if not isinstance(loop, MapReduce) or loop.fold or len(loop.reads) > 1 or layers[-1].activation:
         return None
     return (*layers[:-1], replace(layers[-1], activation=_quickest(loop.formula)))
 
@@ -79,19 +79,19 @@ def _merge_loops(result: Vector) -> None:
     homes: dict[Vector, set[Vector | None]] = defaultdict(set)  # the loops in which a vector is read
     for vector in reversed(needed_for(result)):
         home = homes[vector].pop() if len(homes[vector]) == 1 else None
-        is_elementwise = isinstance(vector.step, Loop) and not vector.step.fold
+        is_elementwise = isinstance(vector.step, MapReduce) and not vector.step.fold
         if not home or not is_elementwise or len(members[home]) == _MOST_IN_A_LOOP:
             home = vector
         members.setdefault(home, []).insert(0, vector)
         for read in vector.reads:
-            homes[read.vector].add(home if isinstance(vector.step, Loop) and read.is_whole else None)
+            homes[read.vector].add(home if isinstance(vector.step, MapReduce) and read.is_whole else None)
     for home, group in members.items():
         if len(group) > 1:
-            home.step = _merged({vector: vector.step for vector in group if isinstance(vector.step, Loop)})
+            home.step = _merged({vector: vector.step for vector in group if isinstance(vector.step, MapReduce)})
             home.operators = [operator for vector in group for operator in vector.operators]
 
 
-def _merged(loops: dict[Vector, Loop]) -> Loop:
+def _merged(loops: dict[Vector, MapReduce]) -> MapReduce:
     outside = [read for loop in loops.values() for read in loop.reads if read.vector not in loops]
 
     def function(*arguments: Symbol) -> Symbol:
@@ -101,4 +101,4 @@ def _merged(loops: dict[Vector, Loop]) -> Loop:
         return values[vector]
 
     *_, last = loops.values()
-    return Loop.trace(function, outside, last.shape, last.fold)
+    return MapReduce.trace(function, outside, last.shape, last.fold)

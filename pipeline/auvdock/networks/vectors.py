@@ -59,7 +59,7 @@ class Fold:
 
 
 @dataclass(frozen=True)
-class Loop:
+class MapReduce:
     """Entry i is `formula` of `reads` at [i, 0] or, with a `fold`, its reduction over [i, k] for every k."""
 
     formula: Formula  # one input a read, to `y`
@@ -110,13 +110,15 @@ class Join:
 @dataclass(eq=False)
 class Vector:
     size: int
-    step: Loop | Dense | Join | Array | None  # what makes it: an array is constant, and None is the network's input
+    step: (
+        MapReduce | Dense | Join | Array | None
+    )  # what makes it: an array is constant, and None is the network's input
     operators: list[str] = field(default_factory=list)  # the ONNX operators that it comes from
     serial: int = field(default_factory=lambda: next(_serials))  # above that of every vector that it reads
 
     @property
     def reads(self) -> tuple[View, ...]:
-        return self.step.reads if isinstance(self.step, Loop | Dense | Join) else ()
+        return self.step.reads if isinstance(self.step, MapReduce | Dense | Join) else ()
 
     def view(self, shape: Sequence[int]) -> View:
         return View(self, np.arange(self.size).reshape(shape))
@@ -143,7 +145,7 @@ def mapped(function: Callable[..., Symbol], *tensors: Tensor | float) -> View:
     shape = np.broadcast_shapes(*(view.shape for view in views))
     require_small(shape)
     reads = [view.arranged(lambda positions: np.broadcast_to(positions, shape)) for view in views]
-    return Vector(size := math.prod(shape), Loop.trace(function, reads, (size, 1))).view(shape)
+    return Vector(size := math.prod(shape), MapReduce.trace(function, reads, (size, 1))).view(shape)
 
 
 def copied(view: View) -> View:
@@ -161,7 +163,7 @@ def reduced(fold: Fold, view: View, axes: Sequence[int]) -> View:
     kept = [1 if axis in axes else length for axis, length in enumerate(view.shape)]
     terms = view.arranged(lambda positions: np.moveaxis(positions, axes, range(-len(axes), 0)))
     shape = math.prod(kept), math.prod(view.shape[axis] for axis in axes)
-    return Vector(shape[0], Loop.trace(lambda x: x, [terms], shape, fold)).view(kept)
+    return Vector(shape[0], MapReduce.trace(lambda x: x, [terms], shape, fold)).view(kept)
 
 
 def dense(view: View, weight: Array) -> View:

@@ -3,11 +3,12 @@
 import casadi as ca
 
 from auvdock.core.formula import Symbol, clip
+from auvdock.core.goal import Goal
 from auvdock.core.plant import Named, Plant
 from auvdock.core.problem import Problem
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import Actuator, Parameter, Signal
-from auvdock.core.task import Goal, Task
+from auvdock.core.task import Task
 
 MASS, GRAVITY, FORCE, PARKED = 1.0, 9.81, 4.0, 0.95
 

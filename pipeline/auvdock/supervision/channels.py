@@ -30,7 +30,7 @@ class Channel:
     signal: Signal
     is_angle: bool
     noise: float  # its standard deviation
-    patience: int  # periods without news before its signal is lost
+    most_silence: int  # periods without news before its signal is lost
     leads_to_goal: bool  # it is the approach, and noisy, so a zero that never changed must not pass for arrival
     model_error: float  # the most that its true change differs from the forecast
     rest_error: float  # the most that the forecast gives while it is at rest
@@ -73,9 +73,9 @@ def _channel(task: Task, at: int, fitted: Samples, pooled: Samples, noise: Array
     signal = task.observations[at]
     span, slowest = signal.high - signal.low, min(s.rate.get(signal.name, math.inf) for s in task.scenarios.values())
     between_samples = max(0, math.ceil(1 / (slowest * task.period) - 1e-9) - 1)
-    patience = min(math.floor(task.ride_through / task.period + 1e-9) + between_samples, task.most_periods)
+    most_silence = min(math.floor(task.ride_through / task.period + 1e-9) + between_samples, task.most_periods)
     leads_to_goal = bool(noise[at]) and signal.name == task.goal.approach
-    unknown = Channel(signal, signal.angle, noise[at], patience, leads_to_goal, model_error=span, rest_error=span)
+    unknown = Channel(signal, signal.angle, noise[at], most_silence, leads_to_goal, model_error=span, rest_error=span)
     if len(pooled.now) < _FEWEST_SAMPLES:  # its runs end at once, so nothing is known to be impossible
         return unknown
 

@@ -7,10 +7,11 @@ from types import SimpleNamespace
 import casadi as ca
 
 from auvdock.core.formula import Formula, Symbol, column
+from auvdock.core.goal import Goal
 from auvdock.core.plant import Named
 from auvdock.core.signal import by_name
 from auvdock.core.stages import Block, State
-from auvdock.core.task import Goal, Task
+from auvdock.core.task import Task
 from auvdock.supervision.channels import Channel, Channels
 from auvdock.supervision.symbols import at_most, entries, every, first_of, no, some
 from auvdock.supervision.track import STANDING, TRACK

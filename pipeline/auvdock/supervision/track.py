@@ -55,7 +55,7 @@ def parameters(channel: Channel) -> dict[str, float]:
         "least_step": never if channel.can_stop_dead else UNCHANGED * span,
         "noisy_step": never if channel.can_stop_dead else _NOISY_STEP * channel.noise,
         "leads_to_goal": channel.leads_to_goal,
-        "most_silence": channel.patience,
-        "most_age": 2 * channel.patience + FULL_SUPPORT,
-        "probation": channel.patience + _SHORTEST_PROBATION,
+        "most_silence": channel.most_silence,
+        "most_age": 2 * channel.most_silence + FULL_SUPPORT,
+        "probation": channel.most_silence + _SHORTEST_PROBATION,
     }

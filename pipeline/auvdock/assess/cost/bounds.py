@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from auvdock.assess.cost.flow import EXIT, Flow, branch_of
-from auvdock.assess.cost.paths import Loop, Paths
+from auvdock.assess.cost.paths import FlowLoop, Paths
 from auvdock.core.errors import CheckFailed
 from auvdock.core.record import Array
 from auvdock.targets.emulated.image import Image
@@ -50,10 +50,10 @@ def visit_every_mode(image: Image, flow: Flow, paths: Paths, step: Callable[[Map
 def settle_loops(image: Image, flow: Flow, paths: Paths) -> list[str]:
     """Add what is known of the generated loops. Returns a warning for each that never ran and is not known."""
 
-    def functions(loop: Loop) -> list[str]:
+    def functions(loop: FlowLoop) -> list[str]:
         return image.functions[flow.blocks[min(loop.heads)].instructions[0].address]
 
-    def is_dense(loop: Loop) -> bool:
+    def is_dense(loop: FlowLoop) -> bool:
         return any(function.startswith("dense_") for function in functions(loop))
 
     # In a scan, other turns may have been in other modes, and so not all of a layer's entries were seen.

@@ -16,12 +16,12 @@ from auvdock.core.record import Array
 
 
 @dataclass(eq=False)
-class Loop:
+class FlowLoop:
     """Blocks that can all reach each other. A turn starts at one of `heads`, which are entered from outside."""
 
     blocks: set[int]
     heads: set[int]
-    body: list[int | Loop] = field(default_factory=list)  # in an order that every turn keeps
+    body: list[int | FlowLoop] = field(default_factory=list)  # in an order that every turn keeps
     most_turns: int = 0  # seen between one entry and the next exit
     most_repeats: int = 0  # turns after the first, seen in all the entries of one call
     seen_at_its_worst: bool = False  # then `most_repeats` is a bound too, and closer if the entries differ
@@ -31,14 +31,14 @@ class Paths:
     def __init__(self, flow: Flow) -> None:
         self._successors = flow.successors
         self._starts = {block.instructions[0].address for block in flow.blocks}
-        self.loops: list[Loop] = []
+        self.loops: list[FlowLoop] = []
         self._whole = self._nest(set(range(len(flow.blocks))), {0})
         self._headed = {head: loop for loop in self.loops for head in loop.heads}
 
     def follow(self, addresses: Iterable[int]) -> Array:
         """Learn the loops' turns from the addresses that one call went through. Returns the visits to each block."""
-        visits, turns, block = [0] * len(self._successors), Counter[Loop](), EXIT
-        repeats = Counter[Loop]()
+        visits, turns, block = [0] * len(self._successors), Counter[FlowLoop](), EXIT
+        repeats = Counter[FlowLoop]()
         for address in filter(self._starts.__contains__, addresses):
             previous, block = block, 0 if block == EXIT else self._successors[block][address]
             visits[block] += 1
@@ -57,7 +57,7 @@ class Paths:
         path = self._ways_out(self._whole, costs, repeats)[EXIT]
         return np.asarray(path + repeats)
 
-    def _ways_out(self, loop: Loop, costs: Array, repeats: Array) -> dict[int, Array]:
+    def _ways_out(self, loop: FlowLoop, costs: Array, repeats: Array) -> dict[int, Array]:
         """The greatest cost from entering `loop` to reaching each block outside it.
 
         A loop that was seen at its worst counts one turn here, and adds all its others to `repeats`.
@@ -65,7 +65,7 @@ class Paths:
         nothing = np.zeros_like(costs[0])
         inside, ends = dict.fromkeys(loop.heads, nothing), dict[int, Array]()
         for part in loop.body:
-            if isinstance(part, Loop):
+            if isinstance(part, FlowLoop):
                 before = max((inside[head] for head in part.heads if head in inside), key=np.sum)
                 onward = self._ways_out(part, costs, repeats)
             else:
@@ -79,7 +79,7 @@ class Paths:
             return ends
         return {block: max(loop.most_turns - 1, 0) * turn + last_turn for block, last_turn in ends.items()}
 
-    def _nest(self, blocks: set[int], heads: set[int]) -> Loop:
+    def _nest(self, blocks: set[int], heads: set[int]) -> FlowLoop:
         """Without the edges that start another turn, whatever still forms a cycle is an inner loop."""
         within = blocks - heads
         edges = [(one, other) for one in blocks for other in self._successors[one].values() if other in within]
@@ -99,7 +99,7 @@ class Paths:
                 order.add(group[other], group[one])
                 entered.add(other)
 
-        loop = Loop(blocks, heads)
+        loop = FlowLoop(blocks, heads)
         for number in order.static_order():
             inner = members[number]
             loop.body.append(self._nest(inner, inner & entered) if number in cyclic else min(inner))

@@ -15,7 +15,7 @@ from auvdock.core.errors import BadInput
 from auvdock.core.task import Task
 from auvdock.design.cells.grid import Grid
 from auvdock.design.cells.layout import Edges
-from auvdock.design.cells.transitions import PATIENCE, Transitions
+from auvdock.design.cells.transitions import LONGEST_HOLD, Transitions
 from auvdock.simulation import draws
 from auvdock.simulation.outcomes import FLYING, SOFT, judge
 
@@ -56,7 +56,7 @@ def explore(rig: Rig, task: Task, grid: Grid, edges: Edges, seconds: float, seed
         referee.inputs[0][:] = obs
         return cell, referee()[0]
 
-    outcome, patience = float(SOFT), math.ceil(PATIENCE * grid.failure / task.period)
+    outcome, longest_hold = float(SOFT), math.ceil(LONGEST_HOLD * grid.failure / task.period)
     cell = start = age = elapsed = spoke = 0
     while elapsed < periods:
         better_known = tries[cell * actions] >= tries[start * actions] and age >= _EPISODE * task.most_periods
@@ -64,7 +64,7 @@ def explore(rig: Rig, task: Task, grid: Grid, edges: Edges, seconds: float, seed
             cell = start = read(rig.reset())[0]
             age = 0
         pair = min(range(cell * actions, (cell + 1) * actions), key=lambda pair: tries[pair] + chance.random())
-        for stay in range(1, min(patience, periods - elapsed) + 1):  # noqa: B007
+        for stay in range(1, min(longest_hold, periods - elapsed) + 1):  # noqa: B007
             landing, outcome = read(rig.step(grid.actions[pair % actions]))
             if landing != cell or outcome != FLYING:
                 break

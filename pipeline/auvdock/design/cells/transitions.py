@@ -22,11 +22,11 @@ from auvdock.simulation.batched import VECTORISED
 from auvdock.targets.toolchain import load
 
 MOST_BYTES = 4 * 2**30
-PATIENCE = 0.1  # of the cost of failure, in seconds: how long an action is held in a cell that it does not leave
+LONGEST_HOLD = 0.1  # of the cost of failure, in seconds: how long an action is held in a cell that it does not leave
 _PAIRS_A_JOB = 16_384
 _DECLARATIONS = """
 int64_t transitions(int64_t first, int64_t last, const void *shape, const void *edges, const void *offsets,
-                    int64_t actions, const void *rows, int64_t reach, int64_t substeps, int64_t patience,
+                    int64_t actions, const void *rows, int64_t reach, int64_t substeps, int64_t longest_hold,
                     double discount, void *cost, void *count, void *to, void *weight);
 """
 
@@ -71,7 +71,7 @@ def map_cells(grid: Grid, edges: Edges, period: float, settings: Settings, worke
         ffi.from_buffer(np.array(grid.actions, float)),
         settings.adjoining if settings.method == "cacm-rl" else 1,
         round(period / grid.step),
-        math.ceil(min(PATIENCE * grid.failure, grid.horizon) / period),
+        math.ceil(min(LONGEST_HOLD * grid.failure, grid.horizon) / period),
         math.exp(-grid.step / grid.horizon),
     )
     cells, a_job = math.prod(shape), max(1, _PAIRS_A_JOB // actions)

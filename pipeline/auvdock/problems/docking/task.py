@@ -6,10 +6,11 @@ import casadi as ca
 
 from auvdock.core.errors import BadInput
 from auvdock.core.formula import Symbol
+from auvdock.core.goal import Goal, Limit
 from auvdock.core.plant import Named
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import Actuator, Signal, names
-from auvdock.core.task import Goal, Limit, Task
+from auvdock.core.task import Task
 from auvdock.design.learning.curriculum import Practice
 from auvdock.problems.docking.propulsion import Propulsion
 from auvdock.problems.docking.published import dqn_changes, published

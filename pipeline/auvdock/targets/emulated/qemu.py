@@ -11,7 +11,7 @@ from contextlib import suppress
 from auvdock.targets.emulated.firmware import Firmware
 from auvdock.targets.tools import ToolFailed
 
-PATIENCE = 10.0  # seconds without an answer after which the firmware counts as hung
+TIMEOUT = 10.0  # seconds without an answer after which the firmware counts as hung
 _FAULTED = 70  # the exit status of the fault handler in cortex_m/board.c
 _FAULT_SIGNALS = ("SIGSEGV", "SIGBUS", "SIGILL", "SIGTRAP")  # qemu-user passes on those of its program
 
@@ -36,7 +36,7 @@ class Qemu:
     def ask(self, request: bytes, size: int) -> bytes:
         """Send `request`, and wait for an answer of `size` bytes."""
         assert self._process.stdin and self._process.stdout
-        watchdog = threading.Timer(PATIENCE, self._give_up)
+        watchdog = threading.Timer(TIMEOUT, self._give_up)
         watchdog.start()
         try:
             with suppress(OSError):  # the missing answer is reported with its cause
@@ -58,7 +58,7 @@ class Qemu:
     def _failure(self) -> Stopped | ToolFailed:
         status = self._process.wait()
         if self._hung:
-            return Stopped(f"hangs: it gave no answer for {PATIENCE:g} s")
+            return Stopped(f"hangs: it gave no answer for {TIMEOUT:g} s")
         ended_by = {-number: number.name for number in signal.Signals}.get(status)
         if status == _FAULTED or (ended_by in _FAULT_SIGNALS and not self._processor.is_thumb):
             return Stopped("faults: a bad address, an undefined instruction or a stack overflow")
