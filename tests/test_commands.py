@@ -17,7 +17,7 @@ def test_the_version():
 
 @pytest.mark.parametrize(
     ("path", "cause"),
-    [("auv", "such as .*auv/cells"), ("auv/pid/bundle.json", "the folder that holds"), ("uav", "no such folder")],
+    [("auv", "such as .*auv/apg"), ("auv/pid/bundle.json", "the folder that holds"), ("uav", "no such folder")],
 )
 def test_a_path_near_a_bundle_is_told_what_a_bundle_is(path, cause):
     with pytest.raises(BadInput, match=cause):

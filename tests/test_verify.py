@@ -251,6 +251,15 @@ def test_decisions_that_flip_at_true_near_ties_are_counted_and_pass(seed, activa
     assert sum(comparison.flips for comparison in result.comparisons) > 0
 
 
+def test_near_ties_are_explained_at_the_latest_opsets_too():
+    policy = chooser(close_call(0))
+    model = onnx.load_model_from_string(policy.stages["policy"].data)
+    model.opset_import[0].version, model.ir_version = 23, 11
+    latest = policy.but(stages={"policy": policy.stages["policy"].but(data=model.SerializeToString())})
+    result = verify(save(latest, "bundle"))
+    assert result.failures == [] and sum(comparison.flips for comparison in result.comparisons) > 0
+
+
 def test_decisions_that_flip_at_a_small_but_real_margin_fail():
     weights = layers(3, [4, 24, 3])
     nudged = [weights[0], (weights[1][0], weights[1][1] + [0.003, 0, 0])]

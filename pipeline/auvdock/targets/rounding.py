@@ -13,6 +13,7 @@ from auvdock.core.stages import Block, Network, Parameters, Stage, mapped
 from auvdock.targets.reference import ReferencePilot
 
 SHARE = 1e-5  # about the rounding that builds up over a few wide layers in single precision
+_NO_RANDOM_FROM = 22  # the opset from which onnxruntime has no RandomUniformLike
 _FACTORS = "rounding_factors"
 _EXACT = frozenset("input neg not fabs floor ceil sign lt le eq ne and or fmin fmax copysign select".split())  # noqa: SIM905
 _INEXACT_OPERATORS = frozenset(
@@ -73,15 +74,35 @@ def _shaken_network(data: bytes, number: int, share: float) -> bytes:
     import onnx  # slow to import
 
     model = onnx.load_model_from_string(data)
+    opset = max(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
     nodes = []
     for node in model.graph.node:
         nodes.append(node)
         if node.op_type in _INEXACT_OPERATORS:
-            result = node.output[0]
-            node.output[0], factor = f"{result} before rounding", f"{result} rounding"
-            spread: dict[str, Any] = {"low": 1 - share, "high": 1 + share, "seed": float(number * 10_007 + len(nodes))}
-            nodes.append(onnx.helper.make_node("RandomUniformLike", [node.output[0]], [factor], **spread))
-            nodes.append(onnx.helper.make_node("Mul", [node.output[0], factor], [result]))
+            result, node.output[0] = node.output[0], f"{node.output[0]} before rounding"
+            nodes += _noise_nodes(node.output[0], result, share, number * 10_007 + len(nodes), opset)
     model.graph.ClearField("node")
     model.graph.node.extend(nodes)
     return bytes(model.SerializeToString())
+
+
+def _noise_nodes(exact: str, result: str, share: float, seed: int, opset: int) -> list[Any]:
+    from onnx import TensorProto
+    from onnx.helper import make_node, make_tensor
+
+    def named(part: str) -> str:
+        return f"{result} rounding {part}"
+
+    if opset < _NO_RANDOM_FROM:
+        spread: dict[str, Any] = {"low": 1 - share, "high": 1 + share, "seed": float(seed)}
+        factor = make_node("RandomUniformLike", [exact], [named("factor")], **spread)
+        return [factor, make_node("Mul", [exact, named("factor")], [result])]
+    return [  # dropout gives 0 or twice each value, so each is moved down or up by the whole share
+        make_node("Constant", [], [named("share")], value_float=share),
+        make_node("CastLike", [named("share"), exact], [named("typed")]),
+        make_node("Constant", [], [named("on")], value=make_tensor("", TensorProto.BOOL, [], [True])),
+        make_node("Dropout", [exact, "", named("on")], [named("dropped")], seed=seed),
+        make_node("Sub", [named("dropped"), exact], [named("signed")]),
+        make_node("Mul", [named("signed"), named("typed")], [named("error")]),
+        make_node("Add", [exact, named("error")], [result]),
+    ]

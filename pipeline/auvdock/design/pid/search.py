@@ -7,6 +7,7 @@ import numpy as np
 from auvdock.core.formula import Formula
 from auvdock.core.progress import Progress
 from auvdock.core.record import Array
+from auvdock.core.scenario import Scenario
 from auvdock.core.signal import by_name, names
 from auvdock.core.task import Task
 from auvdock.design.pid.law import lower
@@ -38,7 +39,7 @@ def search(
     mean, covariance = np.zeros(len(free)), FIRST_SPREAD**2 * np.eye(len(free))
     weights = np.log(candidates // 4 + 1) - np.log(1 + np.arange(candidates // 4))
     weights /= weights.sum()
-    milder = [name for name, scenario in task.scenarios.items() if scenario.by_chance or name in task.required]
+    milder = [name for name, scenario in task.scenarios.items() if name in task.required or _is_milder(task, scenario)]
     scenarios = dict.fromkeys(milder, runs // 3) | {task.hardest: runs}
     progress = Progress()
 
@@ -60,6 +61,14 @@ def search(
         progress.say(f"pid: round {done} of {rounds}, {flights.soft.mean():.0%} soft on {scenario}")
     found = zip(np.array(list(gains))[moved], first[moved] * np.exp(mean), strict=True)
     return {str(name): float(f"{value:.3g}") for name, value in found}
+
+
+def _is_milder(task: Task, scenario: Scenario) -> bool:
+    """Gains for rough water alone may fail in calm. A scenario with disturbances of its own is not designed for."""
+    hardest = task.scenario(task.hardest)
+    parts = ("scale", "offset", "noise", "bias", "latency")
+    within = all(getattr(scenario, part).keys() <= getattr(hardest, part).keys() for part in parts)
+    return scenario.by_chance and within and scenario.delay <= hardest.delay
 
 
 def _cost(task: Task, flights: Flights, nearest: Array) -> Array:
