@@ -56,7 +56,7 @@ def test_actions_that_a_wrapper_scaled_must_be_declared():
     model = trained(sb3.TD3, lambda: gymnasium.wrappers.RescaleAction(gymnasium.make("auvdock/auv-v0"), -1, 1))
     with pytest.raises(BadInput, match='actions="scaled"'):
         import_sb3(model, "policy", "bundle", project="auv")
-    assert "scale" in import_sb3(model, "policy", "bundle", project="auv", actions="scaled").controller.stages
+    assert "scale" in import_sb3(model, "policy", "bundle", project="auv", actions="scaled").controller.all_stages
 
 
 class Sensors(gymnasium.Env):

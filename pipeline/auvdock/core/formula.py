@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, Self
 
 import casadi as ca
@@ -122,15 +122,21 @@ class Formula(Record):
         arguments = [np.ascontiguousarray(vectors[name], dtype=float) for name in self.inputs]
         cases = len(next(iter(vectors.values())))
         results = {name: np.empty((cases, len(root))) for name, root in self.outputs.items()}
-        for first in range(0, cases, _BLOCK):  # a map costs as much to make as to run, so one serves many blocks
+        for first in range(0, cases, _BLOCK):
             if first == 0 or cases - first < _BLOCK:
-                buffer, call = self.function.map(min(_BLOCK, cases - first)).buffer()
+                buffer, call = _mapped(self.function, min(_BLOCK, cases - first)).buffer()
             for position, array in enumerate(arguments):
                 buffer.set_arg(position, array[first : first + _BLOCK].reshape(-1).data)
             for position, array in enumerate(results.values()):
                 buffer.set_res(position, array[first : first + _BLOCK].reshape(-1).data)
             call()
         return results
+
+
+@lru_cache(maxsize=64)
+def _mapped(function: ca.Function, cases: int) -> ca.Function:
+    """A map costs as much to make as to run."""
+    return function.map(cases)
 
 
 def column(value: Symbol | Sequence[Symbol]) -> Symbol:

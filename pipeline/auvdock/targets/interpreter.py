@@ -65,7 +65,7 @@ class Interpreter:
         results: Vectors = {}
         for mode, (name, case) in enumerate(switch.cases.items()):
             if (chosen := modes == mode).any() or not len(runs):
-                part = {key: vector[chosen] for key, vector in vectors.items()}
+                part = vectors if chosen.all() else {key: vector[chosen] for key, vector in vectors.items()}
                 for key, value in self._stage(case, (*path, name), part, runs[chosen]).items():
                     results.setdefault(key, np.empty((len(runs), value.shape[1])))[chosen] = value
         return results

@@ -8,6 +8,8 @@ from auvdock.core.record import Array
 from auvdock.core.stages import Block, walk
 from auvdock.targets.interpreter import Interpreter, Vectors, finite_rows
 
+_AT_ONCE = 1024  # runs, whose vectors then stay in the processor's cache
+
 
 class ReferencePilot:
     """`last` and `state` are all that it keeps, one row a run."""
@@ -30,6 +32,12 @@ class ReferencePilot:
     def step(self, obs: Array, runs: Array | None = None) -> tuple[Array, Array]:
         guard = self.guard
         runs = np.arange(len(self.last)) if runs is None else runs
+        if len(runs) > _AT_ONCE:
+            parts = (
+                self.step(obs[at : at + _AT_ONCE], runs[at : at + _AT_ONCE]) for at in range(0, len(runs), _AT_ONCE)
+            )
+            cmd, status = map(np.concatenate, zip(*parts, strict=True))
+            return cmd, status
         last = self.last[runs]
         given, status = self._admit(np.asarray(obs, np.float32).astype(float))
         wanted, usable = last.copy(), status & guard.fall_back == 0

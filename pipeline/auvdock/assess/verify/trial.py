@@ -57,12 +57,13 @@ class Trial:
             self._check_header()
         aimed, broad = self._aimed_inputs(c), [*made_cases(self._controller), *table_cases(self._controller)]
         self._inputs = aimed + broad
+        answers = [c.play(*cases.script) for cases in self._inputs]  # first, so that C which hangs is not counted
         with ThreadPoolExecutor(1) as beside:
             counted = aimed + [cases.part(len(cases.obs), slice(_COUNTED_RUNS)) for cases in broad]
             branches = beside.submit(branch_coverage, self._controller, self._bundle.sources(), counted)
-            for cases in self._inputs:
+            for cases, (cmd, status) in zip(self._inputs, answers, strict=True):
                 tries = FEW_TRIES if any(at.wrong for at in self.comparisons) else TRIES  # the verdict is then settled
-                self.comparisons.append(compare(self._reference, self._shaken, cases, *c.play(*cases.script), tries))
+                self.comparisons.append(compare(self._reference, self._shaken, cases, cmd, status, tries))
         self.branches = branches.result()
         self._check_comparisons()
         if self._loops:
