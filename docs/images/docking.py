@@ -10,7 +10,7 @@ import auvdock
 from auvdock.simulation.loop import Simulator
 
 HERE = Path(__file__).parent
-COLOURS = {"pid": "#e69f00", "ddpg": "#0072b2"}
+COLOURS = {"pid": "#e69f00", "apg": "#0072b2"}
 
 figure = Figure(figsize=(11, 3.4), layout="constrained")
 paths, speeds = figure.subplots(1, 2, width_ratios=(3, 2))
