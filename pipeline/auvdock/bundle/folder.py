@@ -1,13 +1,13 @@
 """Which folders a bundle may be written to, so that nothing of the user's is lost."""
 
 from collections.abc import Mapping
-from itertools import count
 from os import PathLike
 from pathlib import Path
 
-from auvdock.bundle.manifest import MANIFEST, Manifest, array_files, digest, generated_files, read_manifest
+from auvdock.bundle.manifest import MANIFEST, Manifest, array_files, generated_files, read_manifest
+from auvdock.codegen.digest import digest
 from auvdock.core.errors import BadInput
-from auvdock.core.files import require_writable
+from auvdock.core.files import backup_path, require_writable
 
 Folder = str | PathLike[str]
 
@@ -45,6 +45,5 @@ def backups(folder: Path, replacements: Mapping[str, str | bytes]) -> dict[str, 
     for name in changed(folder, read_manifest(folder)):
         content = (folder / name).read_bytes()
         if content.decode(errors="replace") != replacements.get(name):
-            options = (f"{name}.bak{number or ''}" for number in count())
-            copies[next(option for option in options if not (folder / option).exists())] = content
+            copies[backup_path(folder / name).name] = content
     return copies

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from auvdock.codegen.digest import digest
 from auvdock.core.errors import BadInput
 
 FORMAT, OLDEST_FORMAT = 2, 1
@@ -62,8 +63,3 @@ def array_files(manifest: Manifest) -> dict[str, dict[str, Any]]:
 def fingerprint_of(manifest: Manifest, arrays: Mapping[str, bytes]) -> str:
     saved = {key: manifest[key] for key in ("controller", "selftest")}
     return hashlib.sha256(json.dumps(saved).encode() + b"".join(arrays.values())).hexdigest()[:16]
-
-
-def digest(content: bytes) -> str:
-    """A checkout with other line endings is not an edit."""
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]

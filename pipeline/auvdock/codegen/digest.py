@@ -1,4 +1,4 @@
-"""A last line that holds the digest of the rest, for C that has no manifest beside it."""
+"""Digests, by which an edit is seen. C that has no manifest beside it keeps its own in its last line."""
 
 import hashlib
 import re
@@ -7,8 +7,13 @@ _LINE = "/* Digest of the lines above, by which auvdock sees an edit: {} */\n"
 _PATTERN = re.compile(re.escape(_LINE).replace(re.escape("{}"), "[0-9a-f]+"))
 
 
+def digest(content: bytes) -> str:
+    """A checkout with other line endings is not an edit."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
+
+
 def with_digest(text: str) -> str:
-    return text + _LINE.format(hashlib.sha256(text.encode()).hexdigest()[:16])
+    return text + _LINE.format(digest(text.encode()))
 
 
 def without_digest(text: str) -> str:

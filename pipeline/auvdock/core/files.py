@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
+from itertools import count
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -29,6 +30,12 @@ def require_writable(folder: Path) -> None:
         raise BadInput(f"{nearest} is not a folder, so nothing can be written there")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise BadInput(f"{nearest} is not writable; choose another folder")
+
+
+def backup_path(path: Path) -> Path:
+    """The first free one of <path>.bak, <path>.bak1 and so on."""
+    options = (path.with_name(f"{path.name}.bak{number or ''}") for number in count())
+    return next(option for option in options if not option.exists())
 
 
 def write_together(folder: Path, files: Mapping[str, str | bytes], stale: Iterable[str] = ()) -> None:

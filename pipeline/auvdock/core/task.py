@@ -169,6 +169,11 @@ class Task(Record):
     def hardest(self) -> str:
         return list(self.scenarios)[-1]
 
+    @property
+    def greatest_noise(self) -> list[float]:
+        """Of each observation, over the scenarios."""
+        return [max(at.noise.get(name, 0.0) for at in self.scenarios.values()) for name in names(self.observations)]
+
     def scenario(self, name: str) -> Scenario:
         require_known("scenario", [name], self.scenarios)
         return self.scenarios[name]

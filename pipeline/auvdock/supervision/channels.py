@@ -60,10 +60,10 @@ class Channels:
 
 
 def channels_of(task: Task) -> Channels:
-    sets, scenarios = sample(task), task.scenarios.values()
+    sets = sample(task)
     pooled = Samples(*(np.vstack([getattr(at, key) for at in sets]) for key in ("before", "now", "after", "sent")))
     fitted = sets[-1] if len(sets[-1].now) >= _FEWEST_SAMPLES else pooled
-    noise = np.array([max(at.noise.get(signal.name, 0) for at in scenarios) for signal in task.observations])
+    noise = np.array(task.greatest_noise)
     each = [_channel(task, at, fitted, pooled, noise) for at in range(len(noise))]
     depth = pooled.sent.shape[1] // len(task.commands)
     return Channels(each, depth, blank_is_a_fault=bool(noise.any()) and not _may_be_blank(task, pooled))

@@ -4,14 +4,13 @@ import os
 import shutil
 import tempfile
 from collections.abc import Collection, Mapping
-from itertools import count
 from pathlib import Path
 
 from auvdock.bundle import Bundle, claim, save
 from auvdock.codegen.digest import has_digest, was_edited, without_digest
 from auvdock.codegen.plant import plant_files
 from auvdock.core.errors import BadInput
-from auvdock.core.files import require_writable
+from auvdock.core.files import backup_path, require_writable
 from auvdock.core.task import Task
 from auvdock.report import MARKS
 from auvdock.workflows.older import SUFFIX, notes
@@ -76,9 +75,7 @@ class Output:
         """Plant C from 0.1.0 has no digest, so it is kept unless it is plainly the same."""
         if self._replace or not path.exists() or has_digest(text := _text_of(path)):
             return {}
-        names = (path.with_name(f"{path.name}.bak{number or ''}") for number in count())
-        free = next(name for name in names if not name.exists())
-        return {} if text == without_digest(replacement) else {free: path.read_bytes()}
+        return {} if text == without_digest(replacement) else {backup_path(path): path.read_bytes()}
 
 
 def _is_from_a_run(folder: Path) -> bool:

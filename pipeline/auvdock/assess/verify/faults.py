@@ -22,13 +22,12 @@ _LONGEST_OUTAGE = 70_000  # periods: more than a count of 16 bits holds
 def fault_cases(controller: Controller, task: Task, flown: Cases | None) -> Iterator[Cases]:
     draw = Sampler(controller)
     rng, span = draw.rng, draw.high - draw.low
-    noise = np.array(
-        [max(at.noise.get(name, 0) for at in task.scenarios.values()) for name in names(task.observations)]
-    )
 
     def resting(places: Array) -> Array:
         """Half of the runs have the task's own noise, and the rest have less, or more."""
-        level = np.maximum(noise, 1e-4 * span) * rng.choice([1, 1, 1, 1, 0, 0.1, 0.3, 3], (len(places), 1))
+        level = np.maximum(task.greatest_noise, 1e-4 * span) * rng.choice(
+            [1, 1, 1, 1, 0, 0.1, 0.3, 3], (len(places), 1)
+        )
         return np.asarray(places + level * rng.standard_normal((_STEPS, *places.shape)))
 
     at_goal = _around_the_goal(task, draw)
@@ -47,7 +46,7 @@ def fault_cases(controller: Controller, task: Task, flown: Cases | None) -> Iter
     obs = resting(at_goal / 2 + draw.central(_RUNS) / 8)
     chance = rng.uniform(0, 0.8, (_RUNS, 1)) ** 2
     yield draw.cases("scattered losses", np.where(rng.random(obs.shape) < chance, np.nan, obs))
-    yield _outages(draw, task, resting(draw.central(4) / 4))
+    yield _outages(draw, resting(draw.central(4) / 4))
     yield from _upsets(controller, draw.cases("corrupted state", resting(draw.central(1) / 4)[:4]))
 
 
@@ -94,7 +93,7 @@ def _spoil(draw: Sampler, task: Task, obs: Array) -> None:
     part[:] = np.where(struck, faults[rng.integers(len(faults))](), part)
 
 
-def _outages(draw: Sampler, task: Task, obs: Array) -> Cases:
+def _outages(draw: Sampler, obs: Array) -> Cases:
     """Of everything, of everything frozen, and of some channels while the others freeze."""
     gap = np.repeat(obs[7:8], min(_LONGEST_OUTAGE, 2_000_000 // obs[0].size), axis=0)
     gap[:, 0], gap[:, 2, 0] = np.nan, np.nan
