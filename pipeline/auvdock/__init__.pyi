@@ -18,6 +18,7 @@ from .core.problem import Problem as Problem
 from .core.record import Record as Record
 from .core.scenario import Fault as Fault
 from .core.scenario import Scenario as Scenario
+from .core.sensor import Sensor as Sensor
 from .core.signal import Actuator as Actuator
 from .core.signal import Parameter as Parameter
 from .core.signal import Signal as Signal
@@ -25,6 +26,7 @@ from .core.stages import Block as Block
 from .core.stages import Layout as Layout
 from .core.stages import Network as Network
 from .core.stages import Parameters as Parameters
+from .core.stages import Port as Port
 from .core.stages import Product as Product
 from .core.stages import Scan as Scan
 from .core.stages import Solve as Solve

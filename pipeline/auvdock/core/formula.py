@@ -1,5 +1,6 @@
 """A CasADi expression as plain data, which can be stored, printed as C and turned back into CasADi."""
 
+import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -146,6 +147,11 @@ def column(value: Symbol | Sequence[Symbol]) -> Symbol:
 
 def clip(value: Symbol, low: Symbol, high: Symbol) -> Symbol:
     return ca.fmin(ca.fmax(value, low), high)
+
+
+def wrapped(angle: Symbol) -> Symbol:
+    """Within half a turn of zero."""
+    return angle - math.tau * ca.floor(angle * (1 / math.tau) + 0.5)
 
 
 def _probes(size: int, seed: int) -> Array:

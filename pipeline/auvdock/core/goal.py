@@ -14,10 +14,13 @@ from auvdock.core.scenario import Span
 
 
 class Goal(Record):
-    """A box of observations, or the ellipsoid inside it. `approach` names the one along which it is met, if any."""
+    """A box of observations, or the ellipsoid inside it. `approach` names the one along which it is met, if any.
+
+    A cylinder is flat at both ends of the approach, and round across it.
+    """
 
     spans: dict[str, Span] = Field(min_length=1)
-    shape: Literal["box", "ball"] = "box"
+    shape: Literal["box", "ball", "cylinder"] = "box"
     approach: str | None = None
 
     @field_validator("spans")
@@ -31,6 +34,8 @@ class Goal(Record):
         if flat := [name for name, (low, high) in self.spans.items() if low == high]:
             raise BadInput(f"the goal has no width in {flat[0]}")
         require_known("approach of the goal:", [self.approach] if self.approach else [], self.spans)
+        if self.shape == "cylinder" and not self.approach:
+            raise BadInput("a goal that is a cylinder needs an approach, which is its axis")
         return self
 
     def offsets(self, obs: Named) -> list[Symbol]:
@@ -44,17 +49,46 @@ class Goal(Record):
 
     def squared_norm(self, offsets: Sequence[Symbol]) -> Symbol:
         """At most 1 inside the goal."""
-        squares = column([0, *(offset**2 for offset in offsets)])
-        total = ca.sum1(squares)
-        return total if self.shape == "ball" else ca.if_else(total < 1e30, ca.mmax(squares), total)  # mmax drops NaN
+        squares = [offset**2 for offset in offsets]
+        if self.shape == "cylinder":
+            along = squares.pop(list(self.spans).index(str(self.approach)))
+            squares = [along, sum(squares)]
+        return _total(squares) if self.shape == "ball" else _greatest(squares)
+
+    def squared_aim(self, obs: Named) -> Symbol:
+        """At most 1 on a line that meets the goal along the approach."""
+        squares = [offset**2 for offset in self.across(obs)]
+        return _greatest(squares) if self.shape == "box" else _total(squares)
+
+
+def _total(squares: Sequence[Symbol]) -> Symbol:
+    return ca.sum1(column([0, *squares]))
+
+
+def _greatest(squares: Sequence[Symbol]) -> Symbol:
+    total = _total(squares)
+    return ca.if_else(total < 1e30, ca.mmax(column([0, *squares])), total)  # mmax drops NaN
 
 
 class Limit(Record):
-    """At first contact, the length of the vector of these observations may be `most` at most."""
+    """At first contact, the length of the vector of these observations may be `most` at most.
+
+    With `least` there is one observation, which must lie between the two.
+    """
 
     name: str
     observations: tuple[str, ...] = Field(min_length=1)
     most: FiniteFloat = Field(gt=0)
+    least: FiniteFloat | None = None
+
+    @model_validator(mode="after")
+    def _check_window(self) -> Self:
+        if self.least is not None and (len(self.observations) > 1 or self.least >= self.most):
+            raise BadInput(f"the least {self.name} must be below the most, and be that of one observation")
+        return self
 
     def squared_share(self, obs: Named) -> Symbol:
+        """1 at the limit."""
+        if self.least is not None:
+            return ((2 * obs[self.observations[0]] - self.least - self.most) / (self.most - self.least)) ** 2
         return sum(obs[name] ** 2 for name in self.observations) * self.most**-2

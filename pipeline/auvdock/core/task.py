@@ -1,6 +1,7 @@
 """What the controller sees, what it must achieve, and under which conditions."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
@@ -15,15 +16,18 @@ from auvdock.core.goal import Goal, Limit
 from auvdock.core.plant import Named, Plant
 from auvdock.core.record import Array, Record
 from auvdock.core.scenario import MOST_PERIODS_LATE, Scenario
+from auvdock.core.sensor import Sensor
 from auvdock.core.signal import Actuator, Signal, by_name, names, require_distinct
 
 MOST_STEPS_A_RUN = 1_000_000
+MOST_SENSORS = 20
 
 
 class Task(Record):
-    """A run docks when it enters `goal` before `timeout` with no observation of `bounds` outside its range.
+    """A run docks when it enters `goal` before `timeout` with no hazard met, and none of `bounds` out of its range.
 
-    The dock is soft if every limit of `soft` holds at that moment. All are judged on the true observation.
+    The dock is soft if every limit of `soft` holds at that moment. All are judged on the true observation. A controller
+    reads the observations themselves, or else the `sensors`, from which a filter then estimates them.
     """
 
     name: str
@@ -35,6 +39,9 @@ class Task(Record):
     goal: Goal
     bounds: tuple[str, ...]
     soft: tuple[Limit, ...] = ()
+    hazards: Formula | None = None  # obs to one condition for each other way to fail, under its name
+    sensors: dict[str, Sensor] = Field(default={}, max_length=MOST_SENSORS)
+    estimated: tuple[str, ...] | None = None  # parameters that the filter estimates; by default those with an offset
     start: tuple[FiniteFloat, ...]  # the state, where a scenario does not draw it
     handover: tuple[FiniteFloat, ...]  # the actuators when the controller takes over
     safe: tuple[FiniteFloat, ...]  # the command when observations are lost
@@ -56,6 +63,7 @@ class Task(Record):
         observe: Callable[[Named, Named, Symbol], Sequence[Symbol]] = lambda x, p, t: list(x.values()),
         hold: Callable[[Named], Sequence[Symbol]] | None = None,
         stop: Callable[[Named], Sequence[Symbol]] | None = None,
+        hazards: Callable[[Named], Named] | None = None,
         **fields: Any,
     ) -> Self:
         """A task from functions of named CasADi symbols. `fields` must give `goal`, `period` and `timeout`.
@@ -91,6 +99,8 @@ class Task(Record):
             "hold": Formula.trace({"obs": obs}, {"cmd": held}),
             "stop": Formula.trace({"obs": obs}, {"cmd": stopped}),
         }
+        if hazards:
+            given["hazards"] = Formula.trace({"obs": obs}, hazards(by_name(observations, obs)))
         return cls.parse(defaults | given | fields)
 
     @model_validator(mode="after")
@@ -105,7 +115,7 @@ class Task(Record):
         ):
             if count != len(items):
                 raise BadInput(f"{what} has {count} values but needs {len(items)}: {', '.join(names(items))}")
-        for signal in (*self.observations, *self.commands):
+        for signal in (*self.observations, *self.readings, *self.commands):
             if math.isinf(signal.high - signal.low):
                 raise BadInput(f"{signal.name} needs a finite range, from which its scaling follows")
         if not math.isclose(self.substeps * self.plant.step, self.period):
@@ -123,11 +133,35 @@ class Task(Record):
         require_known("observation", [*self.goal.spans, *self.bounds, *limited], observed)
         require_known("scenario", self.required, self.scenarios)
         require_known("parameter", [name for group in self.stresses.values() for name in group], parameters)
+        require_known("estimated parameter", self.estimated or (), parameters)
         for name, scenario in self.scenarios.items():
+            for polar in scenario.polar.values():
+                require_known(f"name in scenario {name}:", polar.of, [*names(self.plant.states), *parameters])
+            watched = [key for fault in scenario.faults.values() for key in fault.when]
+            require_known(f"observation in scenario {name}:", watched, observed)
             require_known(f"state in scenario {name}:", scenario.start, names(self.plant.states))
             require_known(f"parameter in scenario {name}:", [*scenario.scale, *scenario.offset], parameters)
-            require_known(f"observation in scenario {name}:", scenario.sensed, observed)
+            sensed = [*scenario.noise, *scenario.bias, *scenario.rate, *scenario.latency]
+            struck = [key for fault in scenario.faults.values() for key in fault.observations]
+            require_known(f"observation in scenario {name}:", sensed, names(self.readings))
+            require_known(f"observation in scenario {name}:", struck, [*names(self.readings), *self.sensors])
             require_known(f"actuator in scenario {name}:", scenario.lag, names(self.commands))
+        return self
+
+    @model_validator(mode="after")
+    def _check_sensors(self) -> Self:
+        require_distinct("readings", self.readings)
+        sizes = {"x": len(self.plant.states), "param": len(self.plant.parameters)}
+        for name, sensor in self.sensors.items():
+            if not re.fullmatch("[a-z][a-z0-9_]{0,23}", name):
+                raise BadInput(f"a sensor's name is a lower-case letter, then up to 23 of those, digits or _: {name!r}")
+            if any(sensor.measure.inputs[vector] != size for vector, size in sizes.items()):
+                raise BadInput(f"the sensor {name} was defined for another plant")
+            if sensor.latency[1] > MOST_PERIODS_LATE * self.period:
+                raise BadInput(f"the latency of the sensor {name} is more than {MOST_PERIODS_LATE} periods")
+        for name, scenario in self.scenarios.items():
+            if self.sensors and (scenario.rate or scenario.latency):
+                raise BadInput(f"scenario {name} sets a rate or a latency; in {self.name} each sensor has its own")
         return self
 
     @model_validator(mode="after")
@@ -152,6 +186,12 @@ class Task(Record):
     @property
     def commands(self) -> tuple[Actuator, ...]:
         return self.plant.inputs
+
+    @property
+    def readings(self) -> tuple[Signal, ...]:
+        """What a controller gets as `obs`."""
+        sensed = (signal for name, sensor in self.sensors.items() for signal in sensor.signals(name))
+        return tuple(sensed) or self.observations
 
     @property
     def substeps(self) -> int:

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from auvdock.core.problem import Problem
-from auvdock.problems import car_on_hill, dc_motor, docking
+from auvdock.problems import car_on_hill, dc_motor, docking, sea
 from auvdock.problems.registry import PROBLEMS, for_each_problem, register_problem, registered
 
 __all__ = ["PROBLEMS", "built_in", "for_each_problem", "register_problem", "registered"]
@@ -24,5 +24,12 @@ for _name, _planar in (("auv", True), ("auv3d", False)):
         check=partial(docking.require_physical, _planar),
         template=partial(docking.settings_template, _planar),
     )
+register_problem(
+    "auv_sea",
+    partial(sea.sea_problem, "auv_sea"),
+    sea.Sea,
+    based_on={"sea": "calm", "blackout": "sea"},
+    check=partial(docking.require_physical, False),
+)
 register_problem("dc_motor", dc_motor.problem)
 register_problem("car_on_hill", car_on_hill.problem)

@@ -5,8 +5,8 @@ from typing import Any
 
 from auvdock.core.errors import BadInput, require_known, unknown
 from auvdock.core.scenario import Scenario
+from auvdock.core.tables import difference, merged
 from auvdock.core.task import Task
-from auvdock.project.tables import difference, merged
 
 USUAL_SHARE = 0.99
 

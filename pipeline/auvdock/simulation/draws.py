@@ -58,7 +58,13 @@ def starts(task: Task, scenario: Scenario, seeds: Array) -> tuple[Array, Array]:
     ]
     drawn = uniform(seeds, 0, spans)
     x, scale, offset = np.split(drawn, [len(plant.states), len(plant.states) + len(plant.parameters)])
-    return x, plant.nominal[:, None] * scale + offset
+    param = plant.nominal[:, None] * scale + offset
+    rows = dict(zip(names(plant.parameters), param, strict=True)) | dict(zip(names(plant.states), x, strict=True))
+    for name, polar in scenario.polar.items():
+        length, direction = uniform(seeds, stream(f"polar {name}"), [polar.length, polar.direction])
+        rows[polar.of[0]] += length * np.cos(direction)
+        rows[polar.of[1]] += length * np.sin(direction)
+    return x, param
 
 
 def same(values: Sequence[float] | Array, seeds: Array) -> Array:

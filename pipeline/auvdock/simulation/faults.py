@@ -26,7 +26,12 @@ def samples_by(period: Symbol, pace: Symbol) -> Symbol:
 
 def threshold(chance: float) -> float:
     """What a standard normal number falls below with this chance."""
-    return NormalDist().inv_cdf(chance) if chance else -math.inf
+    return NormalDist().inv_cdf(chance) if 0 < chance < 1 else math.copysign(math.inf, chance - 0.5)
+
+
+def between(normal: Symbol, low: Symbol, high: Symbol) -> Symbol:
+    """A uniform number in this range, from a standard normal one."""
+    return low + (high - low) * ((1 + ca.erf(normal / math.sqrt(2))) / 2)
 
 
 @dataclass(frozen=True)
@@ -36,11 +41,15 @@ class FaultModel:
     name: str
     kind: str
     channels: tuple[int, ...]
+    when: tuple[tuple[int, float, float], ...]  # true observations, and their ranges
 
     @classmethod
     def of(cls, task: Task, name: str, fault: Fault) -> "FaultModel":
-        observed = names(task.observations)
-        return cls(name, fault.kind, tuple(sorted({*map(observed.index, fault.observations or observed)})))
+        read, struck = names(task.readings), set(fault.observations)
+        struck |= {s.name for key in struck & task.sensors.keys() for s in task.sensors[key].signals(key)}
+        channels = tuple(at for at, reading in enumerate(read) if not struck or reading in struck)
+        when = tuple((names(task.observations).index(key), *span) for key, span in fault.when.items())
+        return cls(name, fault.kind, channels, when)
 
     @property
     def noise_positions(self) -> list[int]:
@@ -61,9 +70,18 @@ class FaultModel:
         fixed = draws.same([threshold(fault.chance), *(fault.size or (0, 0))], seeds)
         return np.vstack([at, np.maximum(lasts, 1), fixed])
 
-    def step(self, left: Symbol, count: Symbol, conditions: Symbol, noise: Symbol) -> tuple[Symbol, Symbol, Symbol]:
-        """The next state, whether it is active in period `count`, and an outlier's size on each of its channels."""
+    def is_met(self, truth: Symbol) -> Symbol:
+        """Whether the truth is as `when` says."""
+        return math.prod((low <= truth[at]) * (truth[at] <= high) for at, low, high in self.when) if self.when else 0
+
+    def step(
+        self, left: Symbol, count: Symbol, conditions: Symbol, noise: Symbol, triggered: Symbol, silent: Symbol
+    ) -> tuple[Symbol, Symbol, Symbol]:
+        """The next state, whether it is active in period `count`, and an outlier's size on each of its channels.
+
+        An outlier that strikes once spoils a reading, so it waits while all of its own are `silent`.
+        """
         at, lasts, below, low, high = ca.vertsplit(conditions)
-        left = ca.if_else(ca.logic_or(count == at, noise[0] < below), lasts, left)
-        shares = (1 + ca.erf(noise[1:, 0] / math.sqrt(2))) / 2
-        return ca.fmax(left - 1, 0), left > 0, low + (high - low) * shares
+        left = ca.if_else(ca.logic_or(ca.logic_or(count == at, noise[0] < below), triggered), lasts, left)
+        waits = math.prod(silent[at] for at in self.channels) * (below < -1e9) if self.kind == "outlier" else 0
+        return ca.fmax(left - (1 - waits), 0), left > 0, between(noise[1:, 0], low, high)

@@ -83,8 +83,7 @@ class Simulator:
 
 
 def _history(task: Task, frames: Sequence[tuple[Array, ...]], count: int) -> History:
-    n_obs = len(task.observations)
-    shapes = [(len(task.plant.states),), (n_obs,), (len(task.commands),), (), (n_obs,)]
+    shapes = [(len(task.plant.states),), (len(task.readings),), (len(task.commands),), (), (len(task.observations),)]
     arrays = [np.full((len(frames), count, *shape), np.nan) for shape in shapes]
     for period, (runs, *values) in enumerate(frames):
         for array, value in zip(arrays, values, strict=True):

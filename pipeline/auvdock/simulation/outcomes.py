@@ -11,8 +11,9 @@ FLYING, SOFT = -1, 0
 
 def outcome_names(task: Task) -> list[str]:
     """Soft, then the hard docks, then the ways of not docking."""
-    hard = [f"{limit.name} too high at contact" for limit in task.soft]
-    return ["soft", *hard, *(f"{name} out of bounds" for name in task.bounds), "diverged", "timed out"]
+    hard = [f"{limit.name} too high{'' if limit.least is None else ' or low'} at contact" for limit in task.soft]
+    hazards = [name.replace("_", " ") for name in (task.hazards.outputs if task.hazards else ())]
+    return ["soft", *hard, *hazards, *(f"{name} out of bounds" for name in task.bounds), "diverged", "timed out"]
 
 
 def is_docked(task: Task, outcome: Symbol) -> Symbol:
@@ -26,6 +27,7 @@ def judge(task: Task, obs: Symbol, t: Symbol) -> Symbol:
     inside = task.goal.squared_norm(task.goal.offsets(named)) <= 1
     conditions = [
         *(ca.logic_and(inside, limit.squared_share(named) > 1) for limit in task.soft),
+        *(task.hazards.function.call([obs]) if task.hazards else ()),
         *(ca.logic_or(named[name] < signals[name].low, named[name] > signals[name].high) for name in task.bounds),
         ca.logic_not(ca.sumsqr(obs) < 1e100),
         t > task.timeout - task.plant.step / 2,

@@ -52,7 +52,7 @@ class Period:
         self.actuators, self.sensors = Actuators(task, scenarios, self.seconds), Sensors(task, scenarios)
         state, conditions = self.draw(scenarios[0], np.arange(0))
         sizes = dict.fromkeys(("cmd", "acting", "u"), len(task.commands)) | {"noise": self.sensors.n_noise}
-        sizes |= dict.fromkeys(("truth", "readings", "missing"), len(task.observations))
+        sizes |= {"truth": len(task.observations)} | dict.fromkeys(("readings", "missing"), len(task.readings))
         self.sizes = sizes | {name: len(array) for name, array in (state | conditions).items()}
         self.symbols = {name: ca.SX.sym(name, size) for name, size in self.sizes.items()}
         self.state_names = list(state)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from auvdock import bundle
+from auvdock.core.tables import merged
 from auvdock.design import design
 from auvdock.project import ProjectLike, load_project
-from auvdock.project.tables import merged
 
 
 def train(

@@ -20,7 +20,7 @@ def command(
     replace: Replace = False,
 ) -> None:
     """Design one controller, and write its bundle with the C."""
-    from auvdock.project.tables import assignments
+    from auvdock.core.tables import assignments
     from auvdock.workflows.training import train
 
     written = train(kind, out, project, seed, preset, assignments(changes or ()), replace)

@@ -3,7 +3,7 @@
 A formula, a network, a table or a matrix operation computes. A block, a switch or a scan composes other stages.
 """
 
-from auvdock.core.stages.composite import Block, Layout, Parameters, Scan, Stage, State, Switch
+from auvdock.core.stages.composite import Block, Layout, Parameters, Port, Scan, Stage, State, Switch
 from auvdock.core.stages.leaves import Network, Product, Solve, Table
 from auvdock.core.stages.wiring import children, mapped, reads, walk, writes
 
@@ -12,6 +12,7 @@ __all__ = [
     "Layout",
     "Network",
     "Parameters",
+    "Port",
     "Product",
     "Scan",
     "Solve",

@@ -6,6 +6,7 @@ from pydantic import Field, FiniteFloat, model_validator
 
 from auvdock.core.formula import Formula
 from auvdock.core.record import Record
+from auvdock.core.signal import Signal
 from auvdock.core.stages.leaves import Network, Product, Solve, Table
 
 MOST_TURNS = 10_000
@@ -22,10 +23,25 @@ class Layout(Record):
         return len(self.entries) * max(1, len(self.rows))
 
 
+class Port(Record):
+    """Makes a state one more function of the C interface, `<controller>_<name>`.
+
+    It copies out the `values`; or returns which of the `choices` its one entry counts to; or, as an `order`, sets its
+    one entry to 1, for the next step to find.
+    """
+
+    name: str = Field(pattern="^[a-z][a-z0-9_]*$")
+    kind: Literal["values", "choice", "order"] = "values"
+    meaning: str = ""
+    signals: tuple[Signal, ...] = ()  # what each of the values is
+    choices: dict[str, str] = {}  # with their meanings
+
+
 class State(Layout):
     """A vector that is kept from one period to the next, when it takes the value of the vector `next`."""
 
     next: str
+    port: Port | None = None
 
 
 class Parameters(Layout):

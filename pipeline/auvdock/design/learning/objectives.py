@@ -83,7 +83,7 @@ def _squared_aim(task: Task, step: Step) -> Symbol:
     """How far from the goal's centre a run would pass, in half-widths: along the approach, or else its own motion."""
     goal = task.goal
     if goal.approach:
-        return goal.squared_norm(goal.across(step.after))
+        return goal.squared_aim(step.after)
     offset = ca.vertcat(*goal.offsets(step.after))
     motion = ca.vertcat(*goal.offsets(step.unhindered)) - ca.vertcat(*goal.offsets(step.before))
     along = ca.dot(offset, motion) / (ca.sumsqr(motion) + 1e-9)

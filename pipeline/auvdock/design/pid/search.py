@@ -75,7 +75,7 @@ def _cost(task: Task, flights: Flights, nearest: Array) -> Array:
     """In time-outs. A dock costs its time and its chatter, and more as it nears a limit; a miss, more if it is wide."""
     final = dict(zip(names(task.observations), flights.final.T, strict=True))
     shares = [np.sqrt(limit.squared_share(final)) for limit in task.soft]
-    if task.goal.shape == "ball":
+    if task.goal.shape != "box":
         shares.append(np.sqrt(sum(offset**2 for offset in task.goal.across(final))))
     close_calls = sum(np.tanh(np.maximum(share - COMFORTABLE, 0)) for share in shares)
     chatter = flights.travel / task.most_periods
