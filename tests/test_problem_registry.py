@@ -86,7 +86,7 @@ def test_its_scenarios_and_its_share_follow_the_file():
     [
         ("thurst = 3", "did you mean 'thrust'"),
         ("hull.mass = 'heavy'", "hull.mass: Input should be a valid number"),
-        ("dock.distance = 3", "'dock' is a setting of auv and auv3d, not of lander"),
+        ("dock.distance = 3", "'dock' is a setting of auv, auv3d, .*not of lander"),
         ("scenarios.laden.offset.mass = [-30, 0]", "scenario laden: it has no mass"),
     ],
 )

@@ -23,6 +23,7 @@ from auvdock.design.learning.features import every_combination, from_unit, tuned
 from auvdock.problems import for_each_problem
 from auvdock.project import load_project
 from auvdock.simulation.outcomes import FLYING, SOFT, outcome_names
+from auvdock.supervision.mission import law_problem
 
 
 def discrete_commands(task: Task) -> Array:
@@ -50,7 +51,7 @@ class DockingVectorEnv(VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: None = None,  # Gymnasium's tools pass it, but nothing is drawn
     ) -> None:
-        problem = load_project(project).problem
+        problem = law_problem(load_project(project).problem)
         self.task = task = problem.task
         self.metadata = {"autoreset_mode": AutoresetMode(autoreset_mode)}
         curriculum, limits = Curriculum.of(problem, scenario), ranges(task.commands)

@@ -45,17 +45,21 @@ class Method:
         if changes or not self.needs_torch:  # a learner's defaults are not worth importing torch for
             settings = self.settings(changes=changes)
             if check := getattr(self.parts, "check", None):
-                check(problem, settings)
+                from auvdock.supervision.mission import law_problem
+
+                check(law_problem(problem), settings)
 
     def design(self, problem: Problem, seed: int, preset: str, changes: Changes | None) -> Controller:
+        from auvdock.supervision.mission import deployed, law_problem
+
         if not 0 <= seed < 2**31:
             raise BadInput(f"the seed must be from 0 to {2**31 - 1}, not {seed}")
         settings = self.settings(preset, changes)
-        controller: Controller = self.parts.design(problem, settings, seed)
+        controller: Controller = self.parts.design(law_problem(problem), settings, seed)
         if getattr(controller, "name", None) != f"{problem.task.name}_{self.kind}":
             raise BadInput(f"the method {self.kind} must return Controller.for_task(problem.task, {self.kind!r}, ...)")
         origin = {"seed": seed, "settings": settings.model_dump(mode="json"), **controller.origin}
-        return controller.but(origin=origin)
+        return deployed(problem, controller.but(origin=origin))
 
 
 _BUILT_IN = (

@@ -93,6 +93,6 @@ def _split(table: dict[str, Any]) -> tuple[ProjectFile, dict[str, Any]]:
         raise BadInput(f"{file.problem} cannot have a setting called {taken[0]!r}, since every project file has that")
     for key in settings:
         if key not in own and (owners := [name for name, other in PROBLEMS.items() if key in other.keys]):
-            raise BadInput(f"{key!r} is a setting of {' and '.join(owners)}, not of {file.problem}")
+            raise BadInput(f"{key!r} is a setting of {', '.join(owners)}, not of {file.problem}")
     require_known("key", settings, [*ProjectFile.model_fields, *own])
     return file, settings

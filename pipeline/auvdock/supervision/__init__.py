@@ -5,10 +5,11 @@ The monitor turns readings into the law's inputs, and the supervisor chooses bet
 
 import casadi as ca
 
-from auvdock.core.controller import LAW, MONITOR, Controller
+from auvdock.core.controller import MONITOR, Controller
 from auvdock.core.formula import Formula
-from auvdock.core.stages import Block, Stage, Switch
+from auvdock.core.stages import Stage, Switch
 from auvdock.supervision.channels import channels_of
+from auvdock.supervision.mission import law_of
 from auvdock.supervision.monitor import monitor
 from auvdock.supervision.supervisor import Mode
 
@@ -17,10 +18,10 @@ def supervised(controller: Controller) -> Controller:
     """The controller as it flies. One that has no task, or already has its monitor, is returned as it is."""
     if controller.task is None or controller.monitored:
         return controller
-    task, stages = controller.task, controller.stages
+    task = controller.task
     last = ca.SX.sym("last", len(task.commands))
     laws: dict[Mode, Stage] = {
-        Mode.LAW: stages[LAW] if list(stages) == [LAW] else Block(stages=stages, results=("cmd",)),
+        Mode.LAW: law_of(controller),
         Mode.WAIT: Formula.trace({"last": last}, {"cmd": last}),
         Mode.HOLD: _on_unlimited(task.hold),
         Mode.STOP: _on_unlimited(task.stop),
