@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 import auvdock
-from auvdock.assess.logs import write_log
 from auvdock.core.signal import ranges
+from auvdock.logs import write_log
 from perceptrons import Network
 
 GENERATED = Path(__file__).resolve().parents[1] / "generated"

@@ -14,7 +14,7 @@ LAYERS = [
     {"core"},
     {"networks"},
     {"codegen"},
-    {"targets"},
+    {"targets", "logs"},
     {"simulation"},
     {"supervision"},
     {"design"},

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from auvdock import BadInput, load
-from auvdock.assess.logs import read_log
-from auvdock.assess.logs.units import conversion
 from auvdock.core.signal import Signal
+from auvdock.logs import read_log
+from auvdock.logs.units import conversion
 from support import GENERATED
 
 PID = load(GENERATED / "auv/pid").controller
@@ -23,9 +23,9 @@ IN_OTHER_UNITS = VALUES * [1000, 1 / 0.3048, 100, DEGREES, 3600 / 1852, 1, DEGRE
 IN_DEGREES = VALUES * [1, 1, 1, DEGREES, 1, 1, DEGREES, 1]
 
 
-def read(text, controller=PID):
+def read(text, controller=PID, mapping=None):
     Path("log.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_log(Path("log.csv"), controller)
+    return read_log("log.csv", controller.observations, controller.commands, mapping)
 
 
 def table(*lines, values, units=("",) * 8):
@@ -97,7 +97,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_a_log_is_read_as_people_save_it(form):
     log = read(FORMS[form])
-    np.testing.assert_allclose(log.obs, np.float32(VALUES[:, 1:]), rtol=2e-7 if "rate too" in form else 0)
+    np.testing.assert_allclose(log.values[:, :7], VALUES[:, 1:], rtol=1e-11)
     np.testing.assert_allclose(log.times - log.times[0], VALUES[:, 0], atol=1e-6)
     assert not log.doubts
 
@@ -122,16 +122,16 @@ def test_what_is_left_out_or_assumed_is_named(text, lines, note):
 def test_a_stray_quote_far_from_the_end_swallows_nothing():
     notes = {300: '"fin jam', 350: '"two\nlines"', 2000: '"again'}
     rows = (f"{at},{at},0,0,1,0,0,99,{notes.get(at, '')}" for at in range(9000))
-    assert read("\n".join([HEADER + ",note", *rows])).obs[:, 0].tolist() == list(range(9000))
+    assert read("\n".join([HEADER + ",note", *rows]))["x_r"].tolist() == list(range(9000))
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("", "no header"),
-        ("stamp,/nav/depth\n0,1", "column called x_r or z_r.*starts 'stamp,/nav/depth'"),
+        ("stamp,/nav/depth\n0,1", "no column for x_r, z_r.*the log has: stamp, /nav/depth"),
         (HEADER, "no rows"),
-        (CLEAN.replace("x_dot", "x_dto"), "no column for x_dot; is 'x_dto' meant"),
+        (CLEAN.replace("x_dot", "x_dto"), "no column for x_dot .*; is 'x_dto' meant"),
         (CLEAN.replace("x_r", "x_r_in"), "no column for x_r"),
         (CLEAN.replace("theta_r", "theta_r [m]"), "theta_r is logged in 'm', which cannot be converted to rad"),
         (CLEAN.replace(",n", ",n [Hz]"), "n is logged in 'Hz'"),
@@ -177,6 +177,6 @@ def test_units_are_understood_however_they_are_spelt(spellings, wanted, one_is):
 
 def test_a_signal_with_no_unit_takes_si_units_and_refuses_others():
     policy = PID.model_copy(update={"observations": [Signal(name="a"), Signal(name="b")], "task": None})
-    assert read("a [m/s],b (raw)\n1,2", policy).obs.tolist() == [[1, 2]]
+    assert read("a [m/s],b (raw)\n1,2", policy).values[:, :2].tolist() == [[1, 2]]
     with pytest.raises(BadInput, match="b is logged in 'deg', and the bundle gives it no unit"):
         read("a,b [deg]\n1,2", policy)

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 from auvdock import BadInput, load, replay
-from auvdock.assess.logs import read_log, reading, write_log
 from auvdock.core.guard import Status
 from auvdock.core.signal import Actuator, Signal
+from auvdock.logs import reading, write_log
+from auvdock.logs.mission import read_mission
 from auvdock.targets.reference import ReferencePilot
 from support import GENERATED, assert_refused, auvdock, copy_of
 
@@ -112,7 +113,6 @@ def test_the_command_names_every_status_and_what_it_did_to_the_log():
 @pytest.mark.parametrize(
     ("header", "finding"),
     [
-        (HEADER.replace("time", "time_ms"), "period of 0.1 s (10 Hz)"),
         (HEADER, "call their column 'time [ms]'"),
         (HEADER, "call it 'theta_r [deg]'"),
     ],
@@ -145,8 +145,8 @@ def test_any_names_and_any_floats_survive_a_round_trip(pid):
     values = np.random.default_rng(0).integers(2**32, size=(600, 9), dtype=np.uint32).view(np.float32)
     values[np.isnan(values)], values[0, :2] = np.nan, (math.inf, -math.inf)
     write_log("log.csv", controller, np.arange(600) / 3, values[:, :7], values[:, 7:], np.zeros(600))
-    log = read_log(Path("log.csv"), controller)
-    np.testing.assert_array_equal(np.hstack([log.obs, log.cmd]), values)
+    log = read_mission(Path("log.csv"), controller, None, None).steps
+    np.testing.assert_array_equal(np.float32(log.values), values)
     assert Path("log.csv").read_text(encoding="utf-8").startswith("time,'=1+1,")
 
 

@@ -11,7 +11,6 @@ from auvdock.assess.conduct import straying
 from auvdock.assess.evaluation import Contact, Failure
 from auvdock.assess.evaluation import Evaluation as Evaluation
 from auvdock.assess.isolated import Program
-from auvdock.assess.logs import write_log
 from auvdock.assess.statistics import Share, Spread
 from auvdock.assess.sweeps import sweeps
 from auvdock.assess.workers import cluster
@@ -21,6 +20,7 @@ from auvdock.core.errors import BadInput, CheckFailed
 from auvdock.core.task import Task
 from auvdock.design import credit
 from auvdock.design.minimum_time import minimum_time
+from auvdock.logs import write_log
 from auvdock.simulation.draws import VALIDATION_SEEDS
 from auvdock.simulation.outcomes import outcome_names
 

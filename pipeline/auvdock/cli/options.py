@@ -18,3 +18,7 @@ RunOn = Annotated[str, typer.Option("--target", metavar="TARGET", help=f"Where t
 ScenarioName = Annotated[str | None, typer.Option("--scenario", metavar="NAME", help="By default, the hardest.")]
 Runs = Annotated[int | None, typer.Option("--runs", metavar="N", help="By default, 10,000.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on the Dask cluster at this address.")]
+LogMap = Annotated[
+    list[str] | None,
+    typer.Option("--map", metavar="MAPPING", help="The log's own column, as 'theta=-Pitch [deg]', or a TOML file."),
+]

@@ -1,14 +1,19 @@
-"""Where the package's own files are, and how it writes the user's."""
+"""Where the package's own files are, and how it reads and writes the user's."""
 
 import os
+import re
 import tempfile
+import tomllib
 from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
 from auvdock.core.errors import BadInput
+
+MOST_TOML_BYTES = 100_000
 
 
 def resource(folder: str) -> Path:
@@ -22,6 +27,27 @@ def cache_folder(name: str) -> Path:
     folder = Path(os.environ.get("AUVDOCK_CACHE") or user_cache_path("auvdock")).expanduser().absolute() / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    with path.open("rb") as stream:
+        data = stream.read(MOST_TOML_BYTES + 1)
+    if len(data) > MOST_TOML_BYTES:
+        raise BadInput(f"a project file may have {MOST_TOML_BYTES:,} bytes at most")
+    if not data.strip():
+        raise BadInput("it is empty; `auvdock init` writes a project file")
+    try:
+        text = data.decode("utf-8-sig")
+        return tomllib.loads(text)
+    except UnicodeDecodeError:
+        raise BadInput("it is not UTF-8 text; save it as UTF-8") from None
+    except ValueError as error:
+        # The line, escaped, shows what an editor hides, such as a no-break space.
+        place = re.search(r"\(at line (\d+), column \d+\)$", str(error))
+        line = text.split("\n")[int(place[1]) - 1][:60] if place else ""
+        raise BadInput(f"it is not valid TOML: {error}" + (f": {line!a}" if line else "")) from None
+    except RecursionError:
+        raise BadInput("it is nested too deeply") from None
 
 
 def require_writable(folder: Path) -> None:

@@ -1,8 +1,6 @@
 """Reading a project's TOML file."""
 
 import logging
-import re
-import tomllib
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,13 +9,14 @@ from pydantic import BeforeValidator, Field
 
 from auvdock.core.budget import Budget
 from auvdock.core.errors import BadInput, require_known
+from auvdock.core.files import read_toml
 from auvdock.core.record import Record
+from auvdock.logs import LogMapping
 from auvdock.problems import PROBLEMS, registered
 from auvdock.project.project import Project
 from auvdock.project.scenarios import ScenarioEntry, changed_scenarios, parameter_extremes, trained_on
 from auvdock.project.soundness import blaming, require_sound
 
-MOST_BYTES = 100_000
 MOST_SCENARIOS = 50
 log = logging.getLogger(__name__)
 
@@ -41,11 +40,12 @@ class ProjectFile(Record):
     required: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
     controllers: Annotated[dict[str, dict[str, Any]], BeforeValidator(_as_tables)] = {}
     budget: Budget = Budget()
+    log: LogMapping = {}
 
 
 def read_project(path: Path) -> Project:
     with blaming(str(path)):
-        file, settings = _split(_read_toml(path))
+        file, settings = _split(read_toml(path))
         registration = registered(file.problem)
         problem = registration.problem(settings)
         scenarios = changed_scenarios(problem.task.scenarios, registration.based_on, file.scenarios)
@@ -57,31 +57,11 @@ def read_project(path: Path) -> Project:
                         check(parameters)
         controllers = file.controllers or Project.of(problem).controllers
         targets = tuple(dict.fromkeys(file.targets))
-        project = require_sound(Project(file.name or path.stem, problem, controllers, file.seed, targets, file.budget))
+        title = file.name or path.stem
+        project = require_sound(Project(title, problem, controllers, file.seed, targets, file.budget, log=file.log))
     for note in project.notes:
         log.warning("%s: %s", path, note)
     return project
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    with path.open("rb") as stream:
-        data = stream.read(MOST_BYTES + 1)
-    if len(data) > MOST_BYTES:
-        raise BadInput(f"a project file may have {MOST_BYTES:,} bytes at most")
-    if not data.strip():
-        raise BadInput("it is empty; `auvdock init` writes a project file")
-    try:
-        text = data.decode("utf-8-sig")
-        return tomllib.loads(text)
-    except UnicodeDecodeError:
-        raise BadInput("it is not UTF-8 text; save it as UTF-8") from None
-    except ValueError as error:
-        # The line, escaped, shows what an editor hides, such as a no-break space.
-        place = re.search(r"\(at line (\d+), column \d+\)$", str(error))
-        line = text.split("\n")[int(place[1]) - 1][:60] if place else ""
-        raise BadInput(f"it is not valid TOML: {error}" + (f": {line!a}" if line else "")) from None
-    except RecursionError:
-        raise BadInput("it is nested too deeply") from None
 
 
 def _split(table: dict[str, Any]) -> tuple[ProjectFile, dict[str, Any]]:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from auvdock.core.budget import Budget
 from auvdock.core.problem import Problem
+from auvdock.logs import LogMapping
 from auvdock.problems.note import Note
 
 
@@ -17,6 +18,7 @@ class Project:
     seed: int = 0
     targets: tuple[str, ...] = ()  # if empty, the host, and the Cortex-M4F when its toolchain is there
     budget: Budget = field(default_factory=Budget)
+    log: LogMapping = field(default_factory=dict)  # the user's own columns, for `fit` and `replay`
 
     @property
     def notes(self) -> list[str]:

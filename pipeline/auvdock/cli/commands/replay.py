@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from auvdock.cli.heartbeat import heartbeat
-from auvdock.cli.options import AsJson, BundleFolder
+from auvdock.cli.options import AsJson, BundleFolder, LogMap
 from auvdock.cli.output import print_table
 from auvdock.core.errors import CheckFailed
 
@@ -12,7 +12,7 @@ from auvdock.core.errors import CheckFailed
 @heartbeat("replaying")
 def command(
     bundle: BundleFolder,
-    log: Annotated[Path, typer.Argument(metavar="LOG", help="A CSV file with a column for each observation.")],
+    log: Annotated[Path, typer.Argument(metavar="LOG", help="A CSV file, a ROS bag or an ArduPilot log.")],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Where to write the commands. By default, beside the log.")
     ] = None,
@@ -22,17 +22,23 @@ def command(
     tolerance: Annotated[
         float, typer.Option(metavar="SHARE", help="Of half its range, within which a logged command agrees.")
     ] = 1e-4,
+    mapping: LogMap = None,
+    period: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="At which to step a policy with no problem attached.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Feed a recorded mission through a bundle's C, and compare with the logged commands."""
     from auvdock.assess.replay import replay
+    from auvdock.logs import load_mapping
 
-    result = replay(bundle, log, out, handover or None, tolerance)
+    result = replay(bundle, log, out, handover or None, tolerance, mapping=load_mapping(*mapping or ()), period=period)
     if as_json:
         print(result.model_dump_json(indent=1))
     else:
         timing = f"{result.logged_period:.4g} s apart" if result.logged_period else "with no times to check"
-        print(f"replayed {result.rows:,} rows, {timing}; wrote {result.out}")
+        steps = "periods" if result.resampled else f"rows, {timing}"
+        print(f"replayed {result.rows:,} {steps}; wrote {result.out}")
         print("statuses:", ", ".join(f"{name} in {count:,}" for name, count in result.statuses.items()) or "all 0")
         rows = [[d.name, d.compared, d.differing, f"{d.largest:.3g} {d.unit}"] for d in result.differences]
         if rows:

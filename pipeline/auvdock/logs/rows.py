@@ -9,10 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-from charset_normalizer import from_path
-
-from auvdock.assess.logs.columns import count_named, plain
 from auvdock.core.errors import BadInput
+from auvdock.logs.labels import Labels
 
 Row = tuple[int, list[str]]  # its line in the file, and its cells
 
@@ -21,6 +19,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
 _HEADER_WITHIN = 200  # lines
 _LONGEST_HEADER = 10_000_000  # characters
 _MOST_LINES_A_CELL = 100
+_WORD = r"[^\W\deE]"
 
 
 @dataclass(frozen=True)
@@ -32,30 +31,35 @@ class Table:
 
 
 def open_text(path: Path) -> TextIO:
+    from charset_normalizer import from_path
+
     match = from_path(path, cp_isolation=_ENCODINGS).best()
     if match is None:
         raise BadInput("it is not text in UTF-8, UTF-16 or Windows-1252; save it as CSV")
     return path.open(encoding=match.encoding, errors="replace")
 
 
-def read_table(file: TextIO, seen: list[str], commanded: list[str]) -> Table:
+def read_table(file: TextIO, wanted: list[str]) -> Table:
     """The header is the line, and the separator the one, that name the most signals. Titles may stand above it."""
-    wanted = {name: plain(name) for name in (*seen, *commanded)}
     top = [line.lstrip("\ufeff") for line in islice(iter(lambda: file.readline(_LONGEST_HEADER), ""), _HEADER_WITHIN)]
-    best, start, separator = 0, 0, ","
-    for number, line in enumerate(top):
-        for mark in ",;\t| " if re.search("[^\\W\\deE]", line) or not best else "":
-            if (count := count_named(_cells(line, mark), wanted)) > best:
-                best, start, separator = count, number, mark
-    if not best:
+    worded = [(at, line) for at, line in enumerate(top) if re.search(_WORD, line) or at == 0]
+    options = {(at, mark): _cells(line, mark) for at, line in worded for mark in ",;\t| "}
+    scores = {place: _score(cells, place[1], wanted) for place, cells in options.items()}
+    if not any(map(any, scores.values())):
         opening = top[0].strip()[:60] if top else ""
-        raise BadInput(
-            f"no header in the first {_HEADER_WITHIN} lines has a column called {' or '.join(seen[:8])}; "
-            f"the file starts {opening!r}"
-        )
+        raise BadInput(f"there is no header of names in the first {_HEADER_WITHIN} lines; the file starts {opening!r}")
+    start, separator = max(scores, key=scores.__getitem__)
     *above, (_, header) = [(at + 1, _heading(line, separator)) for at, line in enumerate(top[: start + 1])]
     width = max(at for at, name in enumerate(header) if name.strip()) + 1
     return Table(above, header, width, _rows(deque(top[start + 1 :]), file, start + 1, separator, width))
+
+
+def _score(cells: list[str], separator: str, wanted: list[str]) -> tuple[int, int]:
+    """How many signals the cells name. Failing any, how many are words, so that a message can list them."""
+    words = [cell for cell in cells if re.search("[^\\W\\d]", cell)]
+    labels = Labels(words, set(wanted))
+    named = sum(name in words or bool(labels.candidates(name).places) for name in wanted)
+    return named, 0 if named or separator == " " else len(words)
 
 
 def _heading(line: str, separator: str) -> list[str]:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from auvdock.assess.logs.cells import MISSING
-from auvdock.assess.logs.columns import Columns
-from auvdock.assess.logs.rows import Row, Table
 from auvdock.core.errors import BadInput
+from auvdock.logs.cells import MISSING
+from auvdock.logs.columns import Columns
+from auvdock.logs.rows import Row, Table
 
 _COMMENT = re.compile(r"\s*#(?![A-Z][A-Z/0]*[!?]?$)")  # a spreadsheet's errors, such as #DIV/0!, are not
 _NUMBER = re.compile(r"\s*[-+−.,]*\d+(?!/)|\s*\d+/\d")

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from auvdock.assess.logs.columns import Column
-from auvdock.assess.logs.rows import Row
-from auvdock.assess.logs.units import Conversion, conversion, is_unit
 from auvdock.core.errors import BadInput
 from auvdock.core.signal import Signal
+from auvdock.logs.columns import Column
+from auvdock.logs.rows import Row
+from auvdock.logs.units import Conversion, conversion, is_unit
 
 _NO_UNIT = ("", "-", "--", "1", "n/a", "na", "none")
 _LEAD_IN = re.compile(r"^\s*#?\s*(?:units?\b:?)?", re.IGNORECASE)
@@ -24,14 +24,14 @@ class Stated:
     conversion: Conversion
 
 
-def stated_units(columns: list[Column], rows: list[Row]) -> dict[int, Stated]:
-    """By the column's position. Where a column's unit is stated twice, the two must agree."""
-    stated: dict[int, Stated] = {}
-    in_rows = [pair for _, cells in rows for pair in _units_in(cells, columns)]
+def stated_units(columns: list[Column], rows: list[Row]) -> dict[str, Stated]:
+    """By the signal's name. Where the log states a column's unit twice, the two must agree. A mapping overrules it."""
+    stated: dict[str, Stated] = {}
+    in_rows = [pair for _, cells in rows for pair in _units_in(cells, columns) if not pair[0].source.unit]
     for column, unit in [*((column, column.unit) for column in columns), *in_rows]:
         if unit.lower() not in _NO_UNIT and (column.signal.unit or is_unit(unit)):
             this = Stated(unit, required_conversion(unit, column.signal))
-            if (first := stated.setdefault(column.at, this)).conversion != this.conversion:
+            if (first := stated.setdefault(column.signal.name, this)).conversion != this.conversion:
                 raise BadInput(f"{column.signal.name} is said to be in {first.unit} and in {unit}; remove one")
     return stated
 
@@ -40,10 +40,13 @@ def required_conversion(unit: str, signal: Signal) -> Conversion:
     if found := conversion(unit, signal.unit):
         return found
     if signal.unit:
-        raise BadInput(f"{signal.name} is logged in {unit!r}, which cannot be converted to {signal.unit}")
+        raise BadInput(
+            f"{signal.name} is logged in {unit!r}, which cannot be converted to {signal.unit}; "
+            f"if a scale does that, give it in the mapping, with unit = {signal.unit!r}"
+        )
     raise BadInput(
         f"{signal.name} is logged in {unit!r}, and the bundle gives it no unit to convert to; "
-        "give the numbers that the controller expects, with no unit"
+        f"to have it in SI, add --map '{signal.name}=[{unit}]'"
     )
 
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from auvdock.assess.logs.columns import Column
-from auvdock.assess.logs.stated import Stated, required_conversion
-from auvdock.assess.logs.units import SAME, Conversion, is_unit
 from auvdock.core.errors import BadInput
 from auvdock.core.record import Array
+from auvdock.logs.columns import Column
+from auvdock.logs.stated import Stated, required_conversion
+from auvdock.logs.units import SAME, Conversion, is_unit
 
 MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none", "nan(ind)", "-nan(ind)"}
 _WITH_UNIT = re.compile(r"([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*(?![eE][-+]?\d)([^\d\s.+-].*)")
@@ -18,12 +18,12 @@ _WITH_UNIT = re.compile(r"([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*(?![eE][-+]?\d)([^\d\
 class Numbers:
     """Either a point or a comma may mark decimals, but with both, one may group thousands."""
 
-    def __init__(self, stated: dict[int, Stated]) -> None:
+    def __init__(self, stated: dict[str, Stated]) -> None:
         self.stated = dict(stated)  # and in time, what cells state
         self._in_header = stated
         self._marks: dict[str, str] = {}  # where each decimal mark was first seen
-        self._bare: dict[int, int] = {}  # for a column with no unit in the header, a line with none in its cell
-        self._in_cells: dict[tuple[int, str], Conversion] = {}
+        self._bare: dict[str, int] = {}  # for a column with no unit in the header, a line with none in its cell
+        self._in_cells: dict[tuple[str, str], Conversion] = {}
 
     def read(self, column: Column, cells: Sequence[str], lines: Sequence[int]) -> Array:
         text = "".join(cells)
@@ -36,18 +36,19 @@ class Numbers:
         except ValueError:
             values, with_unit = np.array([self._one(column, *pair) for pair in zip(cells, lines, strict=True)]).T
             values = np.where(with_unit, values, self._convert_bare(column, np.where(with_unit, 0, values), lines))
-        if column.at in self._bare and (stated := self.stated.get(column.at)) and stated.conversion != SAME:
+        name = column.signal.name
+        if name in self._bare and (stated := self.stated.get(name)) and stated.conversion != SAME:
             raise BadInput(
-                f"line {self._bare[column.at]} has no unit for {column.signal.name}, and other lines have "
-                f"{stated.unit}; state it in the header"
+                f"line {self._bare[name]} has no unit for {name}, and other lines have {stated.unit}; "
+                "state it in the header"
             )
         return values
 
     def _convert_bare(self, column: Column, values: Array, lines: Sequence[int]) -> Array:
-        if stated := self._in_header.get(column.at):
+        if stated := self._in_header.get(column.signal.name):
             return values * stated.conversion.scale + stated.conversion.offset if stated.conversion != SAME else values
-        if column.at not in self._bare and (telling := np.abs(values) > 0).any():
-            self._bare[column.at] = lines[int(telling.argmax())]
+        if column.signal.name not in self._bare and (telling := np.abs(values) > 0).any():
+            self._bare[column.signal.name] = lines[int(telling.argmax())]
         return values
 
     def _meet(self, mark: str, column: Column, cells: Sequence[str], lines: Sequence[int]) -> None:
@@ -62,7 +63,7 @@ class Numbers:
         text = cell.strip().replace(",", ".").replace("−", "-")
         try:
             if match := _WITH_UNIT.fullmatch(text):
-                by = self._in_cells.get((column.at, match[2])) or self._learn(column, match[2], line)
+                by = self._in_cells.get((column.signal.name, match[2])) or self._learn(column, match[2], line)
                 return float(match[1]) * by.scale + by.offset, True
             return np.nan if text.lower() in MISSING else float(text), False
         except ValueError:
@@ -73,9 +74,9 @@ class Numbers:
         if unit != column.signal.unit and not is_unit(unit):
             raise ValueError(unit)
         try:
-            by = self._in_cells[column.at, unit] = required_conversion(unit, column.signal)
+            by = self._in_cells[column.signal.name, unit] = required_conversion(unit, column.signal)
         except BadInput as error:
             raise BadInput(f"on line {line}, {error}") from None
-        if column.at not in self.stated or by != SAME:
-            self.stated[column.at] = Stated(unit, by)
+        if column.signal.name not in self.stated or by != SAME:
+            self.stated[column.signal.name] = Stated(unit, by)
         return by

@@ -7,13 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from auvdock.assess.logs.columns import column_names
 from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput
 from auvdock.core.files import write_together
 from auvdock.core.record import Array
+from auvdock.core.signal import names
 
 _NUMBERS_AT_ONCE = 200_000
+
+
+def column_names(controller: Controller) -> tuple[list[str], list[str]]:
+    """Of the observations and of the commands. A name that is already taken gets obs_ or cmd_ before it."""
+    seen = [f"obs_{name}" if name in ("time", "status") else name for name in names(controller.observations)]
+    taken = {"time", "status", *seen}
+    return seen, [f"cmd_{name}" if name in taken else name for name in names(controller.commands)]
 
 
 def write_log(

@@ -11,6 +11,7 @@ _SPELLINGS = {
     r"\s+since\s.*": "",
     r"(?i)\bnm\b": "N m",
     r"\b([mk])Nm\b": r"\1N m",
+    r"\bdeg(?:heading|latitude|longitude)\b": "deg",  # ArduPilot's
     r"(?i)\brads\b": "rad",
     r"(?i)\b(?:d|deg)ps\b": "deg/s",
     r"(?i)\bradps\b": "rad/s",
@@ -43,6 +44,11 @@ def conversion(stated: str, wanted: str) -> Conversion | None:
                 found = Conversion(float(f"{one - zero:.13g}"), float(f"{zero:.13g}"))
                 return found if wanted or found == SAME else None
     return SAME if wanted and _letters(stated) == _letters(wanted) else None
+
+
+def si_unit(unit: str) -> str:
+    """Of the same quantity, or `unit` itself if Pint does not know it."""
+    return next((f"{(1 * known).to_base_units().units:~C}" for known in _readings(unit)), unit)
 
 
 def is_unit(text: str) -> bool:

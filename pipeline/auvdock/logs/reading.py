@@ -1,0 +1,51 @@
+"""The one reader of logs, whatever their format."""
+
+import logging
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from auvdock.core.errors import BadInput, unknown
+from auvdock.core.signal import Signal, names
+from auvdock.logs.columns import TIME, Wanted
+from auvdock.logs.labels import listed
+from auvdock.logs.log import Log
+from auvdock.logs.mapping import MappingLike, load_mapping
+from auvdock.logs.text import read_text
+
+MOST_BYTES = 1_000_000_000
+progress = logging.getLogger(__name__)
+
+
+def read_log(
+    path: str | PathLike[str], signals: Sequence[Signal], optional: Sequence[Signal] = (), mapping: MappingLike = None
+) -> Log:
+    """A column for each of `signals` and then of `optional`, in the signal's unit. Nothing is resampled."""
+    path, wanted = Path(path), Wanted(signals, optional, load_mapping(mapping))
+    unused = _unused(wanted)
+    if not path.is_file():
+        raise BadInput(f"there is no log at {path}")
+    if (size := path.stat().st_size) > MOST_BYTES:
+        raise BadInput(f"{path} has {size:,} bytes, and the limit is {MOST_BYTES:,}; split it into missions")
+    if size > 20_000_000:
+        progress.info("reading %d MB of log", size // 1_000_000)
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):
+            log = read_text(path, wanted)
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+    log.notes.extend([f"the mapping's {listed(unused)} went unused: no signal here has that name"] if unused else [])
+    return log
+
+
+def _unused(wanted: Wanted) -> list[str]:
+    """One mapping may serve a fit and a replay, whose signals differ. So only a misspelt name is refused."""
+    known = [TIME.name, *names(wanted.signals)]
+    unused = [name for name in wanted.mapping if name not in known]
+    for name in unused:
+        error = unknown("signal in the mapping:", name, [other for other in known if other not in wanted.mapping])
+        if str(error).endswith("?"):
+            raise error
+    return unused
