@@ -1,6 +1,7 @@
 """Feeds a recorded mission through a bundle's C."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from auvdock.core.progress import Progress
 from auvdock.core.record import Array, Record
 from auvdock.core.signal import names
 from auvdock.logs import Log, MappingLike, write_commands
-from auvdock.logs.mission import read_mission
+from auvdock.logs.mission import Mission, read_mission
 from auvdock.logs.timing import Gap
 from auvdock.targets import probes
 
@@ -78,7 +79,7 @@ def replay(
         mission = read_mission(log, controller, period, mapping)
         steps = mission.steps
         pilot.reset(np.array([handover]))
-        cmd, status = _step_through(pilot, _single(steps.values[:, : len(controller.observations)]))
+        cmd, status = _step_through(pilot, _single(steps.values[:, : len(controller.observations)]), mission)
     out = Path(out) if out else _beside(log)
     write_commands(out, controller, steps.times, cmd, status)
 
@@ -114,13 +115,15 @@ def _single(values: Array) -> Array:
         return values.astype(np.float32)
 
 
-def _step_through(pilot: IsolatedPilot, obs: Array) -> tuple[Array, Array]:
+def _step_through(pilot: IsolatedPilot, obs: Array, mission: Mission) -> tuple[Array, Array]:
     """Every row goes to the one run, in turn. Short calls let an endless loop be found soon."""
     results, progress = [], Progress()
-    for at in range(0, len(obs), _ROWS_A_CALL):
-        rows = obs[at : at + _ROWS_A_CALL]
-        progress.say(f"replayed {at:,} of {len(obs):,} rows")
-        results.append(pilot.step(rows, np.zeros(len(rows), int)))
+    starts = sorted({*range(0, len(obs), _ROWS_A_CALL), *mission.resets, *mission.wave_offs})
+    for start, end in pairwise([*starts, len(obs)]):
+        progress.say(f"replayed {start:,} of {len(obs):,} rows")
+        if start in mission.resets:
+            pilot.reset(mission.resets[start][None])
+        results.append(pilot.step(obs[start:end], np.zeros(end - start, int)))
     cmd, status = map(np.concatenate, zip(*results, strict=True))
     return cmd, status
 

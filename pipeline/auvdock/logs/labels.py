@@ -72,7 +72,8 @@ class Labels:
         topics = sorted(set(map(topic, cells)) - {""})
         if len(cells) <= _MOST_LISTED or not topics:
             return f"{guess}the log has: {listed(cells)}"
-        if related := [cell for cell in cells if len(name) > 1 and plain(name) in plain(cell)]:
+        stem = plain(topic(name) or name)
+        if related := [cell for cell in cells if len(stem) > 1 and stem in plain(cell)]:
             return f"the log has, among others: {listed(related)}"
         return f"the log has these topics, and mapping a signal to one lists its fields: {listed(topics, 200)}"
 

@@ -1,6 +1,6 @@
 """What is read from a log."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -22,6 +22,10 @@ class Log:
 
     def __getitem__(self, name: str) -> Array:
         return self.values[:, self.names.index(name)]
+
+    def only(self, count: int) -> "Log":
+        """The first signals."""
+        return replace(self, names=self.names[:count], values=self.values[:, :count], sent=self.sent[:, :count])
 
     def readings(self, name: str) -> tuple[Array, Array]:
         """The times and the values of a signal's finite readings, in order of time."""

@@ -3,8 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput
+from auvdock.core.record import Array
+from auvdock.core.signal import Signal
 from auvdock.logs import timing
 from auvdock.logs.log import Log
 from auvdock.logs.mapping import MappingLike
@@ -22,14 +26,20 @@ class Mission:
     gaps: list[timing.Gap] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
     causes: list[str] = field(default_factory=list)  # why the logged commands may differ, if they do
+    resets: dict[int, Array] = field(default_factory=dict)  # the hand-over, by the row before which it came
+    wave_offs: tuple[int, ...] = ()  # the rows before which it was called
 
 
 def read_mission(path: Path, controller: Controller, period: float | None, mapping: MappingLike) -> Mission:
     seen, commanded = column_names(controller)
     signals = zip((*controller.observations, *controller.commands), seen + commanded, strict=True)
     named = [signal.but(name=name) for signal, name in signals]
-    log = read_log(path, named[: len(seen)], named[len(seen) :], mapping)
-    once = bool(getattr(controller.task, "sensors", None))  # then NaN means only that there is no new reading
+    calls = [Signal(name=name) for name in _calls(controller) if name not in seen + commanded]
+    log = read_log(path, named[: len(seen)], named[len(seen) :] + calls, mapping)
+    if log.times is not None and len(calls) == len(_calls(controller)) and log.sent[0, len(named) : -1].all():
+        return _of_calls(log, len(named), period)
+    log = log.only(len(named))
+    once = bool(controller.task and controller.task.sensors)  # then NaN means only that there is no new reading
     complete = log.sent[:, : len(seen)].all(axis=1).any()
     if log.times is None:
         if not (complete or once) and log.sent.any(axis=0)[: len(seen)].all():
@@ -50,3 +60,20 @@ def read_mission(path: Path, controller: Controller, period: float | None, mappi
     causes = timing.commanded_at_another_rate(log, commanded, period)
     steps = in_periods(log, period, len(seen), once)
     return Mission(steps, timing.shortest_interval(log) or None, True, gaps, findings, causes)
+
+
+def _calls(controller: Controller) -> list[str]:
+    """The columns in which the ROS 2 node says what else it called before a step."""
+    return ["reset", *(f"handover_{command.name}" for command in controller.commands), "wave_off"]
+
+
+def _of_calls(log: Log, signals: int, period: float | None) -> Mission:
+    """Each row was a step, whatever its time. The wait for a hand-over is no gap."""
+    assert log.times is not None
+    resets = {int(row): log.values[row, signals + 1 : -1] for row in np.flatnonzero(log["reset"] == 1)}
+    logged = usual_interval(log.times)
+    gaps, findings = timing.gaps(log, 1.5 * (period or logged), ignored=log["reset"] == 1)
+    findings += timing.wrong_rate("the log has", logged, period) if logged and period else []
+    causes = [] if 0 in resets else ["the log begins after the hand-over, so the controller's memory is not known"]
+    wave_offs = tuple(np.flatnonzero(log["wave_off"] == 1).tolist())
+    return Mission(log.only(signals), logged or None, False, gaps, findings, causes, resets, wave_offs)

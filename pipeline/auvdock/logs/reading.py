@@ -1,7 +1,7 @@
 """The one reader of logs, whatever their format."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -9,10 +9,12 @@ import numpy as np
 
 from auvdock.core.errors import BadInput, unknown
 from auvdock.core.signal import Signal, names
+from auvdock.logs.ardupilot import read_ardupilot
 from auvdock.logs.columns import TIME, Wanted
 from auvdock.logs.labels import listed
 from auvdock.logs.log import Log
 from auvdock.logs.mapping import MappingLike, load_mapping
+from auvdock.logs.ros import read_bag
 from auvdock.logs.text import read_text
 
 MOST_BYTES = 1_000_000_000
@@ -25,19 +27,30 @@ def read_log(
     """A column for each of `signals` and then of `optional`, in the signal's unit. Nothing is resampled."""
     path, wanted = Path(path), Wanted(signals, optional, load_mapping(mapping))
     unused = _unused(wanted)
-    if not path.is_file():
+    if not path.exists():
         raise BadInput(f"there is no log at {path}")
-    if (size := path.stat().st_size) > MOST_BYTES:
-        raise BadInput(f"{path} has {size:,} bytes, and the limit is {MOST_BYTES:,}; split it into missions")
-    if size > 20_000_000:
-        progress.info("reading %d MB of log", size // 1_000_000)
     try:
         with np.errstate(over="ignore", invalid="ignore"):
-            log = read_text(path, wanted)
+            log = _reader(path)(path, wanted)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     log.notes.extend([f"the mapping's {listed(unused)} went unused: no signal here has that name"] if unused else [])
     return log
+
+
+def _reader(path: Path) -> Callable[[Path, Wanted], Log]:
+    """A bag may be of any size, since only the topics that are needed are read."""
+    if path.is_dir():
+        if not (path / "metadata.yaml").exists():
+            raise BadInput("it is a folder, and not that of a ROS 2 bag, which has a metadata.yaml; name a file in it")
+        return read_bag
+    if path.suffix in (".bag", ".mcap", ".db3"):
+        return read_bag
+    if (size := path.stat().st_size) > MOST_BYTES:
+        raise BadInput(f"it has {size:,} bytes, and the limit is {MOST_BYTES:,}; split it into missions")
+    if size > 20_000_000:
+        progress.info("reading %d MB of log", size // 1_000_000)
+    return read_ardupilot if path.suffix.lower() in (".tlog", ".bin") else read_text
 
 
 def _unused(wanted: Wanted) -> list[str]:

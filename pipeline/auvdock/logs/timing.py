@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auvdock.core.record import Record
+from auvdock.core.record import Array, Record
 from auvdock.logs.log import Log
 from auvdock.logs.periods import HELD_INTERVALS
 from auvdock.logs.steps import RATE_WITHIN, changes, usual_interval
@@ -21,10 +21,10 @@ def shortest_interval(log: Log) -> float:
     return min(filter(None, (usual_interval(log.readings(name)[0]) for name in log.names)), default=0.0)
 
 
-def gaps(log: Log, longest: float) -> tuple[list[Gap], list[str]]:
+def gaps(log: Log, longest: float, ignored: Array | bool = False) -> tuple[list[Gap], list[str]]:
     """Where there is no row for more than `longest` seconds, and a finding if there is such a place."""
     assert log.times is not None
-    steps, lines = np.diff(np.maximum.accumulate(log.times)), log.lines[1:]
+    steps, lines = np.where(ignored, 0, np.diff(np.maximum.accumulate(log.times), prepend=log.times[0])), log.lines
     if not (late := np.flatnonzero(steps > longest)).size:
         return [], []
     count = "1 gap" if len(late) == 1 else f"{len(late):,} gaps"
@@ -50,18 +50,20 @@ def hardly_seconds(log: Log, period: float) -> list[str]:
         return []
     unit = {1: "ms", 2: "us", 3: "ns"}.get(round(np.log10(logged / period) / 3))
     hint = f"; if its times are in {unit}, call their column 'time [{unit}]' or add --map 'time=[{unit}]'"
-    return [_wrong_rate("the log has", logged, period) + hint * bool(unit)]
+    return [finding + hint * bool(unit) for finding in wrong_rate("the log has", logged, period)]
 
 
 def commanded_at_another_rate(log: Log, commands: list[str], period: float) -> list[str]:
     """A finding if the controller that made the log was not stepped at its period."""
     intervals = (usual_interval(changes(log.readings(name))) for name in commands)
     logged = min(filter(None, intervals), default=period)
-    return [_wrong_rate("the log's commands have", logged, period)] * (abs(logged / period - 1) > RATE_WITHIN)
+    return wrong_rate("the log's commands have", logged, period)
 
 
-def _wrong_rate(subject: str, logged: float, period: float) -> str:
-    return (
+def wrong_rate(subject: str, logged: float, period: float) -> list[str]:
+    if abs(logged / period - 1) <= RATE_WITHIN:
+        return []
+    return [
         f"wrong rate: {subject} a period of {logged:.4g} s ({1 / logged:.4g} Hz), "
         f"and the controller one of {period:g} s ({1 / period:.4g} Hz)"
-    )
+    ]
