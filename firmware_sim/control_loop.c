@@ -1,17 +1,19 @@
 /* The onboard program, the same on every board: test the controller, then answer each frame from the vehicle.
  *
  * The build copies the controller's header to controller.h, and defines NAME and UPPER_NAME as its two prefixes.
+ * It also writes ports.h, which calls the controller's further functions by number.
  */
 #include <stdint.h>
 
 #include "board.h"
 #include "controller.h"
+#include "ports.h"
 
 #define PASTE(prefix, ending) prefix##ending
 #define JOIN(prefix, ending) PASTE(prefix, ending)
 
 enum { FRAME_OBSERVATIONS = JOIN(UPPER_NAME, _N_OBS), FRAME_COMMANDS = JOIN(UPPER_NAME, _N_CMD) };
-enum { HAND_OVER, NEXT_PERIOD };
+enum { HAND_OVER, NEXT_PERIOD, FIRST_PORT };
 
 /* A frame comes in, is acted on, and goes back. It carries the controller's memory, so one board can fly a fleet. */
 static struct {
@@ -19,6 +21,7 @@ static struct {
     int32_t status;
     float obs[FRAME_OBSERVATIONS];
     float cmd[FRAME_COMMANDS];
+    float port[WIDEST_PORT];
     JOIN(NAME, _state) memory;
 } frame;
 
@@ -44,6 +47,8 @@ int control_loop(void)
     while (linked && transfer(board_receive, &frame, sizeof frame)) {
         if (frame.request == HAND_OVER) {
             JOIN(NAME, _reset)(&frame.memory, frame.cmd);
+        } else if (frame.request >= FIRST_PORT) {
+            use_port(&frame.memory, frame.request - FIRST_PORT, frame.port);
         } else {
             frame.status = JOIN(NAME, _step)(&frame.memory, frame.obs, frame.cmd);
         }

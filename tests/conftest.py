@@ -11,7 +11,7 @@ from auvdock.targets.emulated import missing_tools
 TOOLS = ("clang", "g++", "cmake", "cppcheck", "chromium")
 NEED_TOOLS = re.compile(
     r"test_(cost|cost_flash|elementary|emulated|firmware_builds|perceptron|running|tools)\.py"
-    r"|test_verify\.py::.*on_the_target"
+    r"|on_the_target"
     r"|test_the_examples_run\[(cost|firmware|verification)\.md"
 )
 

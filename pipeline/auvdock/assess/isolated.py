@@ -21,6 +21,7 @@ from auvdock.core.errors import CheckFailed
 from auvdock.core.record import Array
 from auvdock.targets.host import HostPilot
 from auvdock.targets.pilot import Pilot
+from auvdock.targets.ports import Ported
 from auvdock.targets.tools import ToolFailed
 
 _SECONDS_A_CALL, _SECONDS_A_CHARACTER = 2.0, 5e-9  # of processor time; the second is for each step, and very generous
@@ -48,11 +49,12 @@ class Program:
         return nullcontext(HostPilot(self.controller, self.sources))
 
 
-class IsolatedPilot:
+class IsolatedPilot(Ported):
     """A `HostPilot` in a child process, which does nothing but call the C."""
 
     def __init__(self, controller: Controller, sources: Mapping[str, str]) -> None:
         pilot = HostPilot(controller, sources)
+        self.ports = pilot.ports
         self._seconds_a_step = _SECONDS_A_CHARACTER * sum(map(len, sources.values()))
         self._pipe, childs_end = multiprocessing.Pipe()
         ends = (childs_end, self._pipe)
@@ -90,6 +92,10 @@ class IsolatedPilot:
     def selftest(self) -> bool:
         return bool(self._call("selftest", 100))
 
+    def _use_port(self, port: str, runs: Array | None) -> Array:
+        values: Array = self._call("_use_port", 100, port, runs)
+        return values
+
     def _call(self, method: str, steps: int, *arguments: object) -> Any:
         try:
             self._pipe.send((method, _SECONDS_A_CALL + steps * self._seconds_a_step, arguments))
@@ -100,7 +106,7 @@ class IsolatedPilot:
 
 
 def _failure(code: int, method: str) -> CheckFailed | ToolFailed:
-    method = "reset or step" if method == "play" else method
+    method = {"play": "reset or step", "_use_port": "port"}.get(method, method)
     if code == _OUT_OF_TIME:
         return CheckFailed(f"the C never returns from its {method} function")
     if code in _ENDED_FROM_OUTSIDE:

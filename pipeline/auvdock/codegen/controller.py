@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from auvdock.codegen.ports import header_numbers, port_views
 from auvdock.codegen.render import identifiers, render
 from auvdock.codegen.stages import Program
 from auvdock.core.controller import Controller
@@ -30,6 +31,7 @@ class SelfTest(Record):
 
 def controller_files(controller: Controller, fingerprint: str, selftest: SelfTest, target: str) -> dict[str, str]:
     require_known("target", [target], TARGETS)
+    header_numbers(controller)
     guard, program = Guard.of(controller), Program(controller, target)
     context = {
         "controller": controller,
@@ -46,6 +48,7 @@ def controller_files(controller: Controller, fingerprint: str, selftest: SelfTes
         "status": Status,
         "selftest": selftest,
         "program": program,
+        "ports": port_views(controller),
         "elementary_functions": set().union(*(at.body.functions for at in program.functions if at.body)),
         "arity": ARITY,
         "words": {"obs": identifiers(names(controller.observations)), "cmd": identifiers(names(controller.commands))},

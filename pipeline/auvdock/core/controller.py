@@ -11,11 +11,12 @@ from auvdock.core.errors import BadInput
 from auvdock.core.formula import Formula
 from auvdock.core.record import Record
 from auvdock.core.signal import Actuator, Signal
-from auvdock.core.stages import Block, Network, Stage, State, Table, walk
+from auvdock.core.stages import Block, Network, Port, Stage, State, Table, walk
 from auvdock.core.stages.wiring import scope
 from auvdock.core.task import Task
 
 LAW, MONITOR, SUPERVISOR = "law", "monitor", "supervisor"  # the names of those stages
+_INTERFACE = ("reset", "step", "selftest", "state")  # the endings of the names that all C has
 
 
 class Controller(Record):
@@ -63,6 +64,11 @@ class Controller(Record):
         return MONITOR in self.stages
 
     @property
+    def intermittent(self) -> bool:
+        """Whether it reads sensors, so that a NaN only means that there is no new reading."""
+        return bool(self.monitored and self.task and self.task.sensors)
+
+    @property
     def inputs(self) -> dict[str, int]:
         """The size of each vector that the guard gives to the stages."""
         observed = dict.fromkeys(("reading", "present") if self.monitored else ("obs",), len(self.observations))
@@ -85,6 +91,17 @@ class Controller(Record):
         blocks = ((path, stage) for path, stage in walk(self.stages) if isinstance(stage, Block))
         return {(*path, name): state for path, block in blocks for name, state in block.state.items()}
 
+    @property
+    def ports(self) -> dict[str, Port]:
+        """Its further functions, by name. Each that gives values has their `signals`."""
+        ported = ((state.port, state) for state in self.state.values() if state.port)
+        return {port.name: port.but(signals=state.signals) if port.kind == "values" else port for port, state in ported}
+
+    @property
+    def port_paths(self) -> dict[str, tuple[str, ...]]:
+        """The key in `state` of each port."""
+        return {state.port.name: path for path, state in self.state.items() if state.port}
+
     @model_validator(mode="after")
     def _check_wiring(self) -> Self:
         require_identifier(self.name)
@@ -93,6 +110,9 @@ class Controller(Record):
         stored = [path[-1] for path, stage in walk(self.stages) if isinstance(stage, Network | Table)]
         if len(set(stored)) < len(stored):
             raise ValueError("two networks or tables have the same name")
+        endings = [*_INTERFACE, *(state.port.name for state in self.state.values() if state.port)]
+        if twice := [ending for ending in endings if endings.count(ending) > 1]:
+            raise ValueError(f"a port cannot be called {twice[0]}, since the C has {self.name}_{twice[0]} already")
         return self
 
 

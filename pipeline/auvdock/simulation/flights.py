@@ -1,6 +1,6 @@
 """What is kept of flown runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class History:
     cmd: Array
     status: Array  # by period and run
     truth: Array
+    ports: dict[str, Array] = field(default_factory=dict)  # as read after each step; a choice has no entries
 
 
 class Statuses:

@@ -17,6 +17,7 @@ from auvdock.simulation.flights import History as History
 from auvdock.simulation.flights import Statuses
 from auvdock.simulation.outcomes import is_docked
 from auvdock.targets.pilot import Pilot
+from auvdock.targets.ports import Ported
 
 _SHED_AT = 0.8  # the share of a fleet still flying at which the rest are dropped from it
 
@@ -60,7 +61,7 @@ class Simulator:
 
     def _fly_to_the_end(self, pilot: Pilot, ends: Fleet, record: bool) -> Flights:
         """Leaves each run of `ends` as it is after its last period."""
-        count, frames = len(ends.runs), []
+        count, frames, port_frames = len(ends.runs), [], []
         statuses, fleet = Statuses(count), ends.only(ends.flying)
         columns = np.arange(len(fleet.runs))  # of the runs in flight
         while len(columns):
@@ -71,6 +72,7 @@ class Simulator:
             statuses.note(runs, status, fleet.v["distance"][0][columns])
             if record:
                 frames.append((runs, fleet.v["x"].T[columns], readings, cmd, status, fleet.v["truth"].T[columns]))
+                port_frames.append(_read_ports(pilot, runs))
             fleet.advance(cmd, columns)
             if not (flying := fleet.flying[columns]).all():
                 ends.store(fleet, columns[~flying])
@@ -78,14 +80,25 @@ class Simulator:
 
         verdict, travel = ends.v["verdict"], ends.v["travel"][0]
         outcome, time, final = verdict[0].astype(int), verdict[1].round(9), verdict[2:].T
-        docked, history = is_docked(self.task, outcome), _history(self.task, frames, count) if record else None
+        docked, history = (
+            is_docked(self.task, outcome),
+            _history(self.task, frames, port_frames, count) if record else None,
+        )
         return Flights(ends.seeds, outcome, docked, time, final, travel, history, ends.periods, statuses)
 
 
-def _history(task: Task, frames: Sequence[tuple[Array, ...]], count: int) -> History:
+def _read_ports(pilot: Pilot, runs: Array) -> dict[str, Array]:
+    return {port: pilot.read(port, runs) for port in pilot.readable} if isinstance(pilot, Ported) else {}
+
+
+def _history(
+    task: Task, frames: Sequence[tuple[Array, ...]], port_frames: Sequence[dict[str, Array]], count: int
+) -> History:
     shapes = [(len(task.plant.states),), (len(task.readings),), (len(task.commands),), (), (len(task.observations),)]
+    ports = port_frames[0] if port_frames else {}
+    shapes += [values.shape[1:] for values in ports.values()]
     arrays = [np.full((len(frames), count, *shape), np.nan) for shape in shapes]
     for period, (runs, *values) in enumerate(frames):
-        for array, value in zip(arrays, values, strict=True):
+        for array, value in zip(arrays, [*values, *port_frames[period].values()], strict=True):
             array[period, runs] = value
-    return History(*arrays)
+    return History(*arrays[:5], ports=dict(zip(ports, arrays[5:], strict=True)))

@@ -8,23 +8,25 @@ from auvdock.codegen.render import render
 from auvdock.core.controller import Controller
 from auvdock.core.record import Array
 from auvdock.targets.pilot import require_sizes
+from auvdock.targets.ports import Ported, port_caller, widest
 from auvdock.targets.toolchain import EXACT, load
 
 _DECLARATIONS = """
 extern const int64_t harness_sizes[3];
 void harness_reset(void *states, int64_t count, const void *cmd);
 void harness_step(void *states, int64_t count, const void *runs, const void *obs, void *cmd, void *status);
+void harness_port(void *states, int64_t count, const void *runs, int port, void *values);
 void harness_play(int64_t, int64_t, const void *, const void *, const void *, void *, void *);
 int harness_selftest(void);
 """
 
 
-class HostPilot:
+class HostPilot(Ported):
     """Knows the controller only through its C interface. `sources` are its header and source, by file name."""
 
     def __init__(self, controller: Controller, sources: Mapping[str, str], flags: Sequence[str] = EXACT) -> None:
-        harness = render("host/harness.c.j2", name=controller.name)
-        ffi, self._library = load({**sources, "auvdock-harness.c": harness}, _DECLARATIONS, flags)
+        self.ports = controller.ports
+        ffi, self._library = load({**sources, "auvdock-harness.c": harness_source(controller)}, _DECLARATIONS, flags)
         self._buffer, self._null = ffi.from_buffer, ffi.NULL
         self.state_bytes, self._n_obs, self._n_cmd = self._library.harness_sizes
         require_sizes(controller, self._n_obs, self._n_cmd)
@@ -36,8 +38,7 @@ class HostPilot:
         self._library.harness_reset(self._buffer(self._states), len(cmd), self._buffer(cmd))
 
     def step(self, obs: Array, runs: Array | None = None) -> tuple[Array, Array]:
-        every = np.arange(len(self._states), dtype=np.int64)
-        runs = every if runs is None else every[runs]
+        runs = self._numbers(runs)
         obs = np.ascontiguousarray(obs, np.float32).reshape(len(runs), self._n_obs)
         cmd, status = np.full((len(runs), self._n_cmd), np.nan, np.float32), np.empty(len(runs), np.int32)
         self._library.harness_step(self._buffer(self._states), len(runs), *map(self._buffer, (runs, obs, cmd, status)))
@@ -53,6 +54,22 @@ class HostPilot:
 
     def selftest(self) -> bool:
         return bool(self._library.harness_selftest() == 0)
+
+    def _use_port(self, port: str, runs: Array | None) -> Array:
+        runs, number = self._numbers(runs), list(self.ports).index(port)
+        values, buffer = np.full((len(runs), widest(self.ports)), np.nan, np.float32), self._buffer
+        self._library.harness_port(buffer(self._states), len(runs), buffer(runs), number, buffer(values))
+        return values
+
+    def _numbers(self, runs: Array | None) -> Array:
+        """Checked, since the C would take any."""
+        every = np.arange(len(self._states), dtype=np.int64)
+        return every if runs is None else every[runs]
+
+
+def harness_source(controller: Controller) -> str:
+    name = controller.name
+    return render("host/harness.c.j2", name=name, port_caller=port_caller(name, controller.ports))
 
 
 def script_bytes(handover: Array | None, upsets: Array, obs: Array) -> bytes:

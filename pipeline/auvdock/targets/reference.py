@@ -7,16 +7,18 @@ from auvdock.core.guard import Guard, Status
 from auvdock.core.record import Array
 from auvdock.core.stages import Block, walk
 from auvdock.targets.interpreter import Interpreter, Vectors, finite_rows
+from auvdock.targets.ports import Ported
 
 _AT_ONCE = 1024  # runs, whose vectors then stay in the processor's cache
 
 
-class ReferencePilot:
+class ReferencePilot(Ported):
     """`last` and `state` are all that it keeps, one row a run."""
 
     def __init__(self, controller: Controller) -> None:
         self.controller = controller
         self.guard = Guard.of(controller)
+        self.ports, self._port_paths = controller.ports, controller.port_paths
         self._interpreter = Interpreter(controller.stages)
         self.reset(np.empty((0, len(controller.commands))))
 
@@ -61,10 +63,20 @@ class ReferencePilot:
             vectors[words[:, None] == first + np.arange(vectors.shape[1])] = np.nan
             first += vectors.shape[1]
 
+    def _use_port(self, port: str, runs: Array | None) -> Array:
+        kept, known = self.state[self._port_paths[port]], self.ports[port]
+        rows = np.arange(len(kept)) if runs is None else runs
+        if known.kind == "order":
+            kept[rows] = 1
+        if known.kind == "choice":
+            return np.searchsorted(np.arange(len(known.choices) - 1) + 0.5, kept[rows], side="right")
+        return np.asarray(kept[rows])
+
     def _admit(self, obs: Array) -> tuple[Vectors, Array]:
         present = np.isfinite(obs)
         limited = np.clip(np.where(present, obs, 0), self.guard.obs_low, self.guard.obs_high)
-        status = np.where(present.all(axis=1), 0, Status.NOT_FINITE).astype(np.int32)
+        wrong = np.isinf(obs) if self.controller.intermittent else ~present
+        status = np.where(wrong.any(axis=1), Status.NOT_FINITE, 0).astype(np.int32)
         if self.controller.monitored:
             return {"reading": limited, "present": present.astype(float)}, status
         status[(status == 0) & (limited != obs).any(axis=1)] = Status.OUT_OF_RANGE

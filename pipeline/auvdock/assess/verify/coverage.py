@@ -15,7 +15,7 @@ from auvdock.codegen.stages import function_words
 from auvdock.core.controller import MONITOR, Controller
 from auvdock.core.record import Record
 from auvdock.core.stages import Network
-from auvdock.targets.host import script_bytes
+from auvdock.targets.host import harness_source, script_bytes
 
 GUARD, LAW, MATHEMATICS, SELFTEST = "guard and monitor", "laws", "elementary functions", "self-test"
 _WEIGHT_BYTES_A_SET = 1e9  # times steps: unoptimised networks are slow, and their branches are soon reached
@@ -42,7 +42,8 @@ def branch_coverage(controller: Controller, sources: Mapping[str, str], inputs: 
     weights = sum(len(stage.data) for stage in controller.all_stages.values() if isinstance(stage, Network))
     script = b"".join(_affordable(cases, _WEIGHT_BYTES_A_SET / (1 + weights)) for cases in inputs)
     source = f"{controller.name}.c"
-    harness = {f"auvdock-{job}.c": render(f"host/{job}.c.j2", name=controller.name) for job in ("harness", "coverage")}
+    main = render("host/coverage.c.j2", name=controller.name)
+    harness = {"auvdock-harness.c": harness_source(controller), "auvdock-coverage.c": main}
     with tempfile.TemporaryDirectory() as folder:
         for name, text in {**sources, **harness}.items():
             Path(folder, name).write_text(text, encoding="utf-8")

@@ -36,12 +36,31 @@ class Port(Record):
     signals: tuple[Signal, ...] = ()  # what each of the values is
     choices: dict[str, str] = {}  # with their meanings
 
+    @property
+    def size(self) -> int:
+        return len(self.signals) or 1
+
 
 class State(Layout):
     """A vector that is kept from one period to the next, when it takes the value of the vector `next`."""
 
     next: str
     port: Port | None = None
+
+    @model_validator(mode="after")
+    def _check_port(self) -> Self:
+        port = self.port
+        if port and (bool(port.choices) != (port.kind == "choice") or (port.signals and port.kind != "values")):
+            raise ValueError(f"the port {port.name} must have choices if it is a choice, and signals only for values")
+        if port and port.size != self.size and (port.signals or port.kind != "values"):
+            raise ValueError(f"the port {port.name} is for {port.size} values, but its state has {self.size}")
+        return self
+
+    @property
+    def signals(self) -> tuple[Signal, ...]:
+        """What each value is, as its port says, or else by the names of its rows and entries."""
+        labels = [f"{row} {entry}" for row in self.rows for entry in self.entries] or self.entries
+        return (self.port and self.port.signals) or tuple(Signal(name=label) for label in labels)
 
 
 class Parameters(Layout):

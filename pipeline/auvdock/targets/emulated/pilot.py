@@ -7,9 +7,10 @@ import numpy as np
 from auvdock.core.controller import Controller
 from auvdock.core.errors import CheckFailed
 from auvdock.core.record import Array
-from auvdock.targets.emulated.firmware import HAND_OVER, NEXT_PERIOD, build_firmware, frame_type
+from auvdock.targets.emulated.firmware import FIRST_PORT, HAND_OVER, NEXT_PERIOD, build_firmware, frame_type
 from auvdock.targets.emulated.qemu import Qemu, Stopped
 from auvdock.targets.pilot import require_sizes
+from auvdock.targets.ports import Ported, widest
 from auvdock.targets.tools import ToolFailed
 
 _PIPE_BYTES = 4096  # sent before the answers are read: any pipe holds this many, so neither side blocks
@@ -25,16 +26,17 @@ typedef int idle_state;
 }
 
 
-class EmulatedPilot:
+class EmulatedPilot(Ported):
     """Boots the firmware at once. `sources` are the controller's header and source, by file name."""
 
     def __init__(self, controller: Controller, sources: Mapping[str, str], target: str) -> None:
-        self.firmware = build_firmware(controller.name, sources, target)
+        self.ports = controller.ports
+        self.firmware = build_firmware(controller.name, sources, target, ports=self.ports)
         self._qemu = Qemu(self.firmware)
         self.close = self._qemu.close
         self._failures, n_obs, n_cmd, size = np.frombuffer(self._ask(b"", _GREETING_BYTES), "<i4").tolist()
         require_sizes(controller, n_obs, n_cmd)
-        self._frames = np.empty(0, frame_type(n_obs, n_cmd, size))
+        self._frames = np.empty(0, frame_type(n_obs, n_cmd, size, widest(self.ports)))
 
     def reset(self, cmd: Array) -> None:
         frames: Array = np.zeros(len(cmd), self._frames.dtype)
@@ -52,6 +54,13 @@ class EmulatedPilot:
     def selftest(self) -> bool:
         """Whether the self-test passed when the image booted."""
         return bool(self._failures == 0)
+
+    def _use_port(self, port: str, runs: Array | None) -> Array:
+        chosen = slice(None) if runs is None else runs
+        frames = self._frames[chosen]
+        frames["request"], frames["port"] = FIRST_PORT + list(self.ports).index(port), np.nan
+        self._frames[chosen] = answers = self._exchange(frames)
+        return np.array(answers["port"])
 
     def _exchange(self, frames: Array) -> Array:
         answers, together = bytearray(), max(1, _PIPE_BYTES // frames.itemsize)
