@@ -13,6 +13,7 @@ from .core.errors import CheckFailed as CheckFailed
 from .core.formula import Formula as Formula
 from .core.goal import Goal as Goal
 from .core.goal import Limit as Limit
+from .core.outside import Outside as Outside
 from .core.plant import Plant as Plant
 from .core.problem import Problem as Problem
 from .core.record import Record as Record

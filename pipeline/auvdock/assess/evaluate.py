@@ -3,28 +3,22 @@
 import logging
 from pathlib import Path
 
-import numpy as np
-
 from auvdock.assess import requirement
 from auvdock.assess.campaign import Tally, campaign, fly
 from auvdock.assess.conduct import straying
-from auvdock.assess.evaluation import Contact, Failure
 from auvdock.assess.evaluation import Evaluation as Evaluation
 from auvdock.assess.isolated import Program
-from auvdock.assess.statistics import Share, Spread
+from auvdock.assess.outside import evaluate_outside, outside_of
+from auvdock.assess.run_logs import RUNS_LOGGED, write_runs
 from auvdock.assess.sweeps import sweeps
 from auvdock.assess.workers import cluster
 from auvdock.bundle import Bundle, Folder, load
-from auvdock.codegen.render import identifiers
 from auvdock.core.errors import BadInput, CheckFailed
 from auvdock.core.task import Task
-from auvdock.design import credit
 from auvdock.design.minimum_time import minimum_time
-from auvdock.logs import write_log
 from auvdock.simulation.draws import VALIDATION_SEEDS
-from auvdock.simulation.outcomes import outcome_names
 
-RUNS, RUNS_A_LEVEL, RUNS_LOGGED, MOST_RUNS = 10_000, 2_000, 100, 10**10
+RUNS, RUNS_A_LEVEL, MOST_RUNS = 10_000, 2_000, 10**10
 log = logging.getLogger(__name__)
 
 
@@ -38,12 +32,14 @@ def evaluate(
     sweep: bool = False,
     logs: Folder | None = None,
     scheduler: str | None = None,
+    simulator: object = None,
 ) -> Evaluation:
     """Compile the bundle's C and fly it in `scenario`, by default the hardest, once for each seed from `seed` on.
 
     `decide` flies on after `runs` until the scenario's requirement is met or not, or `requirement.looks` ends.
     `sweep` adds the robustness sweeps. `logs` is a folder for the first runs and the listed failures, as CSV.
-    `scheduler` is the address of a Dask cluster.
+    `scheduler` is the address of a Dask cluster. `simulator` takes the plant's place: an object with `reset` and
+    `step`, its name as FILE.py:NAME, an `Outside` with what is required there, or a project that has one.
     """
     bundle = load(bundle)
     task = bundle.task
@@ -54,6 +50,12 @@ def evaluate(
         raise BadInput(f"the seed must be from 0 to 2^60 - 1, not {seed}; higher ones are kept for training")
     if logs is not None:
         Path(logs).mkdir(parents=True, exist_ok=True)
+    if simulator is not None:
+        if sweep or scheduler:
+            raise BadInput("sweeps and clusters are for the built-in plant; a simulator flies one run at a time")
+        outside = outside_of(simulator)
+        outside = outside.but(scenario=scenario or outside.scenario, runs=runs or outside.runs)
+        return evaluate_outside(bundle, outside, seed, decide, logs)
 
     program, required, first = Program.of(bundle), task.required.get(name), runs or RUNS
     looks = requirement.looks(first, required) if decide and required and conditions.by_chance else [first]
@@ -61,47 +63,18 @@ def evaluate(
     with cluster(scheduler):
         for count in looks:
             campaign(program, task, conditions, range(seed + tally.runs, seed + count), tally, hold=True)
-            verdict = None if required is None else requirement.verdict(tally.soft, required)
-            if verdict != "undecided":
+            if required is None or requirement.verdict(tally.soft, required) != "undecided":
                 break
         swept = tuple(sweeps(bundle, conditions, range(seed, seed + (runs or RUNS_A_LEVEL)))) if sweep else ()
 
-    causes, soft, conduct = outcome_names(task), tally.soft, tally.conduct
-    failures = [
-        Failure(cause=causes[at], count=tally.outcomes[at], seeds=tuple(seeds)) for at, seeds in tally.seeds.items()
-    ]
-    units = {signal.name: signal.unit for signal in task.observations}
-    time = Spread.of(tally.time) if tally.time else None
+    found, conduct = Evaluation.of(bundle, name, seed, tally, required), tally.conduct
     best = None if tally.by_chance else _minimum_time(task, name)
-    logged = {*range(seed, seed + min(soft.runs, RUNS_LOGGED)), *(at for failure in failures for at in failure.seeds)}
+    logged = {*range(seed, seed + min(found.runs, RUNS_LOGGED)), *(at for one in found.failures for at in one.seeds)}
     logged |= {*conduct.false_seeds, *conduct.missed_seeds}
     failed = conduct.failed_seeds  # flown again together, which costs less than flying on in every batch
-    return Evaluation(
-        controller=bundle.controller.name,
-        method=credit(bundle.controller),
-        fingerprint=bundle.fingerprint,
-        open_loop=bool(bundle.controller.origin.get("open_loop")),
-        scenario=name,
-        first_seed=seed,
-        runs=soft.runs,
-        docked=tally.docked,
-        soft=soft,
-        required=required,
-        verdict=verdict,
-        looks=len(looks),
-        time=time,
-        travel=Spread.of(tally.travel) if time else None,
-        contact=tuple(
-            Contact(name=limit.name, unit=units[limit.observations[0]], limit=limit.most, spread=Spread.of(values))
-            for limit in task.soft
-            if (values := tally.contact[limit.name])
-        ),
+    return found.but(
         minimum_time=best,
-        above_minimum=time.median / best - 1 if time and best and soft.count else None,
-        failures=tuple(sorted(failures, key=lambda failure: (-failure.count, failure.cause))),
-        arrivals=conduct.arrivals(task, soft),
-        suspect=conduct.suspect_steps / max(conduct.steps, 1),
-        gave_up=Share.of(conduct.gave_up, soft.runs, tally.by_chance),
+        above_minimum=found.time.median / best - 1 if found.time and best and found.soft.count else None,
         straying=straying(task, fly(program, task, conditions, failed, fly_on=True)) if failed else None,
         sweeps=swept,
         logs=() if logs is None else _write_logs(bundle, name, sorted(logged), Path(logs)),
@@ -124,18 +97,4 @@ def _minimum_time(task: Task, scenario: str) -> float | None:
 def _write_logs(bundle: Bundle, scenario: str, seeds: list[int], folder: Path) -> tuple[str, ...]:
     history = fly(Program.of(bundle), bundle.task, bundle.task.scenario(scenario), seeds, record=True).history
     assert history is not None
-    stem = f"{bundle.controller.name}-{identifiers([scenario])[0].lower()}"
-    paths = [folder / f"{stem}-{seed}.csv" for seed in seeds]
-    for path in paths:
-        if path.exists() and not _is_log(path):
-            raise BadInput(f"{path} is not the log of a run, and would be overwritten; choose another folder")
-    for run, path in enumerate(paths):
-        periods = np.flatnonzero(np.isfinite(history.status[:, run]))
-        obs, cmd, status = (array[periods, run] for array in (history.obs, history.cmd, history.status))
-        write_log(path, bundle.controller, periods * bundle.task.period, obs, cmd, status.astype(int))
-    return tuple(map(str, paths))
-
-
-def _is_log(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return stream.readline(1_000_000).endswith(b",status\n")
+    return write_runs(bundle, scenario, {seed: (history, run) for run, seed in enumerate(seeds)}, folder)

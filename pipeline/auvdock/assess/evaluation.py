@@ -1,10 +1,17 @@
 """What `evaluate` finds."""
 
+from typing import Self
+
+from auvdock.assess import requirement
+from auvdock.assess.campaign import Tally
 from auvdock.assess.conduct import Arrivals, Straying
 from auvdock.assess.requirement import Verdict
 from auvdock.assess.statistics import Share, Spread
 from auvdock.assess.sweeps import Sweep
+from auvdock.bundle import Bundle
 from auvdock.core.record import Record
+from auvdock.design import credit
+from auvdock.simulation.outcomes import outcome_names
 
 
 class Failure(Record):
@@ -40,15 +47,55 @@ class Evaluation(Record):
     time: Spread | None  # s
     travel: Spread | None
     contact: tuple[Contact, ...]
-    minimum_time: float | None  # of a soft dock, where the scenario leaves nothing to chance
-    above_minimum: float | None  # as a share of it, if the dock was soft
+    minimum_time: float | None = None  # of a soft dock, where the scenario leaves nothing to chance
+    above_minimum: float | None = None  # as a share of it, if the dock was soft
     failures: tuple[Failure, ...]  # commonest first
     arrivals: Arrivals
     suspect: float  # the share of the controller's steps with SUSPECT
     gave_up: Share  # runs with ABORTED before they ended
-    straying: Straying | None  # absent if every run docked
-    sweeps: tuple[Sweep, ...]
-    logs: tuple[str, ...]  # the files written
+    straying: Straying | None = None  # absent if every run docked
+    sweeps: tuple[Sweep, ...] = ()
+    logs: tuple[str, ...] = ()  # the files written
+    simulator: str | None = None  # the user's own, if it took the plant's place
+    notes: tuple[str, ...] = ()  # on that simulator
+
+    @classmethod
+    def of(cls, bundle: Bundle, scenario: str, seed: int, tally: Tally, required: float | None) -> Self:
+        task, soft, conduct = bundle.task, tally.soft, tally.conduct
+        causes, units = outcome_names(task), {signal.name: signal.unit for signal in task.observations}
+        failures = [
+            Failure(cause=causes[at], count=tally.outcomes[at], seeds=tuple(seeds)) for at, seeds in tally.seeds.items()
+        ]
+        return cls(
+            controller=bundle.controller.name,
+            method=credit(bundle.controller),
+            fingerprint=bundle.fingerprint,
+            open_loop=bool(bundle.controller.origin.get("open_loop")),
+            scenario=scenario,
+            first_seed=seed,
+            runs=soft.runs,
+            docked=tally.docked,
+            soft=soft,
+            required=required,
+            verdict=None if required is None else requirement.verdict(soft, required),
+            looks=tally.looks,
+            time=Spread.of(tally.time) if tally.time else None,
+            travel=Spread.of(tally.travel) if tally.time else None,
+            contact=tuple(
+                Contact(name=limit.name, unit=units[limit.observations[0]], limit=limit.most, spread=Spread.of(values))
+                for limit in task.soft
+                if (values := tally.contact[limit.name])
+            ),
+            failures=tuple(sorted(failures, key=lambda failure: (-failure.count, failure.cause))),
+            arrivals=conduct.arrivals(task, soft),
+            suspect=conduct.suspect_steps / max(conduct.steps, 1),
+            gave_up=Share.of(conduct.gave_up, soft.runs, tally.by_chance),
+        )
+
+    @property
+    def where(self) -> str:
+        """The scenario, and the simulator if it was the user's own."""
+        return f"{self.scenario} in {self.simulator}" if self.simulator else self.scenario
 
     @property
     def meets_requirement(self) -> bool:

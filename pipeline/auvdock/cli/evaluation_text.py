@@ -12,7 +12,9 @@ def show(result: Evaluation) -> None:
     last = result.first_seed + result.runs - 1
     flown = f"{result.runs:,} runs, seeds {result.first_seed} to {last}" if result.runs > 1 else f"seed {last}"
     flown = flown if result.soft.interval else "one run, since nothing is left to chance"
-    print(f"{result.controller} on {result.scenario}: {flown}")
+    print(f"{result.controller} on {result.where}: {flown}")
+    for note in result.notes:
+        print(note)
     if "," in result.method:
         print(f"Its method is {result.method}.")
     if result.open_loop:
@@ -20,7 +22,8 @@ def show(result: Evaluation) -> None:
     for label, share in (("docked", result.docked), ("soft", result.soft)):
         print(f"{label:7}{share}" + (f"  (95% interval {share.bounds})" if share.interval else ""))
     if result.required is not None and result.verdict:
-        print(f"The task asks for {100 * result.required:g}% soft: {_VERDICTS[result.verdict]}.")
+        asker = "project" if result.simulator else "task"
+        print(f"The {asker} asks for {100 * result.required:g}% soft: {_VERDICTS[result.verdict]}.")
         if result.verdict == "undecided" and result.looks == 1:
             print("To fly enough runs to tell, add: --decide")
 

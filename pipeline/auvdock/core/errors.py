@@ -19,10 +19,15 @@ class CheckFailed(Exception):
 def unknown(what: str, name: str, known: Iterable[str]) -> BadInput:
     """The error for a name that is not among `known`, with the one of which it is a misspelling, if any."""
     options = list(known)
-    nearest = max(options, key=lambda option: _likeness(name, option), default=None)
-    misspelt = nearest is not None and _likeness(name, nearest) >= _LEAST_LIKENESS
-    hint = f"did you mean {nearest!r}?" if misspelt else f"choose from: {', '.join(options)}"
+    meant = misspelt(name, options)
+    hint = f"did you mean {meant!r}?" if meant else f"choose from: {', '.join(options)}"
     return BadInput(f"unknown {what} {name!r}; {hint}")
+
+
+def misspelt(name: str, known: Iterable[str]) -> str | None:
+    """The known name of which this is a misspelling, if any."""
+    nearest = max(known, key=lambda option: _likeness(name, option), default=None)
+    return nearest if nearest is not None and _likeness(name, nearest) >= _LEAST_LIKENESS else None
 
 
 def _likeness(typed: str, name: str) -> float:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from auvdock.core.errors import BadInput, unknown
+from auvdock.core.errors import BadInput, misspelt
 from auvdock.core.signal import Signal, names
 from auvdock.logs.ardupilot import read_ardupilot
 from auvdock.logs.columns import TIME, Wanted
@@ -58,7 +58,6 @@ def _unused(wanted: Wanted) -> list[str]:
     known = [TIME.name, *names(wanted.signals)]
     unused = [name for name in wanted.mapping if name not in known]
     for name in unused:
-        error = unknown("signal in the mapping:", name, [other for other in known if other not in wanted.mapping])
-        if str(error).endswith("?"):
-            raise error
+        if meant := misspelt(name, (other for other in known if other not in wanted.mapping)):
+            raise BadInput(f"the mapping has {name!r}, which is no signal here; did you mean {meant!r}?")
     return unused

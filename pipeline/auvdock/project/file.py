@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 from auvdock.core.budget import Budget
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.files import read_toml
+from auvdock.core.outside import Outside
 from auvdock.core.record import Record
 from auvdock.logs import LogMapping
 from auvdock.problems import PROBLEMS, registered
@@ -41,6 +42,7 @@ class ProjectFile(Record):
     controllers: Annotated[dict[str, dict[str, Any]], BeforeValidator(_as_tables)] = {}
     budget: Budget = Budget()
     log: LogMapping = {}
+    simulator: Outside | None = None
 
 
 def read_project(path: Path) -> Project:
@@ -59,6 +61,8 @@ def read_project(path: Path) -> Project:
         targets = tuple(dict.fromkeys(file.targets))
         title = file.name or path.stem
         project = require_sound(Project(title, problem, controllers, file.seed, targets, file.budget, log=file.log))
+        if file.simulator:
+            project = replace(project, simulator=file.simulator.within(path.parent))
     for note in project.notes:
         log.warning("%s: %s", path, note)
     return project

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from auvdock.core.budget import Budget
+from auvdock.core.outside import Outside
 from auvdock.core.problem import Problem
 from auvdock.logs import LogMapping
 from auvdock.problems.note import Note
@@ -19,6 +20,7 @@ class Project:
     targets: tuple[str, ...] = ()  # if empty, the host, and the Cortex-M4F when its toolchain is there
     budget: Budget = field(default_factory=Budget)
     log: LogMapping = field(default_factory=dict)  # the user's own columns, for `fit` and `replay`
+    simulator: Outside | None = None  # the user's own, in which `run` judges the controllers too
 
     @property
     def notes(self) -> list[str]:

@@ -25,6 +25,7 @@ class Assessment(Record):
     verification: Verification | None
     evaluations: dict[str, Evaluation]  # by scenario, from mildest to hardest
     costs: dict[str, Cost]  # by target
+    outside: Evaluation | None = None  # in the user's own simulator
 
     @classmethod
     def of(
@@ -57,6 +58,10 @@ class Assessment(Record):
             costs=costs,
         )
 
+    def with_outside(self, evaluation: Evaluation) -> Self:
+        objections = (*objections_from(evaluation), *self.objections)
+        return self.but(outside=evaluation, objections=objections, ready=not objections)
+
     @property
     def verified(self) -> bool:
         return bool(self.verification and self.verification.passed)
@@ -74,9 +79,15 @@ class Assessment(Record):
         return list(self.evaluations.values())[-1]
 
     @property
+    def decisive(self) -> Evaluation:
+        """By which controllers are compared."""
+        return self.outside or self.hardest
+
+    @property
     def evidence(self) -> list[str]:
         """How it did where the task has a requirement, and in the scenario that it was designed for in any case."""
-        return [evidence(at) for at in self.evaluations.values() if at.required or at is self.hardest]
+        inside = [at for at in self.evaluations.values() if at.required or at is self.hardest]
+        return [evidence(at) for at in (self.outside, *inside) if at]
 
 
 class Report(Record):
@@ -107,16 +118,16 @@ class Report(Record):
 
 
 def recommendation(controllers: list[Assessment]) -> str | None:
-    """The ready controller that docks softly most often in the hardest scenario. Where the runs cannot tell some
-    apart, because their intervals overlap that of the best, the quickest of those.
+    """The ready controller that docks softly most often, in the user's simulator or else the hardest scenario. Where
+    the runs cannot tell some apart, because their intervals overlap that of the best, the quickest of those.
     """
     ready = [controller for controller in controllers if controller.ready]
     if not ready:
         return None
-    intervals = {at.kind: at.hardest.soft.interval or (at.hardest.soft.value,) for at in ready}
+    intervals = {at.kind: at.decisive.soft.interval or (at.decisive.soft.value,) for at in ready}
     proven = max(min(interval) for interval in intervals.values())
     level = [at for at in ready if max(intervals[at.kind]) >= proven]
-    return min(level, key=lambda at: at.hardest.time.median if at.hardest.time else float("inf")).kind
+    return min(level, key=lambda at: at.decisive.time.median if at.decisive.time else float("inf")).kind
 
 
 def failures(controllers: list[Assessment]) -> list[str]:

@@ -53,6 +53,8 @@ def _cells(controller: Assessment, target: str) -> dict[str, str]:
         "ready": "yes" if controller.ready else "no",
         "verified": "-" if verification is None else "yes" if verification.passed else "NO",
     }
+    if outside := controller.outside:
+        cells[f"{'soft in' if outside.soft.interval else 'in'} {outside.simulator}"] = _outcome(outside)
     for name, evaluation in controller.evaluations.items():
         cells[f"soft on {name}" if evaluation.soft.interval else f"on {name}"] = _outcome(evaluation)
     if controller.evaluations:

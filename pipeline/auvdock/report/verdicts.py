@@ -8,9 +8,9 @@ from auvdock.assess.evaluation import Evaluation
 
 def objections_from(evaluation: Evaluation) -> Iterator[str]:
     """A false arrival counts in any scenario, required or not: the vehicle stops, and reports a dock, in open water."""
-    soft, name, false = evaluation.soft, evaluation.scenario, evaluation.arrivals.false
+    soft, name, false = evaluation.soft, evaluation.where, evaluation.arrivals.false
     if not evaluation.meets_requirement:
-        asked = f"the task asks for {100 * (evaluation.required or 0):g}%"
+        asked = f"the {'project' if evaluation.simulator else 'task'} asks for {100 * (evaluation.required or 0):g}%"
         if evaluation.verdict == "undecided":
             yield f"{soft} soft on {name}, but {soft.runs:,} runs show only {lower_bound(evaluation)}, and {asked}"
         else:
@@ -30,7 +30,7 @@ def lower_bound(evaluation: Evaluation) -> str:
 
 
 def evidence(evaluation: Evaluation) -> str:
-    soft, name = evaluation.soft, evaluation.scenario
+    soft, name = evaluation.soft, evaluation.where
     if soft.interval is None:
         found = f"Its one run of {name} is {'' if soft.count else 'not '}soft"
     else:

@@ -34,8 +34,8 @@ class CompiledPeriod:
 class Compiler:
     """Compiles the plant once, and the actuators and the sensors once for each structure that scenarios give them."""
 
-    def __init__(self, task: Task, integrator: Integrator | None) -> None:
-        self._task, self._integrator = task, integrator
+    def __init__(self, task: Task, integrator: Integrator | None, period: type[Period] = Period) -> None:
+        self._task, self._integrator, self._period = task, integrator, period
         self._kernels: dict[object, Binder] = {}
         self._periods: dict[str, CompiledPeriod] = {}
 
@@ -46,7 +46,7 @@ class Compiler:
             return self._periods[key]
 
     def _compile(self, scenario: Scenario) -> CompiledPeriod:
-        period = Period(self._task, [scenario])
+        period = self._period(self._task, [scenario])
         actuators, sensors, integrator = period.actuators, period.sensors, self._integrator
         added = {"verdict": 2 + len(self._task.observations), "travel": 1, "distance": 1}
         symbols = period.symbols | {name: ca.SX.sym(name, size) for name, size in added.items()}

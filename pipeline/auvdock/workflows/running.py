@@ -18,6 +18,7 @@ from joblib import cpu_count, parallel_config
 
 from auvdock.assess.cost import cost
 from auvdock.assess.evaluate import Evaluation, evaluate
+from auvdock.assess.outside import evaluate_outside, require_usable
 from auvdock.assess.sweeps import sweeps
 from auvdock.assess.verify import require_tools, verify_on
 from auvdock.assess.workers import in_own_processes
@@ -51,6 +52,8 @@ def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False, 
         raise BadInput(f"the project has no controllers; choose from: {', '.join(METHODS)}")
     task = loaded.problem.task
     output = Output(Path(out), task, list(loaded.controllers), replace)
+    if loaded.simulator:
+        require_usable(loaded.simulator, task)
     versions = _versions()
     targets, notes = _targets(loaded)
 
@@ -116,6 +119,15 @@ class _Plan:
         costs = {at: cost(bundle, at, self.budget if at in self.onboard else None) for at in self.targets}
         return Assessment.of(kind, bundle, verification=verification, evaluations=evaluations, costs=costs)
 
+    def fly_outside(self, assessment: Assessment, bundle: Bundle | None) -> Assessment:
+        """Called for one controller at a time, since a user's simulator may not run twice at once."""
+        if not (self.project.simulator and bundle and assessment.evaluations):
+            return assessment
+        try:
+            return assessment.with_outside(evaluate_outside(bundle, self.project.simulator, decide=True))
+        except (BadInput, CheckFailed) as error:
+            return assessment.but(ready=False, objections=(str(error), *assessment.objections))
+
     def _evaluate(self, bundle: Bundle) -> dict[str, Evaluation]:
         """Every scenario, with the sweeps on the hardest one that the task has a requirement for."""
         task, (runs, runs_a_level) = bundle.task, _RUNS[self.preset]
@@ -146,7 +158,7 @@ def _make_all(plan: _Plan) -> tuple[list[Assessment], dict[str, Bundle]]:
             cause = " ".join((str(result) if isinstance(result, BadInput | CheckFailed) else repr(result)).split())
             stage = "assessed" if kind in bundles else "designed"
             result = Assessment.of(kind, bundles.get(kind), error=f"could not be {stage}: {cause}")
-        assessments[kind] = result
+        assessments[kind] = result = plan.fly_outside(result, bundles.get(kind))
         log.info("%s_%s: %s", name, kind, "ready" if result.ready else f"not ready: {result.objections[0]}")
     return [assessments[kind] for kind in kinds], bundles
 

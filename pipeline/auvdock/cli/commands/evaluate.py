@@ -21,13 +21,27 @@ def command(
         Path | None, typer.Option(metavar="DIR", help="Write the first 100 runs and the listed failures as CSV.")
     ] = None,
     scheduler: Scheduler = None,
+    simulator: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.py:NAME", help="Fly 500 runs in your own simulator, or in a project file's."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Compile a bundle's C, fly it many times, and report how it docks."""
     from auvdock.assess.evaluate import evaluate
     from auvdock.cli.evaluation_text import show
 
-    result = evaluate(bundle, scenario, runs, seed=seed, decide=decide, sweep=sweep, logs=logs, scheduler=scheduler)
+    result = evaluate(
+        bundle,
+        scenario,
+        runs,
+        seed=seed,
+        decide=decide,
+        sweep=sweep,
+        logs=logs,
+        scheduler=scheduler,
+        simulator=simulator,
+    )
     if as_json:
         print(result.model_dump_json(indent=1))
     else:
