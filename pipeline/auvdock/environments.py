@@ -19,7 +19,7 @@ from auvdock.core.signal import ranges
 from auvdock.core.task import Task
 from auvdock.design.learning.curriculum import Curriculum
 from auvdock.design.learning.environment import Environment, VectorEnvironment
-from auvdock.design.learning.features import every_combination, from_unit, tuned_features
+from auvdock.design.learning.features import every_combination, features_for, from_unit
 from auvdock.problems import for_each_problem
 from auvdock.project import load_project
 from auvdock.simulation.outcomes import FLYING, SOFT, outcome_names
@@ -60,7 +60,7 @@ class DockingVectorEnv(VectorEnv[Array, Array, Array]):
         self._environment = Environment(
             problem,
             curriculum,
-            tuned_features(task) if shaped else _as_observed(task),
+            features_for(problem) if shaped else _as_observed(task),
             lambda action, _: from_unit(action, *limits) if shaped and not discrete else action,
         )
         self._commands = discrete_commands(task) if discrete else None

@@ -32,6 +32,7 @@ class Practice:
     scenario: Scenario  # starts close to the goal, from which even a poor policy sees a reward
     changes: tuple[float, ...]  # by how much one action of DQN moves each command
     published: Published | None = None
+    trends: bool = True  # whether a network also sees how its inputs change; not if a supervisor makes them up
 
 
 @dataclass(frozen=True)

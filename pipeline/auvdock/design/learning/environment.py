@@ -11,7 +11,7 @@ from auvdock.core.formula import Formula, Symbol
 from auvdock.core.problem import Problem
 from auvdock.core.record import Array
 from auvdock.design.learning.curriculum import Curriculum, Mixture, Practice
-from auvdock.design.learning.features import plain_features, tuned_features
+from auvdock.design.learning.features import features_for, plain_features
 from auvdock.design.learning.model import Model
 from auvdock.design.learning.objectives import Reward
 from auvdock.design.learning.settings import LearnerSettings
@@ -52,7 +52,7 @@ class Environment:
         """If `incremental`, `command` uses the last one, so even the paper's network must see it."""
         task = problem.task
         if not settings.published:
-            return cls(problem, Curriculum.of(problem, settings.scenario), tuned_features(task), command)
+            return cls(problem, Curriculum.of(problem, settings.scenario), features_for(problem), command)
         if not (paper := next((practice.published for practice in problem.hints_of(Practice)), None)):
             raise BadInput(f"no published training recipe exists for {task.name}; use the default preset")
         features = plain_features(task, paper.ranges, incremental)

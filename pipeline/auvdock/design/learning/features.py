@@ -8,35 +8,38 @@ import numpy as np
 
 from auvdock.core.controller import Controller
 from auvdock.core.formula import Formula, Symbol
+from auvdock.core.problem import Problem
 from auvdock.core.record import Array
 from auvdock.core.signal import names, ranges
 from auvdock.core.stages import Network, Stage
 from auvdock.core.task import Task
+from auvdock.design.learning.curriculum import Practice
 from auvdock.networks.export import perceptron_model
 
 _MEAN_MEMORY = 0.7  # the share of the running mean that a period keeps
 
 
-def tuned_features(task: Task) -> Formula:
+def tuned_features(task: Task, trends: bool = True) -> Formula:
     """Each observation at the scale of its range and of the goal, and its trend; then the last command.
 
     The memory is a running mean of the observations. From the trends a network can filter noise, and tell how hard
     the vehicle accelerates, which reveals a current or a late command.
     """
-    obs, last, memory = _symbols(task, 1 + len(task.observations))
+    obs, last, memory = _symbols(task, (1 + len(task.observations)) * trends)
     low, high = ranges(task.observations)
     centre, fine = np.array([_focus(task, name) for name in names(task.observations)]).T
-    started, mean = memory[0], memory[1:]
-    trend = started * (obs - mean)
-    near = (obs - centre) * (1 / fine)
-    features = [
-        (obs - centre) * (2 / (high - low)),
-        _squash(near),
-        _squash(trend * (0.5 / fine)),
-        to_unit(last, *ranges(task.commands)),
-    ]
-    following = [1, obs - _MEAN_MEMORY * trend]
+    features, following = [(obs - centre) * (2 / (high - low)), _squash((obs - centre) * (1 / fine))], []
+    if trends:
+        started, mean = memory[0], memory[1:]
+        trend = started * (obs - mean)
+        features.append(_squash(trend * (0.5 / fine)))
+        following = [1, obs - _MEAN_MEMORY * trend]
+    features.append(to_unit(last, *ranges(task.commands)))
     return Formula.trace({"obs": obs, "last": last, "memory": memory}, {"features": features, "next": following})
+
+
+def features_for(problem: Problem) -> Formula:
+    return tuned_features(problem.task, all(practice.trends for practice in problem.hints_of(Practice)))
 
 
 def plain_features(task: Task, spans: Sequence[tuple[float, float]], with_last: bool) -> Formula:
@@ -88,8 +91,11 @@ def _focus(task: Task, name: str) -> tuple[float, float]:
     if name in task.goal.spans:
         low, high = task.goal.spans[name]
         return (low + high) / 2, min(3 * (high - low) / 2, half_range / 4)
-    limits = [3 * limit.most for limit in task.soft if name in limit.observations]
-    return min(max(0.0, signal.low), signal.high), min(*limits, half_range / 4) if limits else half_range / 8
+    limits = [limit for limit in task.soft if name in limit.observations]
+    if windows := [(limit.least, limit.most) for limit in limits if limit.least is not None]:
+        return sum(windows[0]) / 2, windows[0][1] - windows[0][0]
+    fine = min(*(3 * limit.most for limit in limits), half_range / 4) if limits else half_range / 8
+    return min(max(0.0, signal.low), signal.high), fine
 
 
 def _symbols(task: Task, memory: int) -> tuple[Symbol, Symbol, Symbol]:

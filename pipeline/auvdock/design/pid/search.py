@@ -66,7 +66,7 @@ def search(
 def _is_milder(task: Task, scenario: Scenario) -> bool:
     """Gains for rough water alone may fail in calm. A scenario with disturbances of its own is not designed for."""
     hardest = task.scenario(task.hardest)
-    parts = ("scale", "offset", "noise", "bias", "latency")
+    parts = ("scale", "offset", "polar", "noise", "bias", "latency")
     within = all(getattr(scenario, part).keys() <= getattr(hardest, part).keys() for part in parts)
     return scenario.by_chance and within and scenario.delay <= hardest.delay
 

@@ -1,14 +1,31 @@
 """The whole mission, `auv_sea`: from raw sensors far away into a funnel, with abort and retry."""
 
 from auvdock.core.problem import Problem
+from auvdock.core.stages import Stage
+from auvdock.core.task import Task
 from auvdock.problems.docking import docking_problem
 from auvdock.problems.note import Note
+from auvdock.problems.sea.handling import Handling
+from auvdock.problems.sea.leg import leg
+from auvdock.problems.sea.pattern import Pattern
 from auvdock.problems.sea.settings import Sea
 from auvdock.problems.sea.task import mission_task
+from auvdock.supervision.mission import Mission
 
 __all__ = ["Sea", "sea_problem"]
 
 
 def sea_problem(name: str, settings: Sea) -> Problem:
     docking = docking_problem(name, False, settings.of_the_vehicle)
-    return Problem(mission_task(name, docking.task, settings), ("pid", "apg"), (*docking.hints_of(Note),))
+
+    def pattern(task: Task) -> Pattern:
+        return Pattern(settings.dock, settings.mission, Handling.of(task, settings.dock))
+
+    def stages(task: Task, law: Stage) -> dict[str, Stage]:
+        from auvdock.problems.sea.stages import mission_stages
+
+        flown = pattern(task)
+        return mission_stages(task, law, flown, leg(task, docking, flown).task.observations)
+
+    mission = Mission(lambda task: leg(task, docking, pattern(task)), stages)
+    return Problem(mission_task(name, docking.task, settings), ("pid", "apg"), (mission, *docking.hints_of(Note)))

@@ -57,6 +57,8 @@ class Rules(Record):
     """Of the mission."""
 
     tries: int = Field(default=6, ge=1, le=100)  # approaches, after which it gives up
+    join_distance: FiniteFloat | None = Field(default=None, gt=0)  # by default it follows from the turning circle
+    height: FiniteFloat | None = Field(default=None, gt=0)  # above the axis while homing; by default 1 m over the dock
     farthest: FiniteFloat = Field(default=300.0, gt=0)  # beyond this, or
     highest: FiniteFloat = Field(default=20.0, gt=0)  # this far above the axis, or
     steepest: FiniteFloat = Field(default=math.pi / 4, gt=0, le=math.pi / 2)  # pitched more, the vehicle is lost

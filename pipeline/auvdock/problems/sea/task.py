@@ -47,9 +47,9 @@ def mission_task(name: str, docking: Task, settings: Sea) -> Task:
     return task.but(required=dict.fromkeys(("sea", "blackout"), READY))
 
 
-def mouth(radius: float) -> Goal:
-    """The structure surrounds it, so the nose can get in only across x = 0."""
-    spans = {"x_r": (-2 * radius, 0.0), "y_r": (-radius, radius), "z_r": (-radius, radius)}
+def mouth(radius: float, share: float = 1.0) -> Goal:
+    """The structure surrounds it, so the nose can get in only across x = 0. A `share` is that of its width."""
+    spans = {"x_r": (-2 * radius, 0.0)} | dict.fromkeys(("y_r", "z_r"), (-share * radius, share * radius))
     return Goal(spans=spans, shape="cylinder", approach="x_r")
 
 

@@ -1,0 +1,49 @@
+"""The entry as the supervisor predicts it: whether it is safe enough, and whether there is still a choice."""
+
+from types import SimpleNamespace
+
+import casadi as ca
+
+from auvdock.core.formula import Symbol
+from auvdock.core.plant import Named
+from auvdock.problems.sea.pattern import Pattern
+from auvdock.supervision.symbols import every, some
+
+
+def thresholds(pattern: Pattern) -> dict[str, float]:
+    dock, handling = pattern.dock, pattern.handling
+    return {
+        "mouth_radius": dock.radius,
+        "entry_speed": dock.entry_speed[1],
+        "entry_angle": dock.entry_angle,
+        "last_chance": handling.escape_distance,  # m from the mouth, at `cruise`
+        "cruise": handling.cruise,
+        "reaction": 0.6,  # s, for which any more speed than that counts
+        "doubt_with_fixes": 0.5 * dock.radius,  # the most uncertainty at the last chance, if more fixes can be expected
+        "doubt_without": 0.25 * dock.radius,
+        "stale_after": 6.0,  # s since the last fix was made
+        "correctable": 0.25 / handling.turn_radius,  # of a predicted miss, over the squared distance
+    }
+
+
+class Entry:
+    def __init__(self, obs: Named, doubt: Named, age: Symbol, k: SimpleNamespace) -> None:
+        self.terms = n = SimpleNamespace()
+        distance, closing = obs["x_r"], ca.fmax(obs["x_dot"], 0.1 * k.entry_speed)
+        n.last_chance = k.last_chance + k.reaction * ca.fmax(obs["x_dot"] - k.cruise, 0)
+        n.can_escape = distance > n.last_chance
+        n.farther = ca.fmax(distance / n.last_chance - 0.15, 1) ** 2  # far out there is time to put things right
+
+        n.lateral_miss = obs["y_r"] - obs["y_dot"] / closing * distance
+        n.vertical_miss = obs["z_r"] - obs["z_dot"] / closing * distance
+        n.most_miss = 0.5 * k.mouth_radius + k.correctable * distance**2 * n.farther
+        n.offset = ca.sqrt(obs["y_r"] ** 2 + obs["z_r"] ** 2)
+        n.on_course = every(n.lateral_miss**2 + n.vertical_miss**2 < n.most_miss**2, n.offset < 2 * n.most_miss)
+
+        n.doubt = ca.fmax(doubt["abeam"], doubt["z_r"])
+        n.most_doubt = ca.if_else(age < k.stale_after, k.doubt_with_fixes, k.doubt_without) * n.farther**2
+        n.safe = every(n.on_course, n.doubt < n.most_doubt)
+
+        n.stopped = every(obs["x_dot"] < 0.1 * k.entry_speed, distance < k.mouth_radius + 3 * doubt["x_r"])
+        n.in_the_mouth = every(some(distance < 0.2 * closing, n.stopped), n.offset < 1.5 * k.mouth_radius)
+        n.past_the_mouth = distance < -2 * k.mouth_radius

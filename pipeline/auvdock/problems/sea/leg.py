@@ -1,0 +1,112 @@
+"""The leg that a law is designed for: from where the vehicle joins the axis, on a good estimate, into the mouth."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import casadi as ca
+
+from auvdock.core.formula import clip
+from auvdock.core.goal import Limit
+from auvdock.core.plant import Named
+from auvdock.core.problem import Problem
+from auvdock.core.scenario import Scenario
+from auvdock.core.signal import Signal, names
+from auvdock.core.task import Task
+from auvdock.design.learning.curriculum import Practice
+from auvdock.design.pid.loops import Loop, PidLoops
+from auvdock.problems.sea.pattern import Pattern
+from auvdock.problems.sea.task import mouth, observer
+
+# The law is asked for more than the dock is, which leaves room for the filter's error and the compass's.
+_OF_THE_MOUTH, _OF_THE_ANGLE, _OF_THE_SPEEDS = 0.6, 0.88, (0.25, 0.96)
+_NOISE = {"m": 0.03, "rad": 0.005, "m/s": 0.02, "rad/s": 0.005}
+_STEEPEST_PATH = 0.4  # the tangent of the flight path that the PID asks for, at most
+
+
+def leg(task: Task, docking: Problem, pattern: Pattern) -> Problem:
+    """`docking` is the same vehicle's `auv3d`, whose observations and PID loops these are."""
+    dock, observations = pattern.dock, _observations(docking.task, pattern)
+    slowest, fastest = (
+        dock.entry_speed[0] + share * (dock.entry_speed[1] - dock.entry_speed[0]) for share in _OF_THE_SPEEDS
+    )
+    joining, late = _scenarios(task, pattern, observations)
+    approach = Task.define(
+        task.name,
+        task.plant,
+        period=task.period,
+        timeout=10.0 * math.ceil(0.15 * pattern.farthest_start / fastest),
+        observations=observations,
+        observe=observer(task.plant, dock, names(observations)),
+        goal=mouth(dock.radius, _OF_THE_MOUTH),
+        bounds=("x_r", "y_r", "z_r", "theta_r", "psi_r"),
+        soft=[
+            Limit(name="speed", observations=("x_dot",), least=slowest, most=fastest),
+            Limit(name="angle", observations=("theta_r", "psi_r"), most=_OF_THE_ANGLE * dock.entry_angle),
+        ],
+        scenarios={"late": late, task.hardest: joining},
+        **{field: getattr(task, field) for field in ("start", "handover", "safe", "stresses")},
+    )
+    changes = docking.hints_of(Practice)[0].changes
+    loops = [_over_the_ground(hint, fastest) for hint in docking.hints_of(PidLoops)]
+    return Problem(approach, docking.kinds, (Practice(Scenario(start=late.start), changes, trends=False), *loops))
+
+
+def _observations(docking: Task, pattern: Pattern) -> list[Signal]:
+    reach = {"y_r": 2 * pattern.widest_start, "z_r": 2 * pattern.height}
+    known = {signal.name: signal for signal in docking.observations}
+    known |= {name: known[name].but(low=-most, high=most) for name, most in reach.items()}
+    known["x_r"] = known["x_r"].but(high=pattern.farthest_start + 2)
+    known["y_dot"] = known["y_dot"].but(low=known["x_dot"].low, high=known["x_dot"].high)
+    return list(known.values())
+
+
+def _scenarios(task: Task, pattern: Pattern, observations: Sequence[Signal]) -> tuple[Scenario, Scenario]:
+    """From the join at any speed; and from the last metres, as if a new fix had just moved the dock."""
+    hardest, handling, states = task.scenario(task.hardest), pattern.handling, names(task.plant.states)
+    cruising, nose = dict(zip(states, task.start, strict=True)), pattern.dock.nose
+    driven = [name for name in states if cruising[name]]
+
+    def speeds(slowest: float, fastest: float) -> dict[str, tuple[float, float]]:
+        """From 0 at cruise to 1 at full speed."""
+        gains = {name: handling.flat_out[name] - cruising[name] for name in driven}
+        ends = {name: [cruising[name] + share * gains[name] for share in (slowest, fastest)] for name in driven}
+        return {name: (min(span), max(span)) for name, span in ends.items()}
+
+    def either_way(size: float) -> tuple[float, float]:
+        return -size, size
+
+    turning = handling.flat_out["u"] / handling.turn_radius
+    start = {
+        "x": (-pattern.farthest_start - nose, -pattern.nearest_start - nose),
+        "y": either_way(0.7 * pattern.widest_start),
+        "z": (-1.4 * pattern.height, 0.4 * pattern.height),
+        "theta": either_way(0.25),
+        "psi": either_way(pattern.steepest_start),
+        "r": either_way(turning),
+    }
+    joining = Scenario(
+        start=start | speeds(0, 1),
+        scale=hardest.scale,
+        offset=hardest.offset,
+        polar={name: polar for name, polar in hardest.polar.items() if polar.of[0] not in states},
+        delay=hardest.delay,
+        lag=hardest.lag,
+        noise={signal.name: 1.0 if signal.name == "n" else _NOISE[signal.unit] for signal in observations},
+    )
+    near = {"x": (-1.5 * handling.escape_distance, -handling.escape_distance), "theta": either_way(0.05)}
+    near |= {"psi": either_way(0.1), **dict.fromkeys("yz", either_way(pattern.dock.radius))}
+    return joining, joining.but(start=near | speeds(-0.1, 0.15))
+
+
+def _over_the_ground(hint: PidLoops, fastest: float) -> PidLoops:
+    """The same loops, steering the course and the flight path in place of the hull, which allows for any current."""
+
+    def loops(obs: Named, k: Named) -> Sequence[Loop]:
+        level = ca.fmax(ca.sqrt(obs["x_dot"] ** 2 + obs["y_dot"] ** 2), 0.1 * fastest)
+        course, dive = ca.atan2(obs["y_dot"], obs["x_dot"]), ca.atan(obs["z_dot"] / level)
+        steepest = _STEEPEST_PATH * k["z_d"]
+        return hint.loops({**obs, "psi_r": -course, "theta_r": dive, "z_r": clip(obs["z_r"], -steepest, steepest)}, k)
+
+    gains = {**hint.gains, "u_0": 1.25 * hint.gains["u_0"], "u_dock": 0.9 * fastest, "x_d": 2 * hint.gains["x_d"]}
+    return replace(hint, loops=loops, gains=gains | {"ki_pitch": 0, "ki_yaw": 0}, printed=None)

@@ -1,0 +1,43 @@
+"""A whole mission's controller around a law: the filter, the supervisor, the law or a manoeuvre, and the governor."""
+
+from collections.abc import Sequence
+
+import casadi as ca
+
+from auvdock.core.controller import LAW, MONITOR, SUPERVISOR
+from auvdock.core.formula import Formula
+from auvdock.core.signal import Signal, by_name, names
+from auvdock.core.stages import Block, Layout, Stage, Switch
+from auvdock.core.task import Task
+from auvdock.navigation import navigation
+from auvdock.problems.sea.governor import governor
+from auvdock.problems.sea.pattern import Pattern
+from auvdock.problems.sea.supervisor import supervisor
+from auvdock.problems.sea.task import JUDGED_ONLY
+
+
+def mission_stages(task: Task, law: Stage, pattern: Pattern, seen: Sequence[Signal]) -> dict[str, Stage]:
+    """`seen` are the observations that the law was designed on."""
+    estimated = [signal for signal in task.observations if signal.name not in JUDGED_ONLY]
+    deciding = supervisor(task, pattern, estimated, seen)
+    monitor = Block(
+        stages={"navigation": navigation(task, names(estimated)), SUPERVISOR: deciding},
+        results=(*deciding.results, "estimate", "suspect", "signal_lost"),
+        layouts={"estimate": Layout(entries=tuple(names(estimated)))},
+    )
+    estimate, side, cmd = ca.SX.sym("estimate", len(estimated)), ca.SX.sym("side"), ca.SX.sym("cmd", len(task.commands))
+    obs = by_name(estimated, estimate)
+    held = task.hold.function(ca.vertcat(*(obs.get(name, 0) for name in names(task.observations))))
+    pilots: dict[str, Stage] = {
+        LAW: law,
+        "escape": Formula.trace(
+            {"estimate": estimate, "side": side}, {"cmd": pattern.handling.levers.escape(obs, side)}
+        ),
+        "hold": Formula.trace({"estimate": estimate}, {"cmd": held}),
+    }
+    flying = Block(
+        stages={"modes": Switch(mode="pilot", cases=pilots), "wanted": Formula.trace({"cmd": cmd}, {"wanted": cmd})},
+        results=("wanted",),
+        layouts={"wanted": Layout(entries=tuple(names(task.commands)))},
+    )
+    return {MONITOR: monitor, "flying": flying, "governor": governor(task, pattern, estimated)}
