@@ -1,13 +1,11 @@
 """A user's vehicle from the few figures given: the rest is derived from them, or scaled from the REMUS-100."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from auvdock.problems.docking.remus import coefficient_table
+from auvdock.problems.marine.terms import GRAVITY, Coefficients, listing
 
-Coefficients = Mapping[str, float]
-
-GRAVITY = 9.81
 MOST_COINCIDENCES = 5  # more of the REMUS's own values than this are a copy of its table, not the user's figures
 
 _REMUS = {name: value for name, (value, _, _) in coefficient_table(planar=False).items()}
@@ -53,7 +51,7 @@ _PARTLY: dict[str, Callable[[Coefficients], float]] = {
 
 def completed(planar: bool, listed: Coefficients) -> tuple[dict[str, float], list[str]]:
     """Every coefficient, and lines that tell the user where those not given come from."""
-    copied = [name for name, value in listed.items() if value == _REMUS[name]]
+    copied = [name for name, value in listed.items() if value == _REMUS.get(name)]
     given = {name: value for name, value in listed.items() if name not in copied or len(copied) <= MOST_COINCIDENCES}
     derived = {"m": given["W"] / GRAVITY} if "m" not in given and given.get("W", _REMUS["W"]) != _REMUS["W"] else {}
     size = math.cbrt((_REMUS | given | derived)["m"] / _REMUS["m"])
@@ -80,10 +78,10 @@ def completed(planar: bool, listed: Coefficients) -> tuple[dict[str, float], lis
         f"scaled from the REMUS-100, to {size:.3g} times its length": [n for n in others if c[n] != _REMUS[n]],
         "left as the REMUS-100's": [name for name in others if c[name] == _REMUS[name]],
     }
-    lines = [_line(origin, {name: c[name] for name in names}) for origin, names in origins.items() if names]
+    lines = [listing(origin, {name: c[name] for name in names}) for origin, names in origins.items() if names]
     if replaced := [name for name in copied if c[name] != _REMUS[name]]:
         lines.append(f"The file's {', '.join(replaced)} were still the REMUS-100's, and so were not taken for yours.")
-    return {name: c[name] for name in table}, lines if len(copied) < len(listed) else []
+    return {name: c[name] for name in (*table, *listed)}, lines if len(copied) < len(listed) else []
 
 
 def _partners(pairs: tuple[tuple[str, str], ...], known: Coefficients, scaled: Coefficients) -> dict[str, float]:
@@ -99,7 +97,3 @@ def _partners(pairs: tuple[tuple[str, str], ...], known: Coefficients, scaled: C
 def _fin_damping(lift: float, moment: float) -> float:
     """The lift times the square of the fin's arm."""
     return moment**2 / abs(lift) if lift else 0.0
-
-
-def _line(origin: str, values: Coefficients) -> str:
-    return f"Coefficients {origin}: {', '.join(f'{name} = {value:.4g}' for name, value in values.items())}."

@@ -8,19 +8,19 @@ import casadi as ca
 from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
 from auvdock.design.pid.loops import Loop, PidLoops
-from auvdock.problems.docking.propulsion import Propulsion
-from auvdock.problems.docking.settings import Docking
+from auvdock.problems.docking.dockable import Dockable
+from auvdock.problems.docking.settings import Dock
 
 _TABLE_1 = {"u_0": 1.10513, "x_d": 10, "z_d": 2, "kp_speed": 100, "ki_speed": 2, "kd_speed": 4}
 _TABLE_1 |= {"kp_pitch": 100, "ki_pitch": 2, "kd_pitch": 4}
 _NOT_IN_THE_PAPER = {"u_dock": 0, "x_width": 1, "k_trim": 0, "k_propeller": 0, "z_lead": 0}
 
 
-def line_of_sight(planar: bool, settings: Docking) -> PidLoops:
-    propulsion, dock = Propulsion(settings), settings.dock
-    c, motor = propulsion.c, propulsion.motor
-    top = propulsion.speed(motor.high)
-    mass = c["m"] - c["X_udot"]
+def line_of_sight(vehicle: Dockable, dock: Dock) -> PidLoops:
+    """Commands beyond the motor, the sternplane and the rudder stay at rest."""
+    propulsion, planar, motor = vehicle.propulsion, vehicle.planar, vehicle.propulsion.motor
+    top, steered = propulsion.speed(motor.high), 1 + len(vehicle.fins)
+    idle = [Loop(f"idle_{'i' * at}", 0, trim=rest) for at, rest in enumerate(vehicle.rest[steered:], start=1)]
 
     def speed_loop(obs: Named, k: Named) -> Loop:
         surge = obs["x_dot"] * ca.cos(obs["theta_r"]) + obs["z_dot"] * ca.sin(obs["theta_r"])
@@ -28,8 +28,8 @@ def line_of_sight(planar: bool, settings: Docking) -> PidLoops:
         wanted = k["u_dock"] + half_drop * (1 + far)
         slowing = half_drop / k["x_width"] * (1 - far * far) * obs["x_dot"]
         # No sensor gives the acceleration, so it is thrust less drag, from the model.
-        flow, n = surge + dock.tow_speed, obs["n"]
-        acceleration = -c["X_uu"] / mass * (propulsion.advance**2 * n * ca.fabs(n) - flow * ca.fabs(flow))
+        flow, n = surge + dock.tow_speed, obs.get("n", 0)
+        acceleration = propulsion.drag * (propulsion.advance**2 * n * ca.fabs(n) - flow * ca.fabs(flow))
         propeller = (wanted + dock.tow_speed) / propulsion.advance
         trim = k["k_trim"] * propulsion.command(propeller) + k["k_propeller"] * (propeller - n)
         terms = {"surge": surge, "far": far, "speed_wanted": wanted, "slowing": slowing}
@@ -43,22 +43,24 @@ def line_of_sight(planar: bool, settings: Docking) -> PidLoops:
     def loops(obs: Named, k: Named) -> list[Loop]:
         pitch = -line(obs["z_r"], obs["z_dot"], k["z_lead"], k["z_d"])
         pitch_rate = obs["theta_dot" if planar else "q"]
-        dive = Loop("pitch", pitch + obs["theta_r"], -pitch_rate, sign=-1, terms={"pitch_wanted": pitch})
+        dive = Loop("pitch", pitch + obs["theta_r"], -pitch_rate, sign=-vehicle.signs[0], terms={"pitch_wanted": pitch})
         if planar:
-            return [speed_loop(obs, k), dive]
+            return [speed_loop(obs, k), dive, *idle]
         yaw = line(obs["y_r"], obs["y_dot"], k["y_lead"], k["y_d"])
-        steer = Loop("yaw", yaw + obs["psi_r"], -obs["r"], sign=-1, terms={"yaw_wanted": yaw})
-        return [speed_loop(obs, k), dive, steer]
+        steer = Loop("yaw", yaw + obs["psi_r"], -obs["r"], sign=-vehicle.signs[1], terms={"yaw_wanted": yaw})
+        return [speed_loop(obs, k), dive, steer, *idle]
 
     closing, authority = top - dock.tow_speed, (motor.high - motor.low) / top
-    braking = min(closing / top * mass / -c["X_uu"] * (0.4 if motor.low < 0 else 1.2), dock.distance / 2)
-    fins = 15 * settings.fins.limit
+    braking = min(closing / top / propulsion.drag * (0.4 if motor.low < 0 else 1.2), dock.distance / 2)
+    fins = 15 * vehicle.fins[0].high
     guess = {
         **{"u_0": 0.8 * closing, "u_dock": 0.5 * dock.speed_limit, "x_d": braking, "x_width": braking / 2},
         **{"kp_speed": 6 * authority, "ki_speed": 0.1 * authority, "kd_speed": 2 * authority},
         **{"k_trim": 1, "k_propeller": authority * propulsion.advance},
         **{"z_d": 3, "z_lead": 0.5, "kp_pitch": fins, "ki_pitch": 0.01 * fins, "kd_pitch": 0.5 * fins},
     }
+    if not vehicle.has_propeller:
+        guess |= {"kd_speed": 0, "k_propeller": 0}
     printed = _both_planes(_TABLE_1 | _NOT_IN_THE_PAPER, planar)
     return PidLoops(loops, _both_planes(guess, planar), printed, positive=("x_width", "z_d", "y_d"))
 

@@ -1,96 +1,113 @@
-"""The motor and the propeller, in the steady state."""
+"""Straight and level flight of any plant, measured from its equations and boiled down to a few figures."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import casadi as ca
+import numpy as np
 
 from auvdock.core.errors import BadInput
 from auvdock.core.formula import Symbol
-from auvdock.core.signal import Actuator
-from auvdock.problems.docking.remus import IN_PLANE
-from auvdock.problems.docking.settings import Docking
-from auvdock.problems.docking.vehicle import holding_torque
+from auvdock.core.plant import Plant
+from auvdock.core.record import Array
+from auvdock.core.signal import Actuator, names
+from auvdock.problems.marine.motion import IN_SPACE, signed_square
 
-RPM = math.tau / 60
-MOST_SPEED = 6.0  # m/s; a vehicle that seems faster has its motor's limits in another unit
+_FIRST_STEP, _GROWTH, _STEPS = 0.1, 1.5, 40  # of backward Euler, which ends as Newton's method
+_SETTLED, _DIGITS = 1e-13, 11  # so that a round figure of the plant's comes out round
 
 
+@dataclass(frozen=True)
 class Propulsion:
-    """The steady states of straight and level flight."""
+    """Roughly, du/dt = thrust n|n| - drag u|u|. Where a plant has no state n, that is the motor's command."""
 
-    def __init__(self, settings: Docking) -> None:
-        motor = settings.motor
-        self.c = {name: value for name, (value, _, _) in IN_PLANE.items()} | settings.vehicle
-        self.by_speed = motor.command == "speed"
-        high = motor.high or (200.0 if self.by_speed else 100.0)
-        name, unit, meaning = ("n_c", "rad/s", "propeller speed") if self.by_speed else ("Q_m", "N m", "motor torque")
-        low = -high if motor.low is None else motor.low
-        self.motor = Actuator(
-            name=name,
-            unit=unit,
-            low=low,
-            high=high,
-            meaning=f"{meaning}, positive ahead",
-            lag=motor.lag,
-            slew=motor.slew,
-        )
-        self.cruise = motor.cruise or max(0.4 * high, low)
-        if not low <= self.cruise <= high:
-            raise BadInput(f"the motor's cruise command, {self.cruise:g}, is outside its limits, {low:g} to {high:g}")
+    motor: Actuator
+    cruise: float  # the command at hand-over
+    trim: Mapping[str, float]  # the states that are not zero then
+    linear: float  # times n, and
+    quadratic: float  # times n|n|, make the command that holds n
+    response: float  # s, the time constant of n
+    drag: float
+    advance: float  # metres through the water for each radian of the propeller, at full ahead
 
-    def require_sound(self, safe: float | None) -> None:
-        """The limits are in the unit that the model takes, and `safe`, which the user gave, is the least thrust."""
-        low, most = self.motor.low, max(self.motor.high, -self.motor.low)
-        runaway = not self.by_speed and self.c["K_n"] ** 2 + 4 * self.c["Q_nn"] * most <= 0
-        units = (
-            f"the motor's limits are in rad/s, not rpm or pulse widths ({most:g} rpm is {most * RPM:.4g} rad/s)"
-            if self.by_speed
-            else 'the motor\'s limits are in N m, not rpm or pulse widths; with command = "speed" they are in rad/s'
-        )
-        if runaway:
-            raise BadInput(f"no propeller speed balances a torque of {most:g} N m; {units}; or check K_n and Q_nn")
-        if MOST_SPEED < self.speed(most) < math.inf:
+    @classmethod
+    def of(cls, plant: Plant, rest: list[float], cruise: float) -> Self:
+        """The motor is the plant's first input. `rest` are the commands that do nothing."""
+        motor, level = plant.inputs[0], _LevelFlight(plant, rest)
+        if not motor.low <= cruise <= motor.high:
             raise BadInput(
-                f"a motor command of {most:g} would drive the vehicle at {self.speed(most):.3g} m/s, and {MOST_SPEED:g}"
-                f" is the most; {units}; or check T_nn and X_uu"
+                f"the motor's cruise command, {cruise:g}, is outside its limits, {motor.low:g} to {motor.high:g}"
             )
-        if safe is None and low > 0:
-            raise BadInput(
-                f"motor.low = {low:g} {self.motor.unit} is a motor that never stops, even when the controller gives up;"
-                f" if that is so, set motor.safe = {low:g}, and if that command gives no thrust, set low = 0"
-            )
-        if safe not in (None, max(low, 0)):
-            raise BadInput(
-                f"motor.safe must be {max(low, 0):g}, the command of least thrust: this model has no neutral but zero,"
-                f" so convert other commands to {self.motor.unit}"
-            )
+        full, half, trim = (level.steady(command) for command in (motor.high, motor.high / 2, cruise))
+        n_full, n_half = full.get("n", motor.high), half.get("n", motor.high / 2)
+        if not (0 < half["u"] <= full["u"] and 0 < n_half < n_full):
+            raise NoSteadySpeed(f"more of the motor's command, {motor.name}, does not drive the vehicle faster ahead")
+        ratios = motor.high / n_full, motor.high / 2 / n_half
+        quadratic = 0 if math.isclose(*ratios) else (ratios[0] - ratios[1]) / (n_full - n_half)
+        linear = max(float(f"{ratios[0] - quadratic * n_full:.{_DIGITS}g}"), _SETTLED * ratios[0])
+        drag = -level.rates({"u": trim["u"]}, 0)["u"] / trim["u"] ** 2
+        if not drag > 0:
+            raise BadInput("the vehicle must slow down while its motor is stopped")
+        stiffness = max(level.stiffness("n", state) for state in ({}, trim)) if "n" in trim else math.inf
+        return cls(motor, cruise, trim, linear, quadratic, 1 / stiffness, drag, full["u"] / n_full)
 
     def propeller(self, command: float) -> float:
         """The propeller speed at which a command settles."""
-        if self.by_speed:
-            return command
-        discriminant = self.c["K_n"] ** 2 + 4 * self.c["Q_nn"] * abs(command)
-        return 2 * command / (self.c["K_n"] + math.sqrt(discriminant))
+        discriminant = self.linear**2 + 4 * self.quadratic * abs(command)
+        return 2 * command / (self.linear + math.sqrt(max(discriminant, 0)))
 
     def command(self, n: Symbol) -> Symbol:
         """The command that holds a propeller speed."""
-        return n if self.by_speed else holding_torque(n, self.c)
-
-    @property
-    def advance(self) -> float:
-        """Metres through the water for each radian of the propeller."""
-        return math.sqrt((1 - self.c["tau_p"]) * self.c["T_nn"] / -self.c["X_uu"])
-
-    @property
-    def run_down(self) -> float:
-        """Times n|n|, the speed that a propeller still adds after its motor is cut."""
-        c = self.c
-        return (1 - c["tau_p"]) * c["T_nn"] / (c["m"] - c["X_udot"]) * c["J_m"] / (2 * c["K_n"])
+        return self.linear * n + self.quadratic * signed_square(n)
 
     def speed(self, command: float) -> float:
         return self.advance * self.propeller(command)
 
-    def trim(self) -> dict[str, float]:
-        c, n, u = self.c, self.propeller(self.cruise), self.speed(self.cruise)
-        linear, thrust = c["d_l"] - c["d_q"] * (1 - c["w_p"]) * u, c["T_nn"] * n * n
-        if c["d_q"] <= 0:
-            raise BadInput(f"d_q must be positive, not {c['d_q']:g}")
-        return {"u": u, "n": n, "u_p": (math.sqrt(linear**2 + 4 * c["d_q"] * thrust) - linear) / (2 * c["d_q"])}
+    @property
+    def thrust(self) -> float:
+        return self.drag * self.advance**2
+
+    @property
+    def run_down(self) -> float:
+        """Times n|n|, the speed that a propeller still adds after its motor is cut."""
+        return self.thrust * self.response / 2
+
+
+class NoSteadySpeed(BadInput):
+    pass
+
+
+class _LevelFlight:
+    """Only the surge moves, and the states beyond the body's that settle: a propeller does, and a clock does not."""
+
+    def __init__(self, plant: Plant, rest: list[float]) -> None:
+        (x, _, _), command, self._names = plant.symbols(), ca.SX.sym("command"), names(plant.states)
+        rates = plant.rates.function(x, ca.vertcat(command, *rest[1:]), plant.nominal)
+        self._function = ca.Function("level", [x, command], [rates, ca.jacobian(rates, x)])
+        settling = [name for at, name in enumerate(self._names) if ca.depends_on(rates[at], x[at])]
+        self._moving = ["u", *(name for name in settling if name not in IN_SPACE)]
+        self._at = [self._names.index(name) for name in self._moving]
+
+    def rates(self, state: Mapping[str, float], command: float) -> dict[str, float]:
+        return dict(zip(self._moving, self._linearised(state, command)[0].tolist(), strict=True))
+
+    def stiffness(self, name: str, state: Mapping[str, float]) -> float:
+        return float(-np.diag(self._linearised(state, 0)[1])[self._moving.index(name)])
+
+    def steady(self, command: float) -> dict[str, float]:
+        values = np.zeros(len(self._moving))
+        for count in range(_STEPS):
+            state = dict(zip(self._moving, values.tolist(), strict=True))
+            rates, slopes = self._linearised(state, command)
+            if not np.isfinite(rates).all() or not np.isfinite(slopes).all():
+                break
+            if (np.abs(rates) <= _SETTLED * np.abs(slopes * values).sum(axis=1)).all():
+                return state
+            values += np.linalg.solve(np.eye(len(values)) / (_FIRST_STEP * _GROWTH**count) - slopes, rates)
+        raise NoSteadySpeed(f"the vehicle settles at no speed under a motor command of {command:g}")
+
+    def _linearised(self, state: Mapping[str, float], command: float) -> tuple[Array, Array]:
+        rates, slopes = self._function([state.get(name, 0) for name in self._names], command)
+        return rates.full()[self._at, 0], slopes.full()[np.ix_(self._at, self._at)]

@@ -35,4 +35,6 @@ def published(task: Task) -> Published:
 def dqn_changes(task: Task, motor_rate: float) -> tuple[float, ...]:
     """In a second the fins can move by their limit, and the motor by `motor_rate` times its own."""
     motor, *fins = task.commands
-    return min(1, motor_rate * task.period) * motor.high, *(min(1, task.period) * fin.high for fin in fins)
+    return min(1, motor_rate * task.period) * motor.high, *(
+        min(1, task.period) * (fin.high - fin.low) / 2 for fin in fins
+    )

@@ -8,13 +8,13 @@ from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
 from auvdock.core.task import Task
 from auvdock.design.parametric.schedule import Schedule
-from auvdock.problems.docking.propulsion import Propulsion
-from auvdock.problems.docking.settings import Docking
+from auvdock.problems.docking.dockable import Dockable
+from auvdock.problems.docking.settings import Dock
 
 
-def approach_schedule(task: Task, settings: Docking) -> Schedule:
-    propulsion, dock = Propulsion(settings), settings.dock
-    high, fin = propulsion.motor.high, 0.2 * settings.fins.limit
+def approach_schedule(task: Task, vehicle: Dockable, dock: Dock) -> Schedule:
+    propulsion = vehicle.propulsion
+    high, fin = propulsion.motor.high, 0.2 * vehicle.fins[0].high
     pace = propulsion.command(dock.tow_speed / propulsion.advance)  # keeps up with the dock; zero in the paper
     closing = max(propulsion.speed(propulsion.cruise) - dock.tow_speed, 1e-3)
     unhurried = min(1.66 * dock.distance / closing, 0.9 * task.timeout)  # the paper's 30 s

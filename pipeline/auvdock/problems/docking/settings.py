@@ -6,15 +6,17 @@ from typing import Literal, Self
 from pydantic import Field, FiniteFloat, model_validator
 
 from auvdock.core.record import Record
+from auvdock.problems.marine.fittings import Surfaces, Thrusters
+from auvdock.problems.marine.hull import Hull
 
 LONGEST_STEP = 0.01
 FASTEST_FIN = 14.0  # rad/s; no servo is faster, so more is degrees a second
 
 
 class Motor(Record):
-    command: Literal["torque", "speed"] = "torque"
+    command: Literal["torque", "speed"] | None = None  # by default the REMUS's torque, and any other vehicle's speed
     low: FiniteFloat | None = None  # N m or rad/s; by default minus `high`. 0 is a motor that cannot reverse.
-    high: FiniteFloat | None = Field(default=None, gt=0)  # by default 100 N m, or 200 rad/s
+    high: FiniteFloat | None = Field(default=None, gt=0)  # the REMUS's is 100 N m, or 200 rad/s
     cruise: FiniteFloat | None = Field(default=None, gt=0)  # the command at hand-over; by default 40% of `high`
     safe: FiniteFloat | None = None  # the command of least thrust, which must be given if it is not 0
     lag: FiniteFloat = Field(default=0.0, ge=0)
@@ -53,10 +55,30 @@ class Docking(Record):
     step: FiniteFloat | None = Field(default=None, gt=0)  # of the integrator
     timeout: FiniteFloat | None = Field(default=None, gt=0)  # by default 50 s; more for a far dock or a slow vehicle
     ride_through: FiniteFloat = Field(default=1.0, ge=0)  # without an observation, before the safe command
-    vehicle: dict[str, FiniteFloat] = {}  # coefficients that differ from the REMUS-100's
+    hull: Hull | None = None
+    vehicle: dict[str, FiniteFloat] = {}  # coefficients
+    estimates: Literal["hull", "remus", "none"] | None = None  # of the others; by default the hull's, if there is one
+    coriolis: Literal["derived", "listed"] | None = None  # forces of the added mass; only the REMUS lists them unasked
+    surfaces: Surfaces = {}
+    thrusters: Thrusters = {}
     motor: Motor = Motor()
     fins: Fins = Fins()
     dock: Dock = Dock()
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if self.hull and self.estimates == "remus":
+            raise ValueError('estimates = "remus" would ignore the [hull]; remove one of them')
+        return self
+
+    @property
+    def source(self) -> str:
+        """Of the coefficients that are not given."""
+        return self.estimates or ("hull" if self.hull else "remus")
+
+    @property
+    def motor_command(self) -> str:
+        return self.motor.command or ("torque" if self.source == "remus" else "speed")
 
     @property
     def integrator_step(self) -> float:

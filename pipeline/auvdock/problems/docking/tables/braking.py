@@ -67,6 +67,6 @@ def braking_filter(surge: Surge) -> Block:
 
 
 def _acceleration(surge: Surge, known: Symbol, n: Symbol) -> Symbol:
-    (speed, thrust, drag, current), c = ca.vertsplit(known), surge.propulsion.c
+    (speed, thrust, drag, current), c = ca.vertsplit(known), surge.coefficients
     values: Named = {"u": speed - current, "n": n, "T_nn": c["T_nn"] * (1 + thrust), "X_uu": c["X_uu"] * (1 + drag)}
     return rates(surge.task.plant, values, ["u"])

@@ -11,7 +11,7 @@ from auvdock.problems.docking.tables.braking import braking_filter
 from auvdock.problems.docking.tables.fins import SLOWEST, Plane
 from auvdock.problems.docking.tables.model import advance
 from auvdock.problems.docking.tables.surge import Surge
-from auvdock.problems.docking.vehicle import or_zero
+from auvdock.problems.marine.motion import or_zero
 
 _POSITION_FILTER, _DRIFT_FILTER = 0.4, 4.0  # time constants, s
 

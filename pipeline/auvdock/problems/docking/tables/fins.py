@@ -8,8 +8,8 @@ import casadi as ca
 from auvdock.core.formula import Symbol, column
 from auvdock.core.task import Task
 from auvdock.design.cells.grid import Axis, Grid, Move
-from auvdock.problems.docking.propulsion import Propulsion
-from auvdock.problems.docking.settings import Docking
+from auvdock.problems.docking.dockable import Dockable
+from auvdock.problems.docking.settings import Dock
 from auvdock.problems.docking.tables.model import advance, rates
 
 SLOWEST = 0.1  # of the top speed; below it the fins do next to nothing
@@ -33,9 +33,9 @@ PLANES = (
 )
 
 
-def fin_grid(task: Task, settings: Docking, plane: Plane) -> Grid:
+def fin_grid(task: Task, vehicle: Dockable, dock: Dock, plane: Plane) -> Grid:
     """Over speed, offset, angle and curvature. A path's shape depends little on speed, so that needs few cells."""
-    propulsion, limit, radius = Propulsion(settings), settings.fins.limit, settings.dock.radius
+    propulsion, limit, radius = vehicle.propulsion, vehicle.fins[0].high, dock.radius
     top, moving = propulsion.speed(propulsion.motor.high), (plane.offset, plane.angle, plane.slip, plane.rate)
     step = task.period / math.ceil(task.period * top / 0.15)  # cross-flow drag is stiff beyond 0.15 m a step
 

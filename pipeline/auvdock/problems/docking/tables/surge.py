@@ -8,9 +8,10 @@ import numpy as np
 from auvdock.core.formula import Symbol
 from auvdock.core.task import Task
 from auvdock.design.cells.grid import Axis, Grid, Move
-from auvdock.problems.docking.propulsion import Propulsion
-from auvdock.problems.docking.settings import Docking
+from auvdock.problems.docking.dockable import Dockable
+from auvdock.problems.docking.settings import Dock
 from auvdock.problems.docking.tables.model import advance, rates
+from auvdock.problems.marine.motion import or_zero
 
 _THRUST, _DRAG = 0.95, 0.85  # of the nominal: the plan keeps some braking in hand
 _SPEED, _PROPELLER = 0.9, 0.85  # of the limits at contact
@@ -24,30 +25,32 @@ class Surge:
     it would cross dozens of coarse ones, and the blur of each would make the table timid by two seconds.
     """
 
-    def __init__(self, task: Task, settings: Docking) -> None:
-        self.task, self.dock, self.propulsion = task, settings.dock, Propulsion(settings)
-        c, motor, dock = self.propulsion.c, self.propulsion.motor, self.dock
+    def __init__(self, task: Task, vehicle: Dockable, dock: Dock) -> None:
+        self.task, self.dock, self.propulsion = task, dock, vehicle.propulsion
+        self.coefficients = vehicle.coefficients
+        c, motor = or_zero(self.coefficients), self.propulsion.motor
         self.astern, self.ahead = self.propulsion.propeller(motor.low), self.propulsion.propeller(motor.high)
         # Rising or sinking, and the swell, use up some of the speed allowed at contact.
-        vertical = math.sqrt(abs(c["W_minus_B"]) / max(-c["Z_ww"], 1)) + 1.5 * math.tau * dock.heave / dock.heave_period
+        broadside = max(-c["Z_ww"] - c["Z_strip"] * c["length"], 1)
+        vertical = math.sqrt(abs(c["W_minus_B"]) / broadside) + 1.5 * math.tau * dock.heave / dock.heave_period
         self.arrival = math.sqrt(max((_SPEED * dock.speed_limit) ** 2 - vertical**2, (dock.speed_limit / 3) ** 2))
 
     def braking_distance(self, closing: Symbol, n: Symbol) -> Symbol:
         """Roughly: against drag and most of full astern, and while the propeller turns round."""
-        c, tow = self.propulsion.c, self.dock.tow_speed
+        tow = self.dock.tow_speed
         astern = 0.8 * (self.propulsion.advance * min(self.astern, 0)) ** 2
         closing = ca.fmax(closing, self.arrival)
         root = ca.sqrt(ca.sqrt((astern + (closing + tow) ** 2) / (astern + (self.arrival + tow) ** 2)))
         slowing = 8 * (root - 1) / (root + 1)  # nearly the logarithm of that ratio, which would not vectorise
-        reversing = 1.2 * c["J_m"] / c["K_n"] / (self.ahead - self.astern) * (n - self.astern)
-        return (c["m"] - c["X_udot"]) / (-2 * c["X_uu"]) * slowing + (closing - self.arrival) * reversing
+        reversing = 1.2 * self.propulsion.response / (self.ahead - self.astern) * (n - self.astern)
+        return 1 / (2 * self.propulsion.drag) * slowing + (closing - self.arrival) * reversing
 
     def slack(self, gap: Symbol, braking: Symbol) -> Symbol:
         """Past the expected contact, the vehicle creeps on as if it were still to come."""
         return ca.fmax(gap, -_LATE * self.dock.radius / 3) - braking
 
     def grid(self) -> Grid:
-        task, dock, c = self.task, self.dock, self.propulsion.c
+        task, dock, c = self.task, self.dock, self.coefficients
         step, radius, limit = task.period / math.ceil(task.period / 0.1 - 1e-9), dock.radius, dock.speed_limit
         propeller_limit = next(soft.most for soft in task.soft if soft.observations == ("n",))
         cautious = {"T_nn": _THRUST * c["T_nn"], "X_uu": _DRAG * c["X_uu"]}
