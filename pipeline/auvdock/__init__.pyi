@@ -50,6 +50,7 @@ from .design.parametric.schedule import Schedule as Schedule
 from .design.pid.loops import Loop as Loop
 from .design.pid.loops import PidLoops as PidLoops
 from .environments import discrete_commands as discrete_commands
+from .logs import read_log as read_log
 from .networks.export import perceptron_model as perceptron_model
 from .problems import register_problem as register_problem
 from .project import Project as Project

@@ -89,6 +89,9 @@ class IsolatedPilot(Ported):
         cmd, status = self._call("play", obs.shape[0] * obs.shape[1], handover, upsets, obs)
         return cmd, status
 
+    def follow(self, obs: Array) -> tuple[Array, ...]:
+        return tuple(self._call("follow", len(obs), obs))
+
     def selftest(self) -> bool:
         return bool(self._call("selftest", 100))
 

@@ -1,5 +1,6 @@
 """Feeds a recorded mission through a bundle's C."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from os import PathLike
@@ -10,7 +11,7 @@ import numpy as np
 from auvdock.assess.isolated import IsolatedPilot
 from auvdock.bundle import Bundle, Folder, load
 from auvdock.core.controller import Controller
-from auvdock.core.errors import BadInput
+from auvdock.core.errors import BadInput, CheckFailed
 from auvdock.core.guard import Status
 from auvdock.core.progress import Progress
 from auvdock.core.record import Array, Record
@@ -42,6 +43,7 @@ class Replay(Record):
     resampled: bool = False  # the log did not have a row a period
     gaps: tuple[Gap, ...]  # the first hundred
     statuses: dict[str, int]  # rows that raised each
+    modes: dict[str, int] = {}  # rows in each, if the controller has modes
     differences: tuple[Difference, ...]
     findings: tuple[str, ...]  # one line each: a wrong rate, gaps, rows out of order, commands that differ
     notes: tuple[str, ...] = ()  # on reading the log: what was converted, assumed or left out
@@ -79,9 +81,11 @@ def replay(
         mission = read_mission(log, controller, period, mapping)
         steps = mission.steps
         pilot.reset(np.array([handover]))
-        cmd, status = _step_through(pilot, _single(steps.values[:, : len(controller.observations)]), mission)
+        cmd, status, *read = _step_through(pilot, _single(steps.values[:, : len(controller.observations)]), mission)
+    ports = dict(zip(pilot.readable, read, strict=True))
+    modes = _modes(controller, ports)
     out = Path(out) if out else _beside(log)
-    write_commands(out, controller, steps.times, cmd, status)
+    write_commands(out, controller, steps.times, cmd, status, ports)
 
     differences = _differences(controller, steps, cmd, tolerance)
     differing = [
@@ -98,6 +102,7 @@ def replay(
         resampled=mission.resampled,
         gaps=tuple(mission.gaps),
         statuses={str(flag.name): count for flag in Status if (count := int(np.count_nonzero(status & flag.value)))},
+        modes=modes,
         differences=tuple(differences),
         findings=tuple(findings),
         notes=tuple(steps.notes),
@@ -115,7 +120,7 @@ def _single(values: Array) -> Array:
         return values.astype(np.float32)
 
 
-def _step_through(pilot: IsolatedPilot, obs: Array, mission: Mission) -> tuple[Array, Array]:
+def _step_through(pilot: IsolatedPilot, obs: Array, mission: Mission) -> tuple[Array, ...]:
     """Every row goes to the one run, in turn. Short calls let an endless loop be found soon."""
     results, progress = [], Progress()
     starts = sorted({*range(0, len(obs), _ROWS_A_CALL), *mission.resets, *mission.wave_offs})
@@ -123,9 +128,19 @@ def _step_through(pilot: IsolatedPilot, obs: Array, mission: Mission) -> tuple[A
         progress.say(f"replayed {start:,} of {len(obs):,} rows")
         if start in mission.resets:
             pilot.reset(mission.resets[start][None])
-        results.append(pilot.step(obs[start:end], np.zeros(end - start, int)))
-    cmd, status = map(np.concatenate, zip(*results, strict=True))
-    return cmd, status
+        if start in mission.wave_offs and "wave_off" in pilot.ports:
+            pilot.order("wave_off")
+        results.append(pilot.follow(obs[start:end]))
+    return tuple(map(np.concatenate, zip(*results, strict=True)))
+
+
+def _modes(controller: Controller, ports: dict[str, Array]) -> dict[str, int]:
+    if "mode" not in ports:
+        return {}
+    choices = list(controller.ports["mode"].choices)
+    if not np.isin(ports["mode"], range(len(choices))).all():
+        raise CheckFailed("the C gave a mode that the saved controller does not have")
+    return {choices[at]: count for at, count in Counter(ports["mode"].tolist()).items()}
 
 
 def _differences(controller: Controller, log: Log, cmd: Array, tolerance: float) -> list[Difference]:

@@ -44,7 +44,7 @@ class Record(BaseModel):
 
 def _refuse_truth_as_number(given: Any, kept: Any, place: tuple[object, ...]) -> None:
     """Pydantic reads true as 1, and its strict mode would also refuse a list for a tuple."""
-    if isinstance(given, bool) and not isinstance(kept, bool):
+    if isinstance(given, bool) and not isinstance(kept, bool | Record):
         raise BadInput(f"{'.'.join(map(str, place))}: a number is needed, not {str(given).lower()}")
     if isinstance(given, dict) and isinstance(kept, dict | Record):
         for key, value in dict(kept).items():

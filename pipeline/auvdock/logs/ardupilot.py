@@ -7,9 +7,9 @@ from contextlib import closing, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from auvdock.logs.columns import Wanted
 from auvdock.logs.log import Log
 from auvdock.logs.recordings import Message, read_recording, through
+from auvdock.logs.wanted import Wanted
 
 _NOT_READINGS = ("BAD_DATA", "FMT", "FMTU", "UNIT", "MULT", "PARM", "PARAM_VALUE", "PARAM_EXT_VALUE")
 

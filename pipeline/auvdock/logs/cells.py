@@ -7,9 +7,9 @@ import numpy as np
 
 from auvdock.core.errors import BadInput
 from auvdock.core.record import Array
-from auvdock.logs.columns import Column
 from auvdock.logs.stated import Stated, required_conversion
 from auvdock.logs.units import SAME, Conversion, is_unit
+from auvdock.logs.wanted import Column
 
 MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none", "nan(ind)", "-nan(ind)"}
 _WITH_UNIT = re.compile(r"([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*(?![eE][-+]?\d)([^\d\s.+-].*)")

@@ -14,6 +14,7 @@ from auvdock.logs.log import Log
 from auvdock.logs.mapping import MappingLike
 from auvdock.logs.periods import has_a_row_a_period, in_periods, with_gaps_filled
 from auvdock.logs.reading import read_log
+from auvdock.logs.repeats import without_repeats
 from auvdock.logs.steps import usual_interval
 from auvdock.logs.writing import column_names
 
@@ -34,18 +35,20 @@ def read_mission(path: Path, controller: Controller, period: float | None, mappi
     seen, commanded = column_names(controller)
     signals = zip((*controller.observations, *controller.commands), seen + commanded, strict=True)
     named = [signal.but(name=name) for signal, name in signals]
-    calls = [Signal(name=name) for name in _calls(controller) if name not in seen + commanded]
-    log = read_log(path, named[: len(seen)], named[len(seen) :] + calls, mapping)
-    if log.times is not None and len(calls) == len(_calls(controller)) and log.sent[0, len(named) : -1].all():
+    calls = _calls(controller, seen + commanded)
+    log = read_log(path, named[: len(seen)], named[len(seen) :], mapping, calls)
+    if log.times is not None and calls and log.sent[:, len(named) : -1].all():
         return _of_calls(log, len(named), period)
     log = log.only(len(named))
-    once = bool(controller.task and controller.task.sensors)  # then NaN means only that there is no new reading
+    once = controller.intermittent  # then NaN means only that there is no new reading
     complete = log.sent[:, : len(seen)].all(axis=1).any()
     if log.times is None:
         if not (complete or once) and log.sent.any(axis=0)[: len(seen)].all():
             raise BadInput(f"{path}: no row has all the observations, and there is no time by which to join them")
         return Mission(log)
 
+    if once and controller.task:
+        log = without_repeats(log, controller.task.sensors)
     logged = usual_interval(log.times)
     if period is None:  # each row is a step, unless they hold a message each
         period = logged if complete else timing.shortest_interval(log)
@@ -62,15 +65,16 @@ def read_mission(path: Path, controller: Controller, period: float | None, mappi
     return Mission(steps, timing.shortest_interval(log) or None, True, gaps, findings, causes)
 
 
-def _calls(controller: Controller) -> list[str]:
+def _calls(controller: Controller, taken: list[str]) -> list[Signal]:
     """The columns in which the ROS 2 node says what else it called before a step."""
-    return ["reset", *(f"handover_{command.name}" for command in controller.commands), "wave_off"]
+    calls = [*(f"handover_{command.name}" for command in controller.commands), "reset", "wave_off"]
+    return [Signal(name=name) for name in calls] if set(calls).isdisjoint(taken) else []
 
 
 def _of_calls(log: Log, signals: int, period: float | None) -> Mission:
     """Each row was a step, whatever its time. The wait for a hand-over is no gap."""
     assert log.times is not None
-    resets = {int(row): log.values[row, signals + 1 : -1] for row in np.flatnonzero(log["reset"] == 1)}
+    resets = {int(row): log.values[row, signals:-2] for row in np.flatnonzero(log["reset"] == 1)}
     logged = usual_interval(log.times)
     gaps, findings = timing.gaps(log, 1.5 * (period or logged), ignored=log["reset"] == 1)
     findings += timing.wrong_rate("the log has", logged, period) if logged and period else []

@@ -10,22 +10,30 @@ import numpy as np
 from auvdock.core.errors import BadInput, misspelt
 from auvdock.core.signal import Signal, names
 from auvdock.logs.ardupilot import read_ardupilot
-from auvdock.logs.columns import TIME, Wanted
+from auvdock.logs.folder import csv_files, read_folder
 from auvdock.logs.labels import listed
 from auvdock.logs.log import Log
 from auvdock.logs.mapping import MappingLike, load_mapping
 from auvdock.logs.ros import read_bag
 from auvdock.logs.text import read_text
+from auvdock.logs.wanted import TIME, Wanted
 
 MOST_BYTES = 1_000_000_000
 progress = logging.getLogger(__name__)
 
 
 def read_log(
-    path: str | PathLike[str], signals: Sequence[Signal], optional: Sequence[Signal] = (), mapping: MappingLike = None
+    path: str | PathLike[str],
+    signals: Sequence[Signal],
+    optional: Sequence[Signal] = (),
+    mapping: MappingLike = None,
+    together: Sequence[Signal] = (),
 ) -> Log:
-    """A column for each of `signals` and then of `optional`, in the signal's unit. Nothing is resampled."""
-    path, wanted = Path(path), Wanted(signals, optional, load_mapping(mapping))
+    """A column for each of `signals` and then of `optional`, in the signal's unit. Nothing is resampled.
+
+    `together` are more optional signals, which are looked for only if the log has the first of them.
+    """
+    path, wanted = Path(path), Wanted(signals, optional, load_mapping(mapping), together)
     unused = _unused(wanted)
     if not path.exists():
         raise BadInput(f"there is no log at {path}")
@@ -40,16 +48,15 @@ def read_log(
 
 def _reader(path: Path) -> Callable[[Path, Wanted], Log]:
     """A bag may be of any size, since only the topics that are needed are read."""
-    if path.is_dir():
-        if not (path / "metadata.yaml").exists():
-            raise BadInput("it is a folder, and not that of a ROS 2 bag, which has a metadata.yaml; name a file in it")
+    if (path / "metadata.yaml").exists() or path.suffix in (".bag", ".mcap", ".db3"):
         return read_bag
-    if path.suffix in (".bag", ".mcap", ".db3"):
-        return read_bag
-    if (size := path.stat().st_size) > MOST_BYTES:
+    files = csv_files(path) if path.is_dir() else [path]
+    if (size := sum(file.stat().st_size for file in files)) > MOST_BYTES:
         raise BadInput(f"it has {size:,} bytes, and the limit is {MOST_BYTES:,}; split it into missions")
     if size > 20_000_000:
         progress.info("reading %d MB of log", size // 1_000_000)
+    if path.is_dir():
+        return read_folder
     return read_ardupilot if path.suffix.lower() in (".tlog", ".bin") else read_text
 
 

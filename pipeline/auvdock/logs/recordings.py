@@ -12,13 +12,14 @@ import numpy as np
 from auvdock.core.errors import BadInput
 from auvdock.core.record import Array
 from auvdock.core.signal import names
-from auvdock.logs.columns import TIME, Column, Columns, Wanted
+from auvdock.logs.columns import Columns
 from auvdock.logs.labels import listed
 from auvdock.logs.log import Log
 from auvdock.logs.mapping import Source
 from auvdock.logs.settling import settled
 from auvdock.logs.stated import Stated, stated_units
 from auvdock.logs.units import SAME
+from auvdock.logs.wanted import TIME, Column, Wanted
 
 STAMP = "header.stamp"
 

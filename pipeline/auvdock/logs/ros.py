@@ -1,7 +1,6 @@
 """ROS 1 and ROS 2 bags, through rosbags."""
 
 import dataclasses
-import math
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
@@ -9,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from auvdock.logs.columns import Wanted
 from auvdock.logs.log import Log
+from auvdock.logs.quaternions import COMPONENTS, euler_angles
 from auvdock.logs.recordings import STAMP, Message, read_recording, through
+from auvdock.logs.wanted import Wanted
 
 _LONGEST_ARRAY = 64  # a longer one with no names is a picture or a scan
 _SAMPLED = 20  # messages of a topic, in which its fields are looked for
@@ -46,7 +46,7 @@ class _Bag:
             fields = dict(_numbers(self._reader.deserialize(data, connection.msgtype), ""))
             if not fields.get(STAMP):  # its sender did not fill it in
                 fields.pop(STAMP, None)
-            yield Message(connection.topic, nanoseconds / 1e9, fields)
+            yield Message(connection.topic, nanoseconds / 10**9, fields)
 
 
 def _numbers(value: Any, path: str) -> Iterator[tuple[str, float]]:
@@ -70,8 +70,8 @@ def _fields(message: Any, prefix: str) -> Iterator[tuple[str, float]]:
             yield from zip((f"{prefix}{name}.{entry}" for entry in names), value.tolist(), strict=True)
         else:
             yield from _numbers(value, prefix + name)
-    if fields.keys() == set("xyzw"):
-        yield from zip((prefix + name for name in ("roll", "pitch", "yaw")), _euler(**fields), strict=True)
+    if fields.keys() == set(COMPONENTS) and isinstance(fields["w"], float):
+        yield from ((prefix + name, float(angle)) for name, angle in euler_angles(**fields).items())
 
 
 def _entry_names(message: Any) -> list[str]:
@@ -80,12 +80,3 @@ def _entry_names(message: Any) -> list[str]:
         return names
     labels = (dimension.label for dimension in getattr(getattr(message, "layout", None), "dim", ()))
     return [name.strip() for label in labels if label for name in label.split(",")]
-
-
-def _euler(x: float, y: float, z: float, w: float) -> tuple[float, float, float]:
-    """Of a quaternion of any length, turning about z, then y, then x. A sensor with no attitude sends zeros."""
-    if not (squared := x * x + y * y + z * z + w * w) > 0:
-        return math.nan, math.nan, math.nan
-    roll = math.atan2(2 * (w * x + y * z), w * w - x * x - y * y + z * z)
-    yaw = math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
-    return roll, math.asin(max(-1.0, min(1.0, 2 * (w * y - z * x) / squared))), yaw

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from auvdock.core.record import Array
-from auvdock.logs.columns import Column, Columns
+from auvdock.logs.columns import Columns
 from auvdock.logs.degrees import settle_angles
 from auvdock.logs.log import Log
 from auvdock.logs.stated import Stated
 from auvdock.logs.units import SAME
+from auvdock.logs.wanted import Column
 
 
 def settled(log: Log, columns: Columns, stated: dict[str, Stated], title_line: int | None = None) -> Log:

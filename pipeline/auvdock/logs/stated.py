@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from auvdock.core.errors import BadInput
 from auvdock.core.signal import Signal
-from auvdock.logs.columns import Column
 from auvdock.logs.rows import Row
 from auvdock.logs.units import Conversion, conversion, is_unit
+from auvdock.logs.wanted import Column
 
 _NO_UNIT = ("", "-", "--", "1", "n/a", "na", "none")
 _LEAD_IN = re.compile(r"^\s*#?\s*(?:units?\b:?)?", re.IGNORECASE)

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 
@@ -11,21 +12,34 @@ from auvdock.core.errors import BadInput
 from auvdock.core.record import Array
 from auvdock.core.signal import names
 from auvdock.logs.cells import Numbers
-from auvdock.logs.columns import Column, Columns, Wanted
+from auvdock.logs.columns import Columns
 from auvdock.logs.data import DataRows
 from auvdock.logs.log import Log
+from auvdock.logs.quaternions import euler_angles
 from auvdock.logs.rows import Row, Table, open_text, read_table
 from auvdock.logs.settling import settled
 from auvdock.logs.stated import stated_units, title_on_degrees
 from auvdock.logs.times import clock_seconds, unwrapped
+from auvdock.logs.wanted import Column, Wanted
 
 _ROWS_AT_ONCE = 512  # few enough to stay in the processor's cache
 
 
 def read_text(path: Path, wanted: Wanted) -> Log:
+    with _table(path, wanted) as table:
+        return _read(table, wanted)
+
+
+def read_header(path: Path, wanted: Wanted) -> list[str]:
+    with _table(path, wanted) as table:
+        return table.header
+
+
+@contextmanager
+def _table(path: Path, wanted: Wanted) -> Iterator[Table]:
     try:
         with open_text(path) as file:
-            return _read(read_table(file, list(map(wanted.label, wanted.signals))), wanted)
+            yield read_table(file, list(map(wanted.label, [*wanted.required, *wanted.optional])))
     except csv.Error as error:
         raise BadInput(str(error)) from None
 
@@ -52,13 +66,19 @@ def _parts(
     while chunk := list(islice(rows, _ROWS_AT_ONCE)):
         lines, cells = zip(*chunk, strict=True)
         by_column, blank = list(zip(*cells, strict=False)), np.full(len(lines), np.nan)
-        values = [numbers.read(one, by_column[one.at], lines) if one else blank for one in columns.signals]
+        values = [_values(one, numbers, by_column, lines) if one else blank for one in columns.signals]
         times = blank
         if time := columns.time:
             texts = by_column[time.at]
             times = np.array(list(map(clock_seconds, texts))) if clock else numbers.read(time, texts, lines)
             _require_times(times, texts, lines)
         yield np.array(lines), times, np.array(values).T
+
+
+def _values(column: Column, numbers: Numbers, cells: Sequence[Sequence[str]], lines: Sequence[int]) -> Array:
+    if not column.quaternion:
+        return numbers.read(column, cells[column.at], lines)
+    return euler_angles(*(numbers.read(column, cells[at], lines) for at in column.quaternion))[column.angle]
 
 
 def _require_times(times: Array, cells: Sequence[str], lines: Sequence[int]) -> None:

@@ -52,6 +52,14 @@ class HostPilot(Ported):
         self._library.harness_play(steps, runs, *given, self._buffer(cmd), self._buffer(status))
         return cmd, status
 
+    def follow(self, obs: Array) -> tuple[Array, ...]:
+        """The first run, through a step a row. Gives its commands, its statuses, and each readable port after each."""
+        if not self.readable:
+            return self.step(obs, np.zeros(len(obs), int))
+        first = np.zeros(1, int)
+        steps = [(*self.step(row[None], first), *(self.read(port, first) for port in self.readable)) for row in obs]
+        return tuple(map(np.concatenate, zip(*steps, strict=True)))
+
     def selftest(self) -> bool:
         return bool(self._library.harness_selftest() == 0)
 

@@ -40,6 +40,8 @@ def command(
         steps = "periods" if result.resampled else f"rows, {timing}"
         print(f"replayed {result.rows:,} {steps}; wrote {result.out}")
         print("statuses:", ", ".join(f"{name} in {count:,}" for name, count in result.statuses.items()) or "all 0")
+        if result.modes:
+            print("modes:", ", ".join(f"{name} in {count:,}" for name, count in result.modes.items()))
         rows = [[d.name, d.compared, d.differing, f"{d.largest:.3g} {d.unit}"] for d in result.differences]
         if rows:
             print_table(["command", "rows logged", "differing", "largest difference"], rows)
