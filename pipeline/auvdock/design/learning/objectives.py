@@ -47,6 +47,7 @@ class Costs:
     small_change: float = 0.1  # below which chatter costs its square
     straying: float = 50  # times the squared excess of a bounded observation over `roomy`, as a factor on time
     roomy: float = 0.85  # of the way from the middle of a range to its end
+    off_axis: float = 0  # times the distance across the approach, in the goal's half-widths, as a factor on time
     miss: float = 40  # times the root of the distance left, in ranges
     near_miss: float = 3  # half-widths of the goal, within which a miss too is charged for hardness
     aim: float = 0.85  # of the goal's half-width: the limit on how far off its centre a run heads
@@ -57,7 +58,8 @@ class Costs:
         bounded = [to_unit(step.after[s.name], s.low, s.high) for s in task.observations if s.name in task.bounds]
         straying = sum(ca.fmax(ca.fabs(value) - self.roomy, 0) ** 2 for value in bounded)
         chatter = ca.sum1(ca.sqrt(step.change**2 + self.small_change**2) - self.small_change)
-        return TIME_OUT * step.duration / task.timeout * (1 + self.straying * straying) + self.chatter * chatter
+        factor = 1 + self.straying * straying + self.off_axis * (ca.sqrt(1 + task.goal.squared_aim(step.after)) - 1)
+        return TIME_OUT * step.duration / task.timeout * factor + self.chatter * chatter
 
     def terminal(self, task: Task, step: Step, caution: Symbol) -> Symbol:
         """The cost of ending with this period."""

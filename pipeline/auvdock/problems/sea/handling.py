@@ -20,7 +20,8 @@ from auvdock.simulation.period import Period
 
 _NUDGE, _NUDGED_FOR, _NEGLIGIBLE = 0.1, 1.0, 0.2  # of a half-range; s; of the greatest response
 _TRIAL_SECONDS, _TRIALS = 20.0, 24
-_CLIMB, _PITCH_LEAD, _FULL_FIN_AT = 0.45, 0.8, 0.1  # rad, s and rad, of the escape
+_LEAD, _FULL_FIN_AT = 0.8, 0.15  # s and rad, of the autopilot
+FULL_AHEAD, ESCAPE_PITCH, HARD_OVER = 2.0, 0.5, 1.0  # in half-ranges from hand-over, rad and rad
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,12 @@ class Levers:
             levers.append(np.where(np.abs(shares) < _NEGLIGIBLE, 0, shares).round(2) * half)
         return cls(task, *levers)
 
-    def command(self, ahead: Symbol = 0, up: Symbol = 0, starboard: Symbol = 0) -> Symbol:
+    def autopilot(self, obs: Named, ahead: Symbol, pitch: Symbol, turn: Symbol) -> Symbol:
+        """The command that takes up this `pitch`, and turns by `turn` from the heading. No design method has a say."""
+        up = clip((pitch + obs["theta_r"] - _LEAD * obs["q"]) / _FULL_FIN_AT, -1, 1)
+        starboard = clip((turn - _LEAD * obs["r"]) / _FULL_FIN_AT, -1, 1)
         moved = ca.DM(self.ahead) * ahead + ca.DM(self.up) * up + ca.DM(self.starboard) * starboard
         return clip(self.task.handover + moved, *ranges(self.task.commands))
-
-    def escape(self, obs: Named, side: Symbol) -> Symbol:
-        """Full ahead, climbing and turning. It takes the vehicle off the axis in the shortest distance."""
-        return self.command(2, clip((_CLIMB + obs["theta_r"] - _PITCH_LEAD * obs["q"]) / _FULL_FIN_AT, -1, 1), side)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Handling:
 
     levers: Levers
     cruise: float  # the speed at hand-over
-    flat_out: dict[str, float]  # the state at full speed
+    flat_out: dict[str, float]  # at full speed, the states that are not zero at trim
     turn_radius: float
     escape_distance: float  # from the order until the nose would clear the structure, at `cruise`
 
@@ -75,21 +75,21 @@ class Handling:
         still = Scenario(scale=hardest.scale, delay=hardest.delay, lag=hardest.lag)
         fly = _Trials(task, still).fly
         current = _strongest_current(task, hardest)
-        cruise = task.start[names(task.plant.states).index("u")]
+        trim = dict(zip(names(task.plant.states), task.start, strict=True))
 
-        states, truths = fly(lambda obs: levers.command(2))
-        flat_out = {name: float(np.median(states[name][-1])) for name in states}
-        _, truths = fly(lambda obs: levers.command(2, 0, 1))
+        states, _ = fly(lambda obs: levers.autopilot(obs, FULL_AHEAD, 0, obs["psi_r"]))
+        flat_out = {name: round(np.median(states[name][-1]), 2) for name, at_trim in trim.items() if at_trim}
+        _, truths = fly(lambda obs: levers.autopilot(obs, FULL_AHEAD, 0, HARD_OVER))
         speed = np.hypot(truths["x_dot"], truths["y_dot"])[-1] + current
         turn_radius = (speed / np.abs(truths["r"][-1])).max()
 
-        _, truths = fly(lambda obs: levers.escape(obs, 1))
+        _, truths = fly(lambda obs: levers.autopilot(obs, FULL_AHEAD, ESCAPE_PITCH, HARD_OVER))
         clear = np.hypot(truths["y_r"], truths["z_r"]) > dock.structure_radius + dock.radius
         if not clear.any(axis=0).all() or not np.isfinite(turn_radius):
             raise BadInput(f"the vehicle cannot climb or turn clear of the structure within {_TRIAL_SECONDS:g} s")
         periods = clear.argmax(axis=0)
         flown = truths["x_r"][0] - truths["x_r"][periods, np.arange(_TRIALS)] + current * periods * task.period
-        return cls(levers, cruise, flat_out, round(turn_radius, 1), round(flown.max(), 1))
+        return cls(levers, trim["u"], flat_out, round(turn_radius, 1), round(flown.max(), 1))
 
 
 class _Trials:

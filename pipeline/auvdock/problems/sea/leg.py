@@ -14,6 +14,7 @@ from auvdock.core.scenario import Scenario
 from auvdock.core.signal import Signal, names
 from auvdock.core.task import Task
 from auvdock.design.learning.curriculum import Practice
+from auvdock.design.learning.objectives import Costs
 from auvdock.design.pid.loops import Loop, PidLoops
 from auvdock.problems.sea.pattern import Pattern
 from auvdock.problems.sea.task import mouth, observer
@@ -21,6 +22,7 @@ from auvdock.problems.sea.task import mouth, observer
 # The law is asked for more than the dock is, which leaves room for the filter's error and the compass's.
 _OF_THE_MOUTH, _OF_THE_ANGLE, _OF_THE_SPEEDS = 0.6, 0.88, (0.25, 0.96)
 _NOISE = {"m": 0.03, "rad": 0.005, "m/s": 0.02, "rad/s": 0.005}
+_OFF_AXIS = 0.15  # A learner that left its turns late would be waved off, and would not home.
 _STEEPEST_PATH = 0.4  # the tangent of the flight path that the PID asks for, at most
 
 
@@ -49,7 +51,8 @@ def leg(task: Task, docking: Problem, pattern: Pattern) -> Problem:
     )
     changes = docking.hints_of(Practice)[0].changes
     loops = [_over_the_ground(hint, fastest) for hint in docking.hints_of(PidLoops)]
-    return Problem(approach, docking.kinds, (Practice(Scenario(start=late.start), changes, trends=False), *loops))
+    practice = Practice(Scenario(start=late.start), changes, trends=False)
+    return Problem(approach, docking.kinds, (practice, Costs(off_axis=_OFF_AXIS), *loops))
 
 
 def _observations(docking: Task, pattern: Pattern) -> list[Signal]:
@@ -65,12 +68,11 @@ def _scenarios(task: Task, pattern: Pattern, observations: Sequence[Signal]) -> 
     """From the join at any speed; and from the last metres, as if a new fix had just moved the dock."""
     hardest, handling, states = task.scenario(task.hardest), pattern.handling, names(task.plant.states)
     cruising, nose = dict(zip(states, task.start, strict=True)), pattern.dock.nose
-    driven = [name for name in states if cruising[name]]
 
     def speeds(slowest: float, fastest: float) -> dict[str, tuple[float, float]]:
         """From 0 at cruise to 1 at full speed."""
-        gains = {name: handling.flat_out[name] - cruising[name] for name in driven}
-        ends = {name: [cruising[name] + share * gains[name] for share in (slowest, fastest)] for name in driven}
+        gains = {name: handling.flat_out[name] - cruising[name] for name in handling.flat_out}
+        ends = {name: [cruising[name] + share * gains[name] for share in (slowest, fastest)] for name in gains}
         return {name: (min(span), max(span)) for name, span in ends.items()}
 
     def either_way(size: float) -> tuple[float, float]:

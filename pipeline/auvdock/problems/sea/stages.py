@@ -1,4 +1,4 @@
-"""A whole mission's controller around a law: the filter, the supervisor, the law or a manoeuvre, and the governor."""
+"""A whole mission's controller around a law: the filter, the supervisor, and then the law or the autopilot."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from auvdock.core.signal import Signal, by_name, names
 from auvdock.core.stages import Block, Layout, Stage, Switch
 from auvdock.core.task import Task
 from auvdock.navigation import navigation
-from auvdock.problems.sea.governor import governor
+from auvdock.problems.sea.governor import governed
 from auvdock.problems.sea.pattern import Pattern
 from auvdock.problems.sea.supervisor import supervisor
 from auvdock.problems.sea.task import JUDGED_ONLY
@@ -25,19 +25,16 @@ def mission_stages(task: Task, law: Stage, pattern: Pattern, seen: Sequence[Sign
         results=(*deciding.results, "estimate", "suspect", "signal_lost"),
         layouts={"estimate": Layout(entries=tuple(names(estimated)))},
     )
-    estimate, side, cmd = ca.SX.sym("estimate", len(estimated)), ca.SX.sym("side"), ca.SX.sym("cmd", len(task.commands))
+    estimate, demand = ca.SX.sym("estimate", len(estimated)), ca.SX.sym("demand", 3)
     obs = by_name(estimated, estimate)
+    steered = pattern.handling.levers.autopilot(obs, *ca.vertsplit(demand))
     held = task.hold.function(ca.vertcat(*(obs.get(name, 0) for name in names(task.observations))))
     pilots: dict[str, Stage] = {
         LAW: law,
-        "escape": Formula.trace(
-            {"estimate": estimate, "side": side}, {"cmd": pattern.handling.levers.escape(obs, side)}
-        ),
+        "autopilot": Formula.trace({"estimate": estimate, "demand": demand}, {"cmd": steered}),
         "hold": Formula.trace({"estimate": estimate}, {"cmd": held}),
     }
-    flying = Block(
-        stages={"modes": Switch(mode="pilot", cases=pilots), "wanted": Formula.trace({"cmd": cmd}, {"wanted": cmd})},
-        results=("wanted",),
-        layouts={"wanted": Layout(entries=tuple(names(task.commands)))},
+    modes = Switch(mode="pilot", cases=pilots)
+    return {MONITOR: monitor} | (
+        governed(modes, task, pattern, estimated) if pattern.dock.zone_speed else {"modes": modes}
     )
-    return {MONITOR: monitor, "flying": flying, "governor": governor(task, pattern, estimated)}

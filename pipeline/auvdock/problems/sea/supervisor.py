@@ -11,6 +11,7 @@ from auvdock.core.signal import Signal, by_name, names, ranges
 from auvdock.core.stages import Block, Layout, Parameters, Port, State
 from auvdock.core.task import Task
 from auvdock.problems.sea.entry import Entry, thresholds
+from auvdock.problems.sea.handling import ESCAPE_PITCH, FULL_AHEAD, HARD_OVER
 from auvdock.problems.sea.pattern import Pattern, to_the_circle, virtual_dock
 from auvdock.supervision.symbols import at_most, entries, every, first_of, no, some
 
@@ -30,7 +31,7 @@ class Pilot(enum.IntEnum):
     """What gives the command."""
 
     LAW = 0
-    ESCAPE = 1
+    AUTOPILOT = 1
     HOLD = 2
 
 
@@ -49,6 +50,7 @@ _NEAR, _FAR = 2.0, 2.5  # turn radii from the circle's centre, at which it joins
 _SIDE_MARGIN = 1.0  # m across the axis, before it takes the other circle
 _STRAIGHT_FOR, _WAITING_TURN = 3.0, 0.5  # s before it circles for a first fix, and rad
 _LONGEST_ESCAPE, _HELD_OFF = 10.0, 10.0  # s
+_PITCH_A_METRE = 0.15  # rad, towards the safe height
 _MOST_PERIODS = 1e6  # that are counted, which single precision does exactly
 
 
@@ -99,13 +101,17 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
     virtual = virtual_dock(obs, n.turn, k.farthest_start, k.height)
     shown = column([ca.if_else(n.on_the_axis, obs[name], virtual[name]) for name in names(seen)])
 
+    n.on_autopilot = some(now[Mode.WAIT], now[Mode.GO_ROUND], now[Mode.GAVE_UP])
+    escape = column([FULL_AHEAD, ESCAPE_PITCH, HARD_OVER * n.side])
+    n.ahead = FULL_AHEAD * every(now[Mode.WAIT], n.seconds <= _STRAIGHT_FOR, kept.failures <= 0)
+    loiter = column([n.ahead, -_PITCH_A_METRE * virtual["z_r"], virtual["psi_r"]])
+
     n.periods_in_mode = ca.if_else(some(n.mode != inputs["phase"], n.waited), 0, kept.periods_in_mode + 1)
     n.periods_held_off = ca.if_else(n.waved_off, _HELD_OFF / task.period, ca.fmax(kept.periods_held_off - 1, 0))
     outputs = {
         "obs": clip(shown, *ranges(seen)),
-        "pilot": first_of((now[Mode.ARRIVED], Pilot.HOLD), (now[Mode.GO_ROUND], Pilot.ESCAPE), otherwise=Pilot.LAW),
-        "side": n.side,
-        "loiters": some(now[Mode.GAVE_UP], every(now[Mode.WAIT], n.seconds > _STRAIGHT_FOR)),
+        "pilot": first_of((now[Mode.ARRIVED], Pilot.HOLD), (n.on_autopilot, Pilot.AUTOPILOT), otherwise=Pilot.LAW),
+        "demand": ca.if_else(now[Mode.GO_ROUND], escape, loiter),
         "arrived": now[Mode.ARRIVED],
         "aborted": n.spent,
         "next_phase": n.mode,
@@ -116,7 +122,7 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
     wave_off = f"go round if that is still possible, and start no approach for {_HELD_OFF:g} s"
     return Block(
         stages={"decisions": Formula.trace(inputs, outputs, vars(n))},
-        results=("obs", "pilot", "side", "loiters", "arrived", "aborted"),
+        results=("obs", "pilot", "demand", "arrived", "aborted"),
         state={
             "phase": State(entries=("mode",), next="next_phase", port=modes),
             "progress": State(entries=_PROGRESS, next="next_progress"),
@@ -125,7 +131,7 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
             ),
         },
         parameters={"thresholds": Parameters(entries=tuple(settings), values=tuple(settings.values()))},
-        layouts={"obs": Layout(entries=tuple(names(seen)))},
+        layouts={"obs": Layout(entries=tuple(names(seen))), "demand": Layout(entries=("ahead", "pitch", "turn"))},
     )
 
 
