@@ -32,11 +32,14 @@ def write(header, values, times=(0, 1, 2), path="log.csv"):
         ("time,depth [ft],pitch", 1, {"depth": "[m]"}),
         ("time,data[0],data[1]", 1, {"depth": "data[0]", "pitch": "data[1] [rad]"}),
         ("time,pitch,depth", 1, {"depth": "pitch", "pitch": "depth"}),
+        ("timestamp,depth,pitch,gps.time", 1, {}),
+        ("/nav/time,depth,pitch", 1, {}),
         ("clock,depth,pitch", 1, {"time": "clock"}),
     ],
 )
 def test_a_signal_is_found_and_converted(header, factors, mapping):
-    log = read_log(write(header, TRUTH * factors), [DEPTH, PITCH], mapping=mapping)
+    others = np.zeros((3, header.count(",") - 2))
+    log = read_log(write(header, np.hstack([TRUTH * factors, others])), [DEPTH, PITCH], mapping=mapping)
     np.testing.assert_allclose(log.values, TRUTH)
     assert log.times.tolist() == [0, 1, 2] and not log.doubts
 

@@ -76,7 +76,7 @@ FORMS = {
     "degrees that go for a rate too": table(HEADER.replace("theta_r", "theta_r [deg]"), values=IN_DEGREES),
     **{name: with_times(name, "0", "200", "400") for name in ("t [ms]", "time_ms", "time_boot_ms", "Elapsed (msec)")},
     **{name: with_times(name, "0", "2e5", "4e5") for name in ("t [μs]", "t [µs]", "TimeUS")},
-    "rostopic": with_times("%time", *(f"1700000000{tenths}00000000" for tenths in (0, 2, 4))),
+    **{name: with_times(name, *(f"1700000000{at}00000000" for at in (0, 2, 4))) for name in ("%time", "%TIME")},
     "an epoch": with_times("timestamp (seconds since 01/01/1970)", "1e9", "1000000000.2", "1000000000.4"),
     "timestamps": with_times("timestamp", *(f"2030-01-31T23:59:59.{tenths}Z" for tenths in (0, 2, 4))),
     "time of day": with_times("time", "09:00:59.8", "09:01:00", "09:01:00.2"),

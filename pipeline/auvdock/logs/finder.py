@@ -1,6 +1,7 @@
 """Finds each signal's column, by the mapping or by its name."""
 
 import re
+from itertools import chain
 
 from auvdock.core.errors import BadInput
 from auvdock.core.signal import Signal, names
@@ -40,15 +41,16 @@ class Finder:
 
     def take_time(self) -> Column | None:
         source = self._wanted.source(TIME)
-        columns = (self.take(TIME, name) for name in _TIME_NAMES if name not in names(self._wanted.signals))
+        free = [name for name in _TIME_NAMES if name not in names(self._wanted.signals)]
+        named = (self.take(TIME, name) for name in free if source.column or not self.labels.candidates(name).by_path)
         others = (pair for name, pair in self.labels.left.items() if _OTHER_TIME_NAME.fullmatch(name.lower()))
-        column = next(filter(None, columns), None)
-        if column is None and not source.absent:
-            column = next((Column(at, TIME, source.unit or unit, source) for at, unit in others), None)
+        like = (Column(at, TIME, source.unit or unit, source) for at, unit in others if not source.absent)
+        by_path = (self.take(TIME, name) for name in ("time", "timestamp"))
+        column = next(filter(None, chain(named, like, by_path)), None)
         if column is None or column.unit:
             return column
-        label = self.labels.header[column.at].strip()
-        spelt = _OTHER_TIME_NAME.fullmatch(re.sub("[^a-z]", "", label.lower().replace("μ", "u").replace("µ", "u")))
+        label = self.labels.header[column.at].strip().lower()
+        spelt = _OTHER_TIME_NAME.fullmatch(re.sub("[^a-z]", "", label.replace("μ", "u").replace("µ", "u")))
         unit = "ns" if label == "%time" else spelt and spelt["unit"]  # the first as `rostopic echo -p` writes it
         return Column(column.at, TIME, (unit or "").replace("mu", "u"), source)
 
@@ -57,8 +59,6 @@ class Finder:
         places = list(found.places.items())
         if found.by_path:
             places = [place for place in places if topic(header[place[0]]) == self._fullest] or places
-            if signal is TIME and not re.fullmatch("(?i)time(stamp)?", name):
-                return None
         if places[1:] and not found.by_path:
             raise BadInput(f"columns {places[0][0] + 1} and {places[1][0] + 1} could both be {name!r}; rename one")
         if places[1:]:

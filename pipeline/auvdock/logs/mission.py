@@ -43,13 +43,13 @@ def read_mission(path: Path, controller: Controller, period: float | None, mappi
     once = controller.intermittent  # then NaN means only that there is no new reading
     complete = log.sent[:, : len(seen)].all(axis=1).any()
     if log.times is None:
-        if not (complete or once) and log.sent.any(axis=0)[: len(seen)].all():
+        if not (complete or once) and log.sent[:, : len(seen)].any(axis=0).all():
             raise BadInput(f"{path}: no row has all the observations, and there is no time by which to join them")
         return Mission(log)
 
+    logged = usual_interval(log.times)
     if once and controller.task:
         log = without_repeats(log, controller.task.sensors)
-    logged = usual_interval(log.times)
     if period is None:  # each row is a step, unless they hold a message each
         period = logged if complete else timing.shortest_interval(log)
     if not period:

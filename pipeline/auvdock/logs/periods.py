@@ -16,7 +16,7 @@ HELD_INTERVALS = 3.0  # of a signal's own, after which its last reading is lost
 def has_a_row_a_period(log: Log, period: float) -> bool:
     """Not if a row is squeezed between two others, and shares no signal with one of them: those are messages."""
     assert log.times is not None
-    apart = ~(log.sent[1:] & log.sent[:-1]).any(axis=1)
+    apart = np.count_nonzero(log.sent[1:] & log.sent[:-1], axis=1) == 0
     separate = (log.times[2:] - log.times[:-2] < 1.5 * period) & (apart[1:] | apart[:-1])
     return not separate.any() and (usual_interval(log.times) == 0 or is_every_period(log.times, period))
 

@@ -8,7 +8,7 @@ from auvdock.logs.periods import HELD_INTERVALS
 from auvdock.logs.steps import RATE_WITHIN, changes, usual_interval
 
 _GAPS_LISTED = 100
-_HARDLY_SECONDS = 30  # periods between two rows
+_HARDLY_SECONDS = 10  # periods between two rows
 
 
 class Gap(Record):
@@ -48,7 +48,7 @@ def hardly_seconds(log: Log, period: float) -> list[str]:
     assert log.times is not None
     if (logged := usual_interval(log.times)) < _HARDLY_SECONDS * period:
         return []
-    unit = {1: "ms", 2: "us", 3: "ns"}.get(round(np.log10(logged / period) / 3))
+    unit = {1: "ms", 2: "us", 3: "ns"}.get(max(1, round(np.log10(logged / period) / 3)))
     hint = f"; if its times are in {unit}, call their column 'time [{unit}]' or add --map 'time=[{unit}]'"
     return [finding + hint * bool(unit) for finding in wrong_rate("the log has", logged, period)]
 

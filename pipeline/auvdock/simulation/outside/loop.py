@@ -39,26 +39,13 @@ class _ToldPeriod(Period):
         return {"truth": ca.if_else(v["is_told"], v["told"], super().observe(v)["truth"])}
 
 
-class OutsideLoop(Simulator):
-    """Flies one run at a time, since there is one simulator. It is judged at every step of the task's own plant."""
+class _FollowingCompiler(Compiler):
+    def __init__(self, task: Task, follower: Follower) -> None:
+        super().__init__(task, None, _ToldPeriod)
+        self.follower = follower
 
-    def __init__(self, task: Task, simulator: Any) -> None:
-        super().__init__(task)
-        self.follower, self._ours = Follower(simulator, task), Compiler(task, None, _ToldPeriod)
-        self._compile = self._with_the_simulator
-
-    def start(self, scenario: Scenario, seed: int) -> tuple[Array, Array]:
-        """Resets the simulator, and returns the state and the parameters that it was offered."""
-        x, param = (array[:, 0] for array in draws.starts(self.task, scenario, np.array([seed], np.uint64)))
-        self.follower.reset(x, param, seed)
-        return x, param
-
-    def fly_started(self, pilot: Pilot, scenario: Scenario, seed: int, record: bool) -> Flights:
-        with redirect_stdout(sys.stderr), np.errstate(invalid="ignore"):
-            return self.fly(pilot, scenario, range(seed, seed + 1), record)
-
-    def _with_the_simulator(self, scenario: Scenario) -> CompiledPeriod:
-        ours = self._ours(scenario)
+    def __call__(self, scenario: Scenario) -> CompiledPeriod:
+        ours = super().__call__(scenario)
         sense = partial(self._take_readings, ours.sense) if self.follower.layout.has_readings else ours.sense
         return replace(ours, substep=[partial(self._follow, ours)], sense=sense)
 
@@ -88,3 +75,22 @@ class OutsideLoop(Simulator):
             v["readings"][:, 0], v["missing"][:] = self.follower.take_readings(), 0
 
         return take
+
+
+class OutsideLoop(Simulator):
+    """Flies one run at a time, since there is one simulator. It is judged at every step of the task's own plant."""
+
+    def __init__(self, task: Task, simulator: Any) -> None:
+        super().__init__(task)
+        self.follower = Follower(simulator, task)
+        self._compile = _FollowingCompiler(task, self.follower)
+
+    def start(self, scenario: Scenario, seed: int) -> tuple[Array, Array]:
+        """Resets the simulator, and returns the state and the parameters that it was offered."""
+        x, param = (array[:, 0] for array in draws.starts(self.task, scenario, np.array([seed], np.uint64)))
+        self.follower.reset(x, param, seed)
+        return x, param
+
+    def fly_started(self, pilot: Pilot, scenario: Scenario, seed: int, record: bool) -> Flights:
+        with redirect_stdout(sys.stderr), np.errstate(invalid="ignore"):
+            return self.fly(pilot, scenario, range(seed, seed + 1), record)
