@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from os import PathLike
@@ -25,6 +25,7 @@ from auvdock.assess.workers import in_own_processes
 from auvdock.bundle import Bundle, Folder, save
 from auvdock.core.budget import Budget
 from auvdock.core.errors import BadInput, CheckFailed
+from auvdock.core.outside import Outside
 from auvdock.design import METHODS, Method
 from auvdock.project import Project, ProjectLike, load_project
 from auvdock.report import report_files
@@ -119,15 +120,6 @@ class _Plan:
         costs = {at: cost(bundle, at, self.budget if at in self.onboard else None) for at in self.targets}
         return Assessment.of(kind, bundle, verification=verification, evaluations=evaluations, costs=costs)
 
-    def fly_outside(self, assessment: Assessment, bundle: Bundle | None) -> Assessment:
-        """Called for one controller at a time, since a user's simulator may not run twice at once."""
-        if not (self.project.simulator and bundle and assessment.evaluations):
-            return assessment
-        try:
-            return assessment.with_outside(evaluate_outside(bundle, self.project.simulator, decide=True))
-        except (BadInput, CheckFailed) as error:
-            return assessment.but(ready=False, objections=(str(error), *assessment.objections))
-
     def _evaluate(self, bundle: Bundle) -> dict[str, Evaluation]:
         """Every scenario, with the sweeps on the hardest one that the task has a requirement for."""
         task, (runs, runs_a_level) = bundle.task, _RUNS[self.preset]
@@ -142,6 +134,8 @@ def _make_all(plan: _Plan) -> tuple[list[Assessment], dict[str, Bundle]]:
     """Each kind is designed and then assessed. Whatever stops one, the others are still worth having."""
     kinds, name = list(plan.project.controllers), plan.project.problem.task.name
     log.info("%s: making %s", name, ", ".join(kinds))
+    outside = plan.project.simulator  # stays in this process, since it may hold a connection
+    plan = replace(plan, project=replace(plan.project, simulator=None))
     queue: deque[tuple[str, Callable[[], Any]]] = deque()
     for kind in sorted(kinds, key=lambda kind: -METHODS[kind].slowness):
         queue.append((kind, partial(plan.design, METHODS[kind])))
@@ -158,9 +152,19 @@ def _make_all(plan: _Plan) -> tuple[list[Assessment], dict[str, Bundle]]:
             cause = " ".join((str(result) if isinstance(result, BadInput | CheckFailed) else repr(result)).split())
             stage = "assessed" if kind in bundles else "designed"
             result = Assessment.of(kind, bundles.get(kind), error=f"could not be {stage}: {cause}")
-        assessments[kind] = result = plan.fly_outside(result, bundles.get(kind))
+        assessments[kind] = result = _fly_outside(outside, result, bundles.get(kind))
         log.info("%s_%s: %s", name, kind, "ready" if result.ready else f"not ready: {result.objections[0]}")
     return [assessments[kind] for kind in kinds], bundles
+
+
+def _fly_outside(outside: Outside | None, assessment: Assessment, bundle: Bundle | None) -> Assessment:
+    """Called for one controller at a time, since a user's simulator may not run twice at once."""
+    if not (outside and bundle and assessment.evaluations):
+        return assessment
+    try:
+        return assessment.with_outside(evaluate_outside(bundle, outside, decide=True))
+    except (BadInput, CheckFailed) as error:
+        return assessment.but(ready=False, objections=(str(error), *assessment.objections))
 
 
 def _targets(project: Project) -> tuple[list[str], list[str]]:
