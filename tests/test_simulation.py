@@ -5,6 +5,7 @@ import math
 import casadi as ca
 import numpy as np
 import pytest
+from scipy.special import erf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
@@ -112,6 +113,19 @@ def test_the_simulators_own_functions_match_numpy():
     x, values = ca.SX.sym("x"), np.random.default_rng(0).uniform(-25, 25, (1, 5001))
     (result,) = Batched(Formula.trace({"x": x}, {"y": [ca.sin(x), ca.cos(x), ca.tanh(x)]}))(values)
     assert np.abs(result - np.vstack([np.sin(values), np.cos(values), np.tanh(values)])).max() < 1e-14
+
+
+def test_the_vectorised_inverse_functions_are_those_of_the_library():
+    rng, v = np.random.default_rng(0), ca.SX.sym("v", 2)
+    special = [0.0, -0.0, 1, -1, 1e-300, 1e300, np.inf, -np.inf, np.nan]
+    pairs = np.hstack(
+        [rng.normal(0, 3, (2, 4000)), rng.uniform(-1, 1, (2, 4000)), np.reshape(np.meshgrid(special, special), (2, -1))]
+    )
+    ours = [ca.atan2(v[0], v[1]), ca.atan(v[0]), ca.asin(v[0]), ca.acos(v[0]), ca.erf(v[0])]
+    (result,) = Batched(Formula.trace({"v": v}, {"y": ours}))(pairs)
+    with np.errstate(invalid="ignore"):
+        expected = [np.arctan2(*pairs), *(f(pairs[0]) for f in (np.arctan, np.arcsin, np.arccos, erf))]
+    np.testing.assert_allclose(result, expected, rtol=1e-14, atol=0)
 
 
 _STEPS = [

@@ -12,6 +12,7 @@ from auvdock.core.record import Array
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import names
 from auvdock.core.task import Task
+from auvdock.simulation.batched import VECTORISED
 from auvdock.targets.toolchain import load
 
 # Reports use seeds from 0 up. These ranges are kept apart from them, and from each other.
@@ -78,4 +79,4 @@ def _library() -> tuple[Any, Any]:
     void uniform(const void *, int64_t, uint64_t, int64_t, void *);
     void normal(const void *, const void *, int64_t, const void *, int64_t, void *);
     """
-    return load({"random.c": render("simulation/random.c.j2")}, declarations)
+    return load({"random.c": render("simulation/random.c.j2")}, declarations, VECTORISED)
