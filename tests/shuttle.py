@@ -5,7 +5,7 @@ import casadi as ca
 from auvdock import Block, Controller, Formula, Parameters, Port, Scenario, Sensor, Signal, State, Switch
 from cart import cart
 
-MODES = {"wait": "for a first fix", "approach": "the buffer", "back_off": "to try again", "arrived": "at the buffer"}
+MODES = {"wait": "for a first fix", "approach": "the buffer", "go_round": "to try again", "arrived": "at the buffer"}
 GATE, RETREAT = 0.5, -1.0
 
 
@@ -53,7 +53,7 @@ def _monitor(task):
 
 def pilot_of(task=None):
     task, obs = task or shuttle(), ca.SX.sym("obs", 2)
-    speeds = {"wait": 0, "approach": ca.fmin(0.25 - obs[0] / 2, 1), "back_off": -0.8, "arrived": 0.15}
+    speeds = {"wait": 0, "approach": ca.fmin(0.25 - obs[0] / 2, 1), "go_round": -0.8, "arrived": 0.15}
     laws = {name: Formula.trace({"obs": obs}, {"cmd": 4 * (speed - obs[1])}) for name, speed in speeds.items()}
     stages = {"monitor": _monitor(task), "modes": Switch(mode="mode", cases=laws)}
     interface = {"observations": task.readings, "commands": task.commands, "task": task}

@@ -13,7 +13,7 @@ from auvdock.core.guard import Status
 from auvdock.core.signal import names
 from auvdock.problems import built_in
 from auvdock.simulation import draws
-from auvdock.simulation.aftermath import held_by_the_dock
+from auvdock.simulation.grip import held_by_the_dock
 from auvdock.simulation.loop import Simulator
 from cart import SCENARIOS, cart, coasting, controller
 from support import auvdock

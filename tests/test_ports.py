@@ -58,7 +58,7 @@ int main(void) {
     const int approaching = shuttle_mode(&state) == SHUTTLE_MODE_APPROACH && estimate[SHUTTLE_ESTIMATE_SPEED] == 0.25f;
     shuttle_wave_off(&state);
     shuttle_step(&state, obs, cmd);
-    return shuttle_selftest() || !approaching || shuttle_mode(&state) != SHUTTLE_MODE_BACK_OFF;
+    return shuttle_selftest() || !approaching || shuttle_mode(&state) != SHUTTLE_MODE_GO_ROUND;
 }
 """)
     subprocess.run(["gcc", *STRICT, f"-I{bundle.folder}", "main.c", bundle.folder / "shuttle.c"], check=True)

@@ -5,10 +5,10 @@ import math
 import casadi as ca
 import numpy as np
 import pytest
-from scipy.special import erf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.special import erf
 
 from auvdock import Actuator, BadInput, Goal, Limit, Parameter, Plant, Scenario, Signal, Task
 from auvdock.core.formula import Formula

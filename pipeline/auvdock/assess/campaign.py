@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from auvdock.assess.conduct import SEEDS_KEPT, Conduct
 from auvdock.assess.isolated import Program
+from auvdock.assess.mission import Missions
 from auvdock.assess.statistics import Share, histogram
 from auvdock.assess.workers import share_out
 from auvdock.core.goal import Limit
+from auvdock.core.guard import Status
 from auvdock.core.progress import Progress
 from auvdock.core.record import Array
 from auvdock.core.scenario import Scenario
@@ -21,19 +24,20 @@ from auvdock.core.signal import names
 from auvdock.core.task import Task
 from auvdock.simulation.compiled import COMPILING
 from auvdock.simulation.loop import Flights, Simulator
-from auvdock.simulation.outcomes import SOFT
+from auvdock.simulation.outcomes import SOFT, outcome_names
 
-BATCH = 1024
+BATCH = 1000  # no power of two, at which the rows of a fleet would evict each other from the cache
 _WORTH_A_POOL = 10.0  # seconds of work. Threads start at once, but queue for the interpreter on many cores.
 
 
 @dataclass
 class Tally:
-    """Outcomes are positions in `outcome_names`. The histograms are of the runs that docked."""
+    """Outcomes are positions in `causes`. The histograms are of the runs that docked."""
 
     by_chance: bool
     looks: int = 1
     conduct: Conduct = field(default_factory=Conduct)
+    missions: Missions = field(default_factory=Missions)
     outcomes: Counter[int] = field(default_factory=Counter)
     seeds: defaultdict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
     time: Counter[float] = field(default_factory=Counter)
@@ -41,10 +45,15 @@ class Tally:
     contact: defaultdict[str, Counter[float]] = field(default_factory=lambda: defaultdict(Counter))
 
     def add(self, task: Task, flights: Flights) -> None:
-        self.conduct.add(flights)
-        self.outcomes.update(flights.outcome.tolist())
-        for outcome in set(flights.outcome.tolist()) - {SOFT}:
-            self.seeds[outcome] += flights.seeds[flights.outcome == outcome].tolist()
+        self.conduct.add(task, flights)
+        if flights.watch:
+            self.missions.add(flights.watch, flights.docked, flights.soft)
+        timed_out, gave_up = (causes(task).index(cause) for cause in ("timed out", "gave up"))
+        aborted = flights.statuses.raised(Status.ABORTED)
+        outcomes = np.where((flights.outcome == timed_out) & aborted, gave_up, flights.outcome)
+        self.outcomes.update(outcomes.tolist())
+        for outcome in set(outcomes.tolist()) - {SOFT}:
+            self.seeds[outcome] += flights.seeds[outcomes == outcome].tolist()
             del self.seeds[outcome][SEEDS_KEPT:]
         self.time.update(histogram(flights.time[flights.docked]))
         self.travel.update(histogram(flights.travel[flights.docked]))
@@ -64,11 +73,16 @@ class Tally:
         return Share.of(self.outcomes[SOFT], self.runs, self.by_chance, self.looks)
 
 
+def causes(task: Task) -> list[str]:
+    """The outcomes, and one more for a run that times out after ABORTED: until then it may still meet a hazard."""
+    return [*outcome_names(task), "gave up"]
+
+
 def campaign(
     program: Program, task: Task, scenario: Scenario, seeds: range, tally: Tally | None = None, hold: bool = False
 ) -> Tally:
     """One run a seed, or one in all if the scenario leaves nothing to chance. They are added to `tally`."""
-    tally, progress = tally or Tally(scenario.by_chance), Progress()
+    tally, progress = tally or Tally(task.by_chance(scenario)), Progress()
     seeds = seeds if tally.by_chance else seeds[:1]
     planned = tally.runs + len(seeds)
     for flights in _batches(partial(fly, program, task, scenario, hold=hold), seeds, program.edited):
@@ -78,7 +92,7 @@ def campaign(
     return tally
 
 
-def fly(program: Program, task: Task, scenario: Scenario, seeds: Sequence[int], **options: bool) -> Flights:
+def fly(program: Program, task: Task, scenario: Scenario, seeds: Sequence[int], **options: Any) -> Flights:
     """Takes the options of `Simulator.fly`. Needs no file of the caller's: a worker compiles into its own cache."""
     with COMPILING:
         compiled = program.pilot()
@@ -89,6 +103,8 @@ def fly(program: Program, task: Task, scenario: Scenario, seeds: Sequence[int], 
 def at_contact(task: Task, limit: Limit, flights: Flights) -> Array:
     """The quantity that `limit` bounds, at the end of each run."""
     columns = [names(task.observations).index(name) for name in limit.observations]
+    if limit.least is not None:
+        return np.asarray(flights.final[:, columns[0]])
     return np.asarray(np.hypot.reduce(flights.final[:, columns], axis=1, initial=0))
 
 

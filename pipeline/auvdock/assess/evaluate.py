@@ -29,6 +29,7 @@ def evaluate(
     *,
     seed: int = 0,
     decide: bool = False,
+    most_runs: int = requirement.MOST_RUNS_TO_DECIDE,
     sweep: bool = False,
     logs: Folder | None = None,
     scheduler: str | None = None,
@@ -36,7 +37,8 @@ def evaluate(
 ) -> Evaluation:
     """Compile the bundle's C and fly it in `scenario`, by default the hardest, once for each seed from `seed` on.
 
-    `decide` flies on after `runs` until the scenario's requirement is met or not, or `requirement.looks` ends.
+    `decide` flies on after `runs` until the scenario's requirement is met or not, or `most_runs`, which a
+    strict requirement raises.
     `sweep` adds the robustness sweeps. `logs` is a folder for the first runs and the listed failures, as CSV.
     `scheduler` is the address of a Dask cluster. `simulator` takes the plant's place: an object with `reset` and
     `step`, its name as FILE.py:NAME, an `Outside` with what is required there, or a project that has one.
@@ -58,8 +60,9 @@ def evaluate(
         return evaluate_outside(bundle, outside, seed, decide, logs)
 
     program, required, first = Program.of(bundle), task.required.get(name), runs or RUNS
-    looks = requirement.looks(first, required) if decide and required and conditions.by_chance else [first]
-    tally = Tally(conditions.by_chance, len(looks))
+    by_chance = task.by_chance(conditions)
+    looks = requirement.looks(first, required, most_runs) if decide and required and by_chance else [first]
+    tally = Tally(by_chance, len(looks))
     with cluster(scheduler):
         for count in looks:
             campaign(program, task, conditions, range(seed + tally.runs, seed + count), tally, hold=True)
@@ -70,7 +73,7 @@ def evaluate(
     found, conduct = Evaluation.of(bundle, name, seed, tally, required), tally.conduct
     best = None if tally.by_chance else _minimum_time(task, name)
     logged = {*range(seed, seed + min(found.runs, RUNS_LOGGED)), *(at for one in found.failures for at in one.seeds)}
-    logged |= {*conduct.false_seeds, *conduct.missed_seeds}
+    logged |= {*conduct.false_seeds, *conduct.early_seeds, *conduct.missed_seeds}
     failed = conduct.failed_seeds  # flown again together, which costs less than flying on in every batch
     return found.but(
         minimum_time=best,

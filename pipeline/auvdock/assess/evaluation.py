@@ -3,15 +3,15 @@
 from typing import Self
 
 from auvdock.assess import requirement
-from auvdock.assess.campaign import Tally
+from auvdock.assess.campaign import Tally, causes
 from auvdock.assess.conduct import Arrivals, Straying
+from auvdock.assess.mission import Navigation, Tries
 from auvdock.assess.requirement import Verdict
 from auvdock.assess.statistics import Share, Spread
 from auvdock.assess.sweeps import Sweep
 from auvdock.bundle import Bundle
 from auvdock.core.record import Record
 from auvdock.design import credit
-from auvdock.simulation.outcomes import outcome_names
 
 
 class Failure(Record):
@@ -26,7 +26,12 @@ class Contact(Record):
     name: str
     unit: str
     limit: float
+    least: float | None = None  # if the limit is a window
     spread: Spread
+
+    @property
+    def allowed(self) -> str:
+        return f"{self.limit:g}" if self.least is None else f"{self.least:g} to {self.limit:g}"
 
 
 class Evaluation(Record):
@@ -53,6 +58,9 @@ class Evaluation(Record):
     arrivals: Arrivals
     suspect: float  # the share of the controller's steps with SUSPECT
     gave_up: Share  # runs with ABORTED before they ended
+    navigation: Navigation | None = None  # if the controller gives its estimate and uncertainty
+    tries: Tries | None = None  # if it has a mode in which it goes round
+    modes: dict[str, float] = {}  # the mean seconds that a run spends in each
     straying: Straying | None = None  # absent if every run docked
     sweeps: tuple[Sweep, ...] = ()
     logs: tuple[str, ...] = ()  # the files written
@@ -62,9 +70,9 @@ class Evaluation(Record):
     @classmethod
     def of(cls, bundle: Bundle, scenario: str, seed: int, tally: Tally, required: float | None) -> Self:
         task, soft, conduct = bundle.task, tally.soft, tally.conduct
-        causes, units = outcome_names(task), {signal.name: signal.unit for signal in task.observations}
+        named, units = causes(task), {signal.name: signal.unit for signal in task.observations}
         failures = [
-            Failure(cause=causes[at], count=tally.outcomes[at], seeds=tuple(seeds)) for at, seeds in tally.seeds.items()
+            Failure(cause=named[at], count=tally.outcomes[at], seeds=tuple(seeds)) for at, seeds in tally.seeds.items()
         ]
         return cls(
             controller=bundle.controller.name,
@@ -82,7 +90,13 @@ class Evaluation(Record):
             time=Spread.of(tally.time) if tally.time else None,
             travel=Spread.of(tally.travel) if tally.time else None,
             contact=tuple(
-                Contact(name=limit.name, unit=units[limit.observations[0]], limit=limit.most, spread=Spread.of(values))
+                Contact(
+                    name=limit.name,
+                    unit=units[limit.observations[0]],
+                    limit=limit.most,
+                    least=limit.least,
+                    spread=Spread.of(values),
+                )
                 for limit in task.soft
                 if (values := tally.contact[limit.name])
             ),
@@ -90,6 +104,9 @@ class Evaluation(Record):
             arrivals=conduct.arrivals(task, soft),
             suspect=conduct.suspect_steps / max(conduct.steps, 1),
             gave_up=Share.of(conduct.gave_up, soft.runs, tally.by_chance),
+            navigation=tally.missions.navigation(task),
+            tries=tally.missions.tries(soft.runs, tally.by_chance),
+            modes=tally.missions.seconds_by_mode(task, soft.runs),
         )
 
     @property

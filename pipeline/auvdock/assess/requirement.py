@@ -20,10 +20,10 @@ def verdict(soft: Share, required: float) -> Verdict:
     return "met" if low >= required or (required == 1 and soft.runs >= MOST_RUNS_TO_DECIDE) else "undecided"
 
 
-def looks(first: int, required: float) -> list[int]:
+def looks(first: int, required: float, most: int = MOST_RUNS_TO_DECIDE) -> list[int]:
     """The numbers of runs at which to look for a verdict, fixed beforehand so that intervals can allow for them."""
-    needed = round(_FAILURES_TO_DECIDE / (1 - required)) if required < 1 else 0
-    cap, counts = min(max(MOST_RUNS_TO_DECIDE, needed), _NEVER_MORE_RUNS), [first]
+    needed = round(_FAILURES_TO_DECIDE / (1 - required)) if required < 1 else MOST_RUNS_TO_DECIDE
+    cap, counts = min(max(most, needed), _NEVER_MORE_RUNS), [first]
     while counts[-1] < cap:
         counts.append(min(counts[-1] * _GROWTH, cap))
     return counts

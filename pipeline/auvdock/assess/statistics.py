@@ -56,14 +56,15 @@ class Spread(Record):
     def of(cls, histogram: Counter[float]) -> Self:
         values, counts = np.array(sorted(histogram.items())).T
         median, p99 = np.quantile(values, (0.5, 0.99), weights=counts, method="inverted_cdf")
-        mean = _rounded(np.average(values, weights=counts))
+        mean = rounded(np.average(values, weights=counts))
         return cls(least=values[0], mean=mean, median=median, p99=p99, most=values[-1])
 
 
 def histogram(values: Array) -> Counter[float]:
     """How often each value occurs, after rounding. Histograms add up to the same sum in any order."""
-    return Counter(map(_rounded, values.tolist()))
+    return Counter(map(rounded, values.tolist()))
 
 
-def _rounded(value: float) -> float:
+def rounded(value: float) -> float:
+    """To the digits that are reported."""
     return float(f"{value:.{_DIGITS}g}")

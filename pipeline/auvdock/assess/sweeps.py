@@ -9,7 +9,7 @@ from auvdock.assess.statistics import Share
 from auvdock.bundle import Bundle
 from auvdock.core.progress import Progress
 from auvdock.core.record import Record
-from auvdock.core.scenario import Scenario
+from auvdock.core.scenario import Polar, Scenario, Span
 from auvdock.core.task import Task
 
 THRESHOLD = 0.99
@@ -55,7 +55,7 @@ def sweeps(bundle: Bundle, scenario: Scenario, seeds: range) -> Iterator[Sweep]:
     task, program, progress = bundle.task, Program.of(bundle), Progress()
     threshold = min([THRESHOLD, *task.required.values()])
     offsets = (_offsets(task, name, parameters) for name, parameters in task.stresses.items())
-    for stress in (*filter(None, offsets), _noise(task), _delay(task)):
+    for stress in (*filter(None, offsets), _sensor_noise() if task.sensors else _noise(task), _delay(task)):
         levels: list[Level] = []
         for level in stress.ladder:
             soft = campaign(program, task, stress.apply(scenario, level), seeds).soft
@@ -68,22 +68,41 @@ def sweeps(bundle: Bundle, scenario: Scenario, seeds: range) -> Iterator[Sweep]:
 
 
 def _offsets(task: Task, name: str, parameters: tuple[str, ...]) -> _Stress | None:
-    """Multiples of the offsets in the hardest scenario that has any."""
+    """Multiples of the offsets, and of the vectors drawn by length and direction, in the hardest scenario with any."""
     units = {parameter.name: parameter.unit for parameter in task.plant.parameters}
-    source = _hardest_with(task, lambda scenario: any(any(scenario.offset.get(key, ())) for key in parameters))
+
+    def scaled(scenario: Scenario, factor: float) -> tuple[dict[str, Span], dict[str, Polar]]:
+        def times(span: Span) -> Span:
+            return factor * span[0] + 0.0, factor * span[1] + 0.0
+
+        vectors = {key: polar for key, polar in scenario.polar.items() if set(polar.of) & set(parameters)}
+        offsets = {key: times(span) for key, span in scenario.offset.items() if key in parameters}
+        return offsets, {key: polar.but(length=times(polar.length)) for key, polar in vectors.items()}
+
+    source = _hardest_with(task, lambda scenario: scaled(scenario, 1) != scaled(scenario, 0))
     if source is None:
         return None
-    spans = {key: span for key, span in task.scenarios[source].offset.items() if key in parameters}
 
-    def scaled(factor: float) -> dict[str, tuple[float, float]]:
-        return {key: (factor * low + 0.0, factor * high + 0.0) for key, (low, high) in spans.items()}
+    def apply(base: Scenario, factor: float) -> Scenario:
+        offsets, vectors = scaled(task.scenarios[source], factor)
+        return base.but(offset=base.offset | offsets, polar=base.polar | vectors)
 
     def describe(factor: float) -> str:
-        return ", ".join(f"{key} {_span(*span)} {units[key]}".strip() for key, span in scaled(factor).items())
+        offsets, vectors = scaled(task.scenarios[source], factor)
+        spans = [(key, polar.length, units.get(polar.of[0], "")) for key, polar in vectors.items()]
+        spans += [(key, span, units[key]) for key, span in offsets.items()]
+        return ", ".join(f"{key} {_span(*span)} {unit}".strip() for key, span, unit in spans)
 
-    return _Stress(
-        name, f"times that of {source}", _FACTORS, lambda base, at: base.but(offset=base.offset | scaled(at)), describe
-    )
+    return _Stress(name, f"times that of {source}", _FACTORS, apply, describe)
+
+
+def _sensor_noise() -> _Stress:
+    """The filter still expects the noise that the sensors were defined with."""
+
+    def apply(base: Scenario, factor: float) -> Scenario:
+        return base.but(sensor_noise=factor, exact_sensors=False)
+
+    return _Stress("noise", "times the sensors' own", _FACTORS, apply, lambda at: f"{at:g} times the sensors' own")
 
 
 def _noise(task: Task) -> _Stress:

@@ -28,9 +28,7 @@ def show(result: Evaluation) -> None:
             print("To fly enough runs to tell, add: --decide")
 
     if result.time and result.travel:
-        contact = [
-            (f"{at.name} at contact, {at.unit}".rstrip(", "), at.spread, f"{at.limit:g}") for at in result.contact
-        ]
+        contact = [(f"{at.name} at contact, {at.unit}".rstrip(", "), at.spread, at.allowed) for at in result.contact]
         rows = [("time, s", result.time, ""), *contact, ("travel", result.travel, "")]
         print()
         if result.runs == 1:
@@ -44,6 +42,7 @@ def show(result: Evaluation) -> None:
         above = "" if result.above_minimum is None else f"; this controller is {result.above_minimum:.1%} above it"
         print(f"\nThe minimum time of a soft dock is {result.minimum_time:.2f} s{above}.")
     _show_conduct(result)
+    _show_missions(result)
     if result.failures:
         print()
         print_table(
@@ -64,8 +63,10 @@ def _show_conduct(result: Evaluation) -> None:
     arrivals, missed = result.arrivals, result.arrivals.missed
     false = f"ARRIVED more than {arrivals.far:g} half-widths from the goal's centre"
     false += "" if arrivals.farthest is None else f"; the farthest was {arrivals.farthest:.2f}"
+    early = arrivals.early if arrivals.early.count or result.modes else None
     rows = [
         ("false arrivals", arrivals.false, false, arrivals.false_seeds),
+        ("early arrivals", early, f"ARRIVED, and no dock within {arrivals.lead:g} s", arrivals.early_seeds),
         ("missed arrivals", missed, f"soft, but no ARRIVED when held for {arrivals.held:g} s", arrivals.missed_seeds),
         ("gave up", result.gave_up, "ABORTED before the run ended", ()),
     ]
@@ -75,6 +76,20 @@ def _show_conduct(result: Evaluation) -> None:
             listed = f"; first seeds {' '.join(map(str, seeds))}" if seeds else ""
             print(f"{label:17}{share.count:,} of {share.runs:,}  ({meaning}{listed})")
     print(f"{'SUSPECT':17}{100 * result.suspect:.3g}% of steps")
+
+
+def _show_missions(result: Evaluation) -> None:
+    if tries := result.tries:
+        docked_on = ", ".join(f"{count:,} on try {number}" for number, count in tries.docked_on.items())
+        print(f"{'first pass':17}{tries.first_pass}" + (f"  (docked: {docked_on})" if docked_on else ""))
+    if result.modes:
+        print(f"{'mean seconds in':17}" + ", ".join(f"{mode} {seconds:.3g}" for mode, seconds in result.modes.items()))
+    if navigation := result.navigation:
+        rows = [[at.name, f"{at.rms_error:.3g} {at.unit}", f"{at.within:.2%}"] for at in navigation.accuracies]
+        if navigation.goal_within is not None:
+            rows.append(["the goal's, at once", "", f"{navigation.goal_within:.2%}"])
+        print()
+        print_table(["estimate of", "rms error", f"steps within {navigation.sigmas} sigma"], rows)
 
 
 def _show_straying(straying: Straying) -> None:

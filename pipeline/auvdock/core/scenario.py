@@ -75,6 +75,7 @@ class Scenario(Record):
     dropout: float = Field(default=0.0, ge=0, lt=1)  # chance that all of a period's readings are lost
     faults: dict[str, Fault] = Field(default={}, max_length=MOST_FAULTS)  # under names of your choice
     exact_sensors: bool = False  # the task's own sensors keep their rates and latencies, but make no error
+    sensor_noise: NonNegative = 1.0  # a factor on their noise, which the controller is not told
 
     @model_validator(mode="after")
     def _check(self) -> Self:

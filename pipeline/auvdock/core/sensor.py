@@ -120,6 +120,15 @@ class Sensor(Record):
         biases = {f"{name}_bias": self.bias.get(name, (0.0, 0.0)) for name in names(self.readings)}
         return self.constants | {"scale": self.scale} | biases
 
+    @property
+    def by_chance(self) -> bool:
+        chances = (self.lost, self.absent, self.outliers.chance, *self.noise.values(), *self.relative_noise.values())
+        return (
+            any(chances)
+            or bool(self.silences)
+            or any(low < high for low, high in (self.latency, *self.unknowns.values()))
+        )
+
     def expected(self, x: Symbol, param: Symbol, unknowns: Symbol) -> tuple[Symbol, Symbol]:
         """The readings before any noise, and whether there are any."""
         count = len(self.constants)

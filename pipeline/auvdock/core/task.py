@@ -214,6 +214,11 @@ class Task(Record):
         """Of each observation, over the scenarios."""
         return [max(at.noise.get(name, 0.0) for at in self.scenarios.values()) for name in names(self.observations)]
 
+    def by_chance(self, scenario: Scenario) -> bool:
+        """Whether two runs of it can differ, by its own doing or by the sensors'."""
+        sensors = (each.without_errors() if scenario.exact_sensors else each for each in self.sensors.values())
+        return scenario.by_chance or any(sensor.by_chance for sensor in sensors)
+
     def scenario(self, name: str) -> Scenario:
         require_known("scenario", [name], self.scenarios)
         return self.scenarios[name]

@@ -7,6 +7,7 @@ import numpy as np
 from auvdock.core.guard import Status
 from auvdock.core.record import Array
 from auvdock.simulation.outcomes import SOFT
+from auvdock.simulation.watch import Watch
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,15 @@ class Statuses:
         self._raised = np.zeros(count, int)
         self.suspect_steps = np.zeros(count, int)
         self.arrival_distance = np.full(count, np.nan)  # from the goal's centre when ARRIVED rose, in half-widths
+        self.arrival_period = np.full(count, np.nan)
 
-    def note(self, runs: Array, status: Array, distance: Array) -> None:
+    def note(self, runs: Array, status: Array, distance: Array, period: int) -> None:
         said = np.flatnonzero(status)
         if said.size:
             runs, status = runs[said], status[said].astype(int)
             arriving = status & ~self._raised[runs] & Status.ARRIVED != 0
             self.arrival_distance[runs[arriving]] = distance[said[arriving]]
+            self.arrival_period[runs[arriving]] = period
             self.suspect_steps[runs] += status & Status.SUSPECT != 0
             self._raised[runs] |= status
 
@@ -55,6 +58,7 @@ class Flights:
     history: History | None
     steps: Array  # of the controller
     statuses: Statuses
+    watch: Watch | None = None  # if the controller has ports
     missed_arrival: Array | None = None  # if the soft docks were held
     strayed: Array | None = None  # if the failed runs were flown on: the least and the most of each truth, else NaN
     stopped: Array | None = None  # and whether they had given up by the end of that

@@ -35,23 +35,23 @@ class Instrument:
         return {self._own(part): np.zeros((int(size), len(seeds))) for part, size in sizes.items() if size}
 
     def conditions(self, scenario: Scenario, seeds: Array) -> Arrays:
-        """Whether it errs, whether it is there at all, and its unknowns."""
+        """Whether it errs, the factor on its noise, whether it is there at all, and its unknowns."""
         sensor = self._sensor.without_errors() if scenario.exact_sensors else self._sensor
         drawn = draws.uniform(seeds, draws.stream(f"the sensor {self._name}"), [(0, 1), *sensor.unknowns.values()])
-        errs = draws.same([not scenario.exact_sensors], seeds)
+        errs = draws.same([0, 0] if scenario.exact_sensors else [1, scenario.sensor_noise], seeds)
         return {self._own("conditions"): np.vstack([errs, drawn[0] >= sensor.absent, drawn[1:]])}
 
     def read(self, v: Vectors, noise: Symbol) -> tuple[Vectors, Symbol, Symbol]:
         """Its next state, the readings that arrive in this period, and whether any do."""
         sensor, conditions, count = self._sensor, v[self._own("conditions")], len(self._sensor.readings)
-        errs, there, unknowns = conditions[0], conditions[1], conditions[2:]
+        errs, noisy, there, unknowns = conditions[0], conditions[1], conditions[2], conditions[3:]
         chances = dict(zip(self._chances, ca.vertsplit(noise[count:, 0]), strict=False))
 
         def happens(word: str, chance: float) -> Symbol:
             return ca.logic_and(errs, chances[word] < threshold(chance)) if word in chances else 0
 
         expected, visible = sensor.expected(v["x"], v["param"], unknowns)
-        readings = expected + errs * ca.sqrt(sensor.variances(expected)) * noise[:count]
+        readings = expected + noisy * ca.sqrt(sensor.variances(expected)) * noise[:count]
         readings = ca.if_else(happens("wild", sensor.outliers.chance), self._wild(readings, chances), readings)
         readings = [
             wrapped(readings[at]) if signal.angle else readings[at] for at, signal in enumerate(sensor.readings)

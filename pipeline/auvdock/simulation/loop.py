@@ -15,7 +15,9 @@ from auvdock.simulation.fleet import Fleet
 from auvdock.simulation.flights import Flights as Flights
 from auvdock.simulation.flights import History as History
 from auvdock.simulation.flights import Statuses
-from auvdock.simulation.outcomes import is_docked
+from auvdock.simulation.grip import Funnel, Latch
+from auvdock.simulation.outcomes import FLYING, is_docked, outcome_names
+from auvdock.simulation.watch import Watch
 from auvdock.targets.pilot import Pilot
 from auvdock.targets.ports import Ported
 
@@ -27,7 +29,7 @@ class Simulator:
 
     def __init__(self, task: Task, integrator: Integrator | None = None) -> None:
         self.task, self._compile = task, Compiler(task, integrator)
-        self._held = aftermath.held_by_the_dock(task)
+        self._grip = Funnel(task) if task.sensors else Latch(task)
 
     def fly(
         self,
@@ -38,19 +40,21 @@ class Simulator:
         *,
         hold: bool = False,
         fly_on: bool = False,
+        periods: int | None = None,
     ) -> Flights:
         """One run a seed. Memory grows with the number of seeds; a thousand or two at a time is fastest.
 
-        `hold` has the dock hold the soft runs, and `fly_on` flies on those that did not dock.
+        `hold` has the dock hold the soft runs, and `fly_on` flies on those that did not dock. A run that lasts more
+        than `periods` counts as timed out.
         """
         task, seeds = self.task, np.asarray(seeds, np.uint64)
         scenario = task.scenario(scenario) if isinstance(scenario, str) else scenario
         ends = Fleet.launch(self._compile(scenario), scenario, seeds)
         pilot.reset(np.tile(task.handover, (len(seeds), 1)))
-        flights = self._fly_to_the_end(pilot, ends, record)
+        flights = self._fly_to_the_end(pilot, ends, record, periods)
         if hold:
             waiting = ends.only(flights.soft & ~flights.statuses.raised(Status.ARRIVED))
-            missed = aftermath.hold(task, pilot, waiting, *self._held)
+            missed = aftermath.hold(task, pilot, waiting, self._grip)
             flights = replace(flights, missed_arrival=np.isin(ends.runs, missed))
         if fly_on:
             strayed, stopped = np.full((len(seeds), 2, len(task.observations)), np.nan), np.zeros(len(seeds), bool)
@@ -59,21 +63,27 @@ class Simulator:
             flights = replace(flights, strayed=strayed, stopped=stopped)
         return flights
 
-    def _fly_to_the_end(self, pilot: Pilot, ends: Fleet, record: bool) -> Flights:
+    def _fly_to_the_end(self, pilot: Pilot, ends: Fleet, record: bool, periods: int | None) -> Flights:
         """Leaves each run of `ends` as it is after its last period."""
         count, frames, port_frames = len(ends.runs), [], []
         statuses, fleet = Statuses(count), ends.only(ends.flying)
         columns = np.arange(len(fleet.runs))  # of the runs in flight
+        watch = Watch(self.task, pilot, count) if isinstance(pilot, Ported) and pilot.ports else None
         while len(columns):
             if len(columns) <= _SHED_AT * len(fleet.runs):
                 fleet, columns = fleet.only(fleet.flying), np.arange(len(columns))
             runs, readings = fleet.runs[columns], fleet.read().take(columns, axis=0)
             cmd, status = pilot.step(readings, runs)
-            statuses.note(runs, status, fleet.v["distance"][0][columns])
+            period = int(fleet.periods[0]) - 1
+            statuses.note(runs, status, fleet.v["distance"][0][columns], period)
+            if watch and isinstance(pilot, Ported):
+                watch.note(pilot, runs, fleet.v["truth"], columns)
             if record:
                 frames.append((runs, fleet.v["x"].T[columns], readings, cmd, status, fleet.v["truth"].T[columns]))
                 port_frames.append(_read_ports(pilot, runs))
             fleet.advance(cmd, columns)
+            if period + 1 == periods:
+                _time_out(self.task, fleet)
             if not (flying := fleet.flying[columns]).all():
                 ends.store(fleet, columns[~flying])
                 columns = columns[flying]
@@ -84,7 +94,12 @@ class Simulator:
             is_docked(self.task, outcome),
             _history(self.task, frames, port_frames, count) if record else None,
         )
-        return Flights(ends.seeds, outcome, docked, time, final, travel, history, ends.periods, statuses)
+        return Flights(ends.seeds, outcome, docked, time, final, travel, history, ends.periods, statuses, watch)
+
+
+def _time_out(task: Task, fleet: Fleet) -> None:
+    outcome = fleet.v["verdict"][0]
+    outcome[outcome == FLYING] = outcome_names(task).index("timed out")
 
 
 def _read_ports(pilot: Pilot, runs: Array) -> dict[str, Array]:

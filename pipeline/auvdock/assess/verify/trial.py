@@ -172,4 +172,4 @@ def _against(error: float) -> str:
 
 def _seeds(task: Task, scenario: str) -> range:
     affordable = _PLANT_STEPS // (task.most_periods * task.substeps)
-    return range(min(max(2, affordable), 20) if task.scenario(scenario).by_chance else 1)
+    return range(min(max(2, affordable), 20) if task.by_chance(task.scenario(scenario)) else 1)

@@ -38,7 +38,7 @@ class CheckedRuns:
     @property
     def by_chance(self) -> bool:
         takes = self._follower.takes
-        return self._scenario.by_chance or "seed" in takes or "start" not in takes
+        return self._task.by_chance(self._scenario) or "seed" in takes or "start" not in takes
 
     def try_once(self) -> None:
         self._loop.start(self._scenario, 0)
