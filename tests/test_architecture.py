@@ -16,6 +16,7 @@ LAYERS = [
     {"codegen"},
     {"targets", "logs"},
     {"simulation"},
+    {"navigation"},
     {"supervision"},
     {"design"},
     {"problems"},

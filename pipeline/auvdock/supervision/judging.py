@@ -7,8 +7,8 @@ import casadi as ca
 
 from auvdock.core.formula import Formula, Symbol, column
 from auvdock.core.stages import Block, Layout, Stage, Switch
+from auvdock.core.symbols import at_most, entries, every, first_of, no, some, within
 from auvdock.supervision.channels import GATE, Channel, extrapolated
-from auvdock.supervision.symbols import at_most, entries, every, first_of, no, some, within
 from auvdock.supervision.track import (
     FORECAST,
     FULL_SUPPORT,

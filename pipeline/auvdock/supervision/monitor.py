@@ -8,11 +8,11 @@ from auvdock.core.controller import SUPERVISOR
 from auvdock.core.formula import Formula, column
 from auvdock.core.signal import names
 from auvdock.core.stages import Block, Layout, Parameters, Scan, Stage, State
+from auvdock.core.symbols import entries, every
 from auvdock.core.task import Task
 from auvdock.supervision.channels import Channels
 from auvdock.supervision.judging import Judge
 from auvdock.supervision.supervisor import supervisor
-from auvdock.supervision.symbols import entries, every
 from auvdock.supervision.track import FORECAST, STANDING, TRACK, parameters
 
 _MOST_OF_A_TURN = 6.28125  # rad. Its multiples are exact in single precision, so wrapping loses nothing.

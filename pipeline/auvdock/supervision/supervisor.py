@@ -11,9 +11,9 @@ from auvdock.core.goal import Goal
 from auvdock.core.plant import Named
 from auvdock.core.signal import by_name
 from auvdock.core.stages import Block, State
+from auvdock.core.symbols import at_most, entries, every, first_of, no, some
 from auvdock.core.task import Task
 from auvdock.supervision.channels import Channel, Channels
-from auvdock.supervision.symbols import at_most, entries, every, first_of, no, some
 from auvdock.supervision.track import STANDING, TRACK
 
 _SURE = 3.0  # standard deviations of an estimate, inside the goal or outside a bound

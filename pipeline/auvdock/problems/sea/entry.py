@@ -6,8 +6,8 @@ import casadi as ca
 
 from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
+from auvdock.core.symbols import every, some
 from auvdock.problems.sea.pattern import Pattern
-from auvdock.supervision.symbols import every, some
 
 
 def thresholds(pattern: Pattern) -> dict[str, float]:

@@ -9,9 +9,9 @@ import numpy as np
 from auvdock.core.formula import Formula
 from auvdock.core.signal import Signal, by_name, names
 from auvdock.core.stages import Block, Layout, Parameters, Stage, State
+from auvdock.core.symbols import entries
 from auvdock.core.task import Task
 from auvdock.problems.sea.pattern import Pattern
-from auvdock.supervision.symbols import entries
 
 _OF_THE_LIMIT = 0.85  # the speed that it aims at
 _BRAKING, _FULL_THRUST_AT = 0.02, 0.13  # times the top speed squared, in m/s^2; and times the top speed

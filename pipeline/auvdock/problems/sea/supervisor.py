@@ -9,11 +9,11 @@ import casadi as ca
 from auvdock.core.formula import Formula, Symbol, clip, column
 from auvdock.core.signal import Signal, by_name, names, ranges
 from auvdock.core.stages import Block, Layout, Parameters, Port, State
+from auvdock.core.symbols import at_most, entries, every, first_of, no, some
 from auvdock.core.task import Task
 from auvdock.problems.sea.entry import Entry, thresholds
 from auvdock.problems.sea.handling import ESCAPE_PITCH, FULL_AHEAD, HARD_OVER
 from auvdock.problems.sea.pattern import Pattern, to_the_circle, virtual_dock
-from auvdock.supervision.symbols import at_most, entries, every, first_of, no, some
 
 
 class Mode(enum.IntEnum):
