@@ -8,6 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 GENERATED = ROOT / "generated"
+ROS = Path(sys.prefix, "ros")  # an environment of its own
 CHECKED_IN = sorted(f"{path.parts[-3]}/{path.parts[-2]}" for path in GENERATED.glob("*/*/bundle.json"))
 STRICT = "-std=c99 -Wall -Wextra -Wpedantic -Wconversion -Wdouble-promotion -Wshadow -Wundef -Wvla -Werror".split()  # noqa: SIM905
 

@@ -25,6 +25,7 @@ LAYERS = [
     {"assess", "environments"},
     {"report"},
     {"workflows"},
+    {"export"},
     {"cli"},
     {"__init__", "__main__"},
 ]

@@ -28,20 +28,24 @@ def run(*command):
     return result
 
 
-@every_bundle
-@pytest.mark.parametrize("compiler", [["gcc"], ["clang"], M4F], ids=["gcc", "clang", "m4f"])
-def test_strict_build_stands_alone(bundle, compiler):
+def exports_if_it_stands_alone(sources, compiler):
     """No warning, outside symbol or writable global. On the M4F, double arithmetic would be an outside symbol."""
-    bundle = load(GENERATED / bundle)
-    with build(bundle.sources(), [*STRICT, *EXACT, "-fno-stack-protector", "-c"], compiler).open("rb") as file:
+    with build(sources, [*STRICT, *EXACT, "-fno-stack-protector", "-c"], compiler).open("rb") as file:
         elf = ELFFile(file)
         shared = [s for s in elf.get_section_by_name(".symtab").iter_symbols() if s["st_info"]["bind"] != "STB_LOCAL"]
         writable = [s.name for s in elf.iter_sections() if s["sh_flags"] & SH_FLAGS.SHF_WRITE and s["sh_size"]]
     assert {s.name for s in shared if s["st_shndx"] == "SHN_UNDEF"} <= {"memcpy", "memmove", "memset"}
-    assert {s.name for s in shared if s["st_shndx"] != "SHN_UNDEF"} == {
+    assert writable == []
+    return {s.name for s in shared if s["st_shndx"] != "SHN_UNDEF"}
+
+
+@every_bundle
+@pytest.mark.parametrize("compiler", [["gcc"], ["clang"], M4F], ids=["gcc", "clang", "m4f"])
+def test_strict_build_stands_alone(bundle, compiler):
+    bundle = load(GENERATED / bundle)
+    assert exports_if_it_stands_alone(bundle.sources(), compiler) == {
         f"{bundle.controller.name}_{function}" for function in ("reset", "step", "selftest")
     }
-    assert writable == []
 
 
 @every_bundle

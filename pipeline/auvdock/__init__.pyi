@@ -50,6 +50,9 @@ from .design.parametric.schedule import Schedule as Schedule
 from .design.pid.loops import Loop as Loop
 from .design.pid.loops import PidLoops as PidLoops
 from .environments import discrete_commands as discrete_commands
+from .export.fmu import export_fmu as export_fmu
+from .export.poses import export_poses as export_poses
+from .export.ros2 import export_ros2 as export_ros2
 from .logs import read_log as read_log
 from .networks.export import perceptron_model as perceptron_model
 from .problems import register_problem as register_problem

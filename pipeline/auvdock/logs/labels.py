@@ -38,7 +38,8 @@ class Labels:
                 self._exact[name][at] = unit
                 continue
             self._like[plain(name)][at] = unit
-            if match := _UNIT_ENDING.fullmatch(name):
+            ends_in_a_name = re.split("[./]", name)[-1] in wanted  # /steps.Q_m is no Q in metres
+            if not ends_in_a_name and (match := _UNIT_ENDING.fullmatch(name)):
                 ending = re.sub("(?i)(?:_per_|_|(?<=[mt])p)(?=s)", "/", match["unit"]).replace("_", " ")
                 name, unit = match["name"], unit or ending
                 self._with_ending[plain(name)][at] = unit

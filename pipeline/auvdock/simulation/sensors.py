@@ -38,9 +38,9 @@ class Sensors:
         parts = [white[: self._lossy], white[1:] if self._noisy else [], *(f.noise_positions for f in self._faults)]
         parts += [instrument.noise_positions for instrument in self._instruments]
         self._noise_offsets = np.cumsum([0, *map(len, parts)]).tolist()
-        self._noise_positions = np.array([position for part in parts for position in part], np.uint64)
-        self.n_noise = len(self._noise_positions)
-        self._stride = max([len(white), *(len(instrument.noise_positions) for instrument in self._instruments)])
+        self.noise_positions = np.array([position for part in parts for position in part], np.uint64)
+        self.n_noise = len(self.noise_positions)
+        self.noise_stride = max([len(white), *(len(instrument.noise_positions) for instrument in self._instruments)])
 
     def state(self, seeds: Array) -> Arrays:
         """Periods so far, the truths on their way, the latest samples, and the periods left of each fault."""
@@ -73,7 +73,7 @@ class Sensors:
 
     def draw_noise(self, seeds: Array, periods: Array | int, out: Array) -> Array:
         """Fills `out` with the standard normal noise of each run's reading in its period, counted from 0."""
-        return draws.normal(seeds, self._noise_positions, periods * self._stride, out)
+        return draws.normal(seeds, self.noise_positions, periods * self.noise_stride, out)
 
     def sense(self, v: Vectors) -> Vectors:
         """Gives the `readings` of the `truth`, and 1 in `missing` for each that the controller gets as NaN."""

@@ -1,0 +1,202 @@
+"""The exported package, built by colcon and run as real ROS 2 nodes. Simulated time drives all but one of the tests."""
+
+import math
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+import auvdock
+from auvdock.simulation.loop import Simulator
+from ros import Graph, built
+from shuttle import pilot_of
+from support import GENERATED
+
+FAST = {"use_sim_time": True, "speed": 1000}
+OUTPUTS = {
+    "joint_commands": "sensor_msgs/JointState",
+    "commands": "std_msgs/Float64MultiArray",
+    "controller__steps": "sensor_msgs/JointState",
+    "diagnostics": "diagnostic_msgs/DiagnosticArray",
+}
+STEPS = "controller/steps"
+
+
+@pytest.fixture
+def graph():
+    graph = Graph()
+    yield graph
+    graph.close()
+
+
+@pytest.fixture(scope="module")
+def auv3d(tmp_path_factory):
+    bundle = auvdock.load(GENERATED / "auv3d/apg")
+    return bundle, built(bundle, tmp_path_factory.mktemp("workspace"))
+
+
+def rows(graph, first=0):
+    return [dict(zip(step.name, step.position, strict=True)) for step in graph.heard(STEPS, first)]
+
+
+def diagnosed(graph, words, meanwhile=lambda: None):
+    def found():
+        reports = [report.status[0] for report in graph.heard("diagnostics", -1)]
+        return reports and words in " ".join([reports[0].message, *(v.value for v in reports[0].values)]) and reports[0]
+
+    return graph.until(found, meanwhile)
+
+
+def enable(graph, on=True):
+    return graph.call("controller/enable", "std_srvs/SetBool", data=on)[1]
+
+
+def launch(graph, package, simulator, **controller):
+    """Both nodes, ready for the hand-over."""
+    graph.listen(simulator__outcome="std_msgs/String", joint_states="sensor_msgs/JointState", **OUTPUTS)
+    graph.start(package, "simulator", FAST | simulator)
+    node = graph.start(package, "controller", {"use_sim_time": True} | controller)
+    graph.until(lambda: [at for at in graph.heard("diagnostics", -1) if at.status[0].message == "disabled"])
+    return node
+
+
+def assert_replays(graph, bundle):
+    graph.write_bag("bag")
+    replayed = auvdock.replay(bundle, "bag", tolerance=0)
+    assert (replayed.findings, replayed.rows) == ((), graph.count(STEPS))
+    assert [(at.compared, at.largest) for at in replayed.differences] == [(replayed.rows, 0)] * len(bundle.task.safe)
+
+
+def test_two_nodes_dock_as_evaluate_does_and_their_bag_replays(graph, auv3d):
+    bundle, package = auv3d
+    launch(graph, package, {"scenario": "rough", "seed": 4})
+    assert graph.count("joint_commands") == graph.count("commands") == 0
+    assert enable(graph) == "flying"
+    assert graph.until(lambda: graph.heard("simulator/outcome"))[0].data == "soft"
+    assert enable(graph, False) == "disabled"
+    graph.until(lambda: graph.count("commands") > graph.count(STEPS) > 0)
+    assert graph.heard("commands", -1)[0].data.tolist() == [0, 0, 0]
+
+    history = Simulator(bundle.task).fly(bundle.pilot(), "rough", [4], record=True).history
+    flown = np.array([step.position for step in graph.heard(STEPS)])
+    np.testing.assert_allclose(flown[:10, :13], history.obs[:10, 0], atol=2e-3)
+    assert_replays(graph, bundle)
+
+
+def test_a_silenced_topic_leads_to_the_safe_command(graph, auv3d):
+    _, package = auv3d
+    launch(graph, package, {"odometry.silent_after": 1.9})
+    enable(graph)
+    assert diagnosed(graph, "SIGNAL_LOST; no usable odometry").level == 2
+    graph.until(lambda: graph.count(STEPS) > 20)
+    steps = rows(graph)
+    assert math.isfinite(steps[9]["x_r"]) and math.isnan(steps[10]["x_r"]) and math.isfinite(steps[20]["n"])
+    assert steps[9]["Q_m"] > 0
+    assert [(step["Q_m"], step["delta_s"], step["delta_r"], step["status"]) for step in steps[15:20]] == [
+        (0, 0, 0, 5)
+    ] * 5
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_it_sends_the_safe_command_as_it_shuts_down(graph, auv3d, ending):
+    node = launch(graph, auv3d[1], {"speed": 1e-3})
+    enable(graph)
+    graph.until(lambda: graph.count("joint_commands"))
+    node.send_signal(ending)
+    assert node.wait(60) == 0
+    graph.until(lambda: graph.count("joint_commands") == 2)
+    first, last = graph.heard("joint_commands")
+    assert first.effort[0] > 0
+    assert (last.name, last.effort[0], *last.position[1:]) == (["Q_m", "delta_s", "delta_r"], 0, 0, 0)
+
+
+def stamped(seconds, frame=""):
+    return {"header": {"stamp": {"sec": int(seconds), "nanosec": round(seconds % 1 * 1e9)}, "frame_id": frame}}
+
+
+def xyz(values):
+    return dict(zip("xyzw", map(float, values), strict=False))
+
+
+def send(graph, seconds, messages):
+    for topic, (kind, fields) in messages.items():
+        graph.publish(topic, kind, fields)
+    graph.publish("clock", "rosgraph_msgs/Clock", {"clock": stamped(seconds)["header"]["stamp"]})
+
+
+def test_it_reads_rep_103_with_lever_arms_and_sets_aside_what_it_cannot_use(graph, auv3d):
+    """The dock's approach is north. The vehicle is 10 m south, 1 m west and 2 m higher, and points 0.1 rad west."""
+    east, north = 500_000.0, 6_000_000.0
+    fixed = {"dock.fixed": True, "dock.position": [east, north, -30.0], "dock.yaw": math.pi / 2}
+    names = {"observation_joints": ["propeller"], "command_joints": ["propeller", "stern", "rudder"]}
+    graph.listen(**OUTPUTS)
+    options = {"use_sim_time": True, "enabled": True, "odometry.lever_arm": [1, 0, 0]}
+    graph.start(auv3d[1], "controller", options | fixed | names)
+    attitude, rates = Rotation.from_euler("ZYX", [math.pi / 2 + 0.1, 0.2, 0.05]), np.array([0.01, 0.02, 0.03])
+    position = np.array([east - 1, north - 10, -28]) + attitude.apply([1, 0, 0])
+    velocity = attitude.inv().apply([0.1, 1.0, -0.2]) + np.cross(rates, [1, 0, 0])
+
+    def messages(stamp, child="base_link"):
+        pose = {"pose": {"position": xyz(position), "orientation": xyz(attitude.as_quat())}}
+        twist = {"twist": {"linear": xyz(velocity), "angular": xyz(rates)}}
+        joints = {"name": ["stern", "propeller"], "position": [0.125, 0.0], "velocity": [0.0, 50.0]}
+        return {
+            "odometry": ("nav_msgs/Odometry", stamped(stamp) | {"child_frame_id": child, "pose": pose, "twist": twist}),
+            "joint_states": ("sensor_msgs/JointState", stamped(100) | joints),
+        }
+
+    diagnosed(graph, "its stamp is 3 s old", lambda: send(graph, 100, messages(97)))
+    diagnosed(graph, "base_link_ned does not have", lambda: send(graph, 100, messages(99.8, "base_link_ned")))
+    assert graph.count("joint_commands") == 0
+    [step] = graph.until(lambda: rows(graph), lambda: send(graph, 100, messages(99.9)))
+    wanted = {"x_r": 10, "y_r": 1, "z_r": 2, "phi_r": -0.05, "theta_r": 0.2, "psi_r": 0.1, "x_dot": 1, "y_dot": 0.1}
+    wanted |= {"z_dot": 0.2, "p": 0.01, "q": -0.02, "r": -0.03, "n": 50, "handover_delta_s": 0.125, "reset": 1}
+    assert {name: step[name] for name in wanted} == pytest.approx(wanted, abs=1e-5)
+    assert step["handover_Q_m"] == np.float32(auv3d[0].task.handover[0])
+
+    [step] = graph.until(lambda: rows(graph, 1), lambda: send(graph, 100.2, messages(99.9)))
+    assert math.isnan(step["x_r"])  # a repeat is no new reading
+
+
+def test_your_own_plant_flies_on_joint_states_and_offers_its_further_functions(graph, tmp_path):
+    bundle = auvdock.save(pilot_of(), "shuttle")
+    graph.listen(controller__mode="std_msgs/String", controller__estimate="sensor_msgs/JointState")
+    launch(graph, built(bundle, tmp_path, "--symlink-install"), {"speed": 10})
+    assert graph.call("controller/wave_off", "std_srvs/Trigger")[0] is False
+    enable(graph)
+    graph.until(lambda: graph.count(STEPS) > 3)
+    assert graph.call("controller/wave_off", "std_srvs/Trigger")[0] is True
+    assert graph.until(lambda: graph.heard("simulator/outcome"))[0].data == "soft"
+    enable(graph, False)
+    graph.until(lambda: graph.count("commands") > graph.count(STEPS))
+    assert "back_off" in {mode.data for mode in graph.heard("controller/mode")}
+    estimate = graph.heard("controller/estimate")[0]
+    assert estimate.name == ["position", "speed"] and estimate.position[0] < -1
+    assert_replays(graph, bundle)
+
+
+def test_an_edited_network_runs_on_the_wall_clock_once_it_has_a_period(graph, tmp_path):
+    Path("policy.onnx").write_bytes(auvdock.perceptron_model([(np.array([[3, -1]]), np.array([0.5]))]))
+    bundle = auvdock.import_onnx("policy.onnx", "Policy", "policy")
+    source = bundle.folder / "Policy.c"
+    source.write_text(source.read_text().replace("cmd[i] = wanted[i];", "cmd[i] = 2.0f * wanted[i];"))
+    package = built(bundle, tmp_path)
+    for parameters, cause in (({}, "period"), ({"period": 0.05, "require_selftest": True}, "self-test")):
+        node = graph.start(package, "controller", parameters, stderr=subprocess.PIPE, text=True)
+        assert cause in node.communicate(timeout=60)[1] and node.returncode == 2
+        graph.forget(node)
+
+    graph.listen(**OUTPUTS)
+    graph.start(package, "controller", {"period": 0.05, "enabled": True, "observations.timeout": 1})
+
+    def latest():
+        return [message.data.tolist() for message in graph.heard("commands", -1)]
+
+    def observe():
+        graph.publish("observations", "std_msgs/Float64MultiArray", {"data": [1.0, 2.0]})
+
+    graph.until(lambda: latest() == [[3]], observe)
+    graph.until(lambda: latest() == [[0]])
