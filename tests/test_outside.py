@@ -123,6 +123,15 @@ def test_a_simulator_that_blows_up_fails_the_run():
     ]
 
 
+def test_a_long_run_with_a_quick_swing_is_not_taken_for_a_mistake():
+    def swing(_):
+        phase = 4 * math.pi * simulator.dt * len(simulator.forces)
+        return {"position": 0.1 * math.sin(phase) - 2, "speed": 0.4 * math.pi * math.cos(phase)}
+
+    simulator = Cart(spoil=swing)
+    assert not evaluate(bundle(scenario=Scenario(start={"position": -2}), timeout=99), simulator=simulator).docked.count
+
+
 def after_the_start(change):
     return lambda report: report if report["position"] == -2 else change(report)
 

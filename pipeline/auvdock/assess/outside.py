@@ -53,7 +53,8 @@ def evaluate_outside(
             for this in range(seed + tally.runs, seed + count):
                 flights = runs.fly(pilot, this, record=logs is not None)
                 tally.add(task, flights)
-                is_listed = any(this in seeds for seeds in (*tally.seeds.values(), tally.conduct.false_seeds))
+                listed = (*tally.seeds.values(), tally.conduct.false_seeds, tally.conduct.early_seeds)
+                is_listed = any(this in seeds for seeds in listed)
                 if flights.history and (tally.runs <= RUNS_LOGGED or is_listed):
                     histories[this] = flights.history, 0
                 progress.say(f"{bundle.controller.name} in {runs.name}: {tally.runs:,} of {count:,} runs")

@@ -3,8 +3,6 @@
 If not, the speeds on which its docks are judged are wrong: by a current, a unit, a sign or the length of a step.
 """
 
-import math
-
 import casadi as ca
 import numpy as np
 
@@ -14,7 +12,7 @@ from auvdock.core.task import Task
 from auvdock.simulation.outside.reports import Layout, read_by
 
 _WITHIN = 0.1  # of the distance that it travels along a state
-_MOST_SAMPLES = 200
+_MOST_SAMPLES = 3000  # from the start of a run, at the plant's step or the simulator's
 
 
 def goal_states(task: Task) -> list[int]:
@@ -46,8 +44,8 @@ class Kinematics:
             return None
         samples = samples.copy()
         samples[:, layout.angles] = np.unwrap(samples[:, layout.angles], axis=0)
-        stride = math.ceil(len(samples) / _MOST_SAMPLES)
-        samples, dt = samples[::stride].T, dt * stride
+        stride = max(1, int(self._plant.step / dt))
+        samples, dt = samples[::stride][:_MOST_SAMPLES].T, dt * stride
         x, param = (np.repeat(vector[:, None], samples.shape[1], axis=1) for vector in (start, parameters))
         x[layout.states], param[layout.parameters] = (
             samples[: len(layout.states)],
