@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from ratios import Ratio, show
 
-TOPICS = ("step_host", "step_m4f", "policies", "tables", "training")
+TOPICS = ("step_host", "step_m4f", "policies", "recurrent", "tables", "training")
 
 
 def measure(topic: str) -> list[Ratio]:

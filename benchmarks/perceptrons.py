@@ -75,7 +75,7 @@ def random_inputs(count: int, size: int) -> Array:
 def peer_sources(model: bytes, n_obs: int, n_cmd: int) -> list[dict[str, str]]:
     """From both layouts of the weights, behind our interface. Which is faster depends on the compiler."""
     header = _PEER_HEADER.format(n_obs, n_cmd)
-    return [{"net.c": _peer_c(form) + _PEER_INTERFACE, "net.h": header} for form in (model, _as_matmul_and_add(model))]
+    return [{"net.c": peer_c(form) + _PEER_INTERFACE, "net.h": header} for form in (model, _as_matmul_and_add(model))]
 
 
 def mean_of(job: str, ratios: list[Ratio]) -> Ratio:
@@ -98,7 +98,7 @@ def _as_matmul_and_add(data: bytes) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def _peer_c(model: bytes) -> str:
+def peer_c(model: bytes) -> str:
     in_place = ["--large-weight-threshold", "0", "--large-temp-threshold", "0", "--model-name", "model"]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "model.onnx").write_bytes(model)

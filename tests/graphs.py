@@ -58,6 +58,13 @@ class Graph:
             x = self.layer(getattr(self, activation)(x) if number else x, inputs, outputs, style)
         return x
 
+    def recurrent(self, op, x, inputs, units, directions=1, **settings):
+        """The outputs of a GRU, LSTM or RNN with random weights."""
+        rows = {"RNN": 1, "GRU": 3, "LSTM": 4}[op] * units
+        weights = (self.random(directions, rows, size) * math.sqrt(2 / size) for size in (inputs, units))
+        settings = {"B": self.random(directions, 2 * rows) / 3, "hidden_size": units} | settings
+        return getattr(self, op)(x, *weights, results=3 if op == "LSTM" else 2, **settings)
+
     def shape(self, name):
         inferred = onnx.shape_inference.infer_shapes(self.model(name), data_prop=True).graph.output[0]
         return [axis.dim_value for axis in inferred.type.tensor_type.shape.dim]
@@ -99,6 +106,28 @@ def c_answers(bundle, rows):
     pilot, task = bundle.pilot(), bundle.controller.task
     pilot.reset(np.tile(task.handover if task else np.zeros(len(bundle.controller.commands)), (len(rows), 1)))
     return pilot.step(rows)[0]
+
+
+def c_episode(bundle, rows):
+    """The commands of each step after a reset."""
+    pilot = bundle.pilot()
+    pilot.reset(np.zeros((1, len(bundle.controller.commands))))
+    return np.array([pilot.step(row[None])[0][0] for row in rows])
+
+
+def onnxruntime_episode(path, rows, pairs, output="action"):
+    """The file's own answers, where `pairs` gives the inputs that start at zero and the outputs that advance them."""
+    session, answers = onnxruntime.InferenceSession(path), []
+    shapes = {at.name: [size if isinstance(size, int) else 1 for size in at.shape] for at in session.get_inputs()}
+    dtype = np.float16 if "float16" in session.get_inputs()[0].type else np.float32
+    memory = {name: np.zeros(shapes.pop(name), dtype) for name in pairs}
+    for row in rows.astype(dtype):
+        parts = np.split(row, np.cumsum(list(map(math.prod, shapes.values())))[:-1])
+        feeds = {name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
+        action, *following = session.run([output, *pairs.values()], feeds | memory)
+        memory = dict(zip(pairs, following, strict=True))
+        answers.append(action.ravel())
+    return np.array(answers, float)
 
 
 def normal_rows(width, count=50, seed=11):

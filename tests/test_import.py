@@ -13,7 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 from auvdock import BadInput, CheckFailed, evaluate, import_onnx, load, load_project
 from auvdock.core.guard import Status
 from auvdock.core.signal import ranges
-from auvdock.networks import lowering, reading
+from auvdock.networks import lowering, pruning
 from auvdock.networks.operators import OPERATORS
 from graphs import Graph, c_answers, normal_rows, onnxruntime_answers, plain_policy
 from support import STRICT, assert_refused, auvdock
@@ -129,15 +129,6 @@ def test_the_output_is_chosen_by_the_user_where_names_do_not_tell():
         assert len(import_onnx(path, "policy", "bundle", output=output).controller.commands) == size
 
 
-def test_a_recurrent_random_policy_is_refused_though_its_value_could_be_imported():
-    g = Graph(9)
-    obs = g.input("obs", [1, 1, 4])
-    memory = g.LSTM(obs, g.random(1, 8, 4), g.random(1, 8, 2), hidden_size=2)
-    path = g.save(g.Multinomial(g.Reshape(memory, [1, 2]), to_name="out"), g.Tanh(obs, to_name="value"))
-    result = auvdock("import", path, "--name", "policy", "--out", "bundle")
-    assert_refused(result, "LSTM node '/net/LSTM_0'", "recurrent", "Multinomial node", "random", "deterministic")
-
-
 @pytest.mark.parametrize(
     ("build", "cause"),
     [
@@ -146,13 +137,8 @@ def test_a_recurrent_random_policy_is_refused_though_its_value_could_be_imported
         (lambda g, x: g.Dropout(x, 0.5, True), "Dropout node .* evaluation mode"),
         (lambda g, x: g.Relu(x, domain="com.example"), "domain 'com.example'"),
         (lambda g, x: g.Reshape(x, g.ArgMax(x, axis=1, keepdims=0)), "Reshape node .* fixed shapes"),
-        (lambda g, x: g.Cast(x, to=TensorProto.FLOAT16), "float16.*float32"),
-        (lambda g, x: g.Cast(g.input("half", [1, 4], TensorProto.FLOAT16), to=1), "'half', but it works in float16"),
-        (
-            lambda g, x: g.DequantizeLinear(g.QuantizeLinear(x, 0.1), 0.1),
-            "QuantizeLinear node [^;]* quantised[^;]*;[^;]*$",
-        ),
-        (lambda g, x: g.MatMulInteger(g.DynamicQuantizeLinear(x, results=3)[0], np.ones((4, 2), "i1")), "quantised"),
+        (lambda g, x: g.Cast(x, to=TensorProto.BFLOAT16), "bfloat16.*float32"),
+        (lambda g, x: g.Cast(g.input("brain", [1, 4], TensorProto.BFLOAT16), to=1), "'brain', but it works in bfloat"),
         (lambda g, x: g.MatMul(x, np.full((4, 2), np.nan)), "weights '/net/weight:0' are not finite"),
         (lambda g, x: g.Gemm(x, g.random(4, 2), [0, np.inf]), "weights '/net/weight:1' are not finite"),
         (lambda g, x: g.MatMul(x, g.random(5, 2)), "MatMul node"),
@@ -162,33 +148,12 @@ def test_a_recurrent_random_policy_is_refused_though_its_value_could_be_imported
         (lambda g, x: g.Add(x, g.input("sequence", ["batch", "length"])), "no fixed width"),
         (lambda g, x: g.Expand(x, [10**9, 4]), "limit"),
         (lambda g, x: g.Add(x, g.ConstantOfShape([10**6, 10**6, 1])), "limit"),
-        (lambda g, x: g.MatMul(x, np.zeros((4, reading.MOST_WEIGHTS // 4 + 1), np.float32)), "weights, and the limit"),
+        (lambda g, x: g.MatMul(x, np.zeros((4, pruning.MOST_WEIGHTS // 4 + 1), np.float32)), "weights, and the limit"),
     ],
 )
 def test_what_cannot_be_imported_is_refused_with_its_cause(build, cause):
     g = Graph()
     assert_not_imported(g.save(build(g, g.input("obs", [1, 4]))), cause)
-
-
-def cell(memory, updated):
-    """A recurrent cell, written out in plain operators."""
-    g = Graph()
-    total = g.Add(g.layer(g.input("x", ["batch", 4]), 4, 3), g.layer(g.input(memory, ["batch", 3]), 3, 3))
-    hidden = g.Tanh(total, to_name=updated)
-    return g.save(g.Identity(g.layer(hidden, 3, 2), to_name="action"), *[hidden] * bool(updated))
-
-
-@pytest.mark.parametrize(
-    ("memory", "updated"),
-    [("h_in", "h_out"), ("onnx::Gemm_1", "29"), ("state", "next_state"), ("actor_z", "actor_hidden"), ("hx", None)],
-)
-def test_memory_is_never_imported_as_observations(memory, updated):
-    assert_not_imported(cell(memory, updated), f"recurrent: the input '{memory}' is memory")
-
-
-@pytest.mark.parametrize(("second", "other"), [("goal", None), ("goal", "logits"), ("goal_obs", "features")])
-def test_a_second_observation_is_not_taken_for_memory(second, other):
-    assert_imports(cell(second, other), 7, "action")
 
 
 @pytest.mark.parametrize(("member", "cause"), [("policy.pth", "Stable-Baselines3.*import_sb3"), ("data.pkl", "zip")])

@@ -166,10 +166,9 @@ class Offset(gymnasium.Wrapper):
     ("wrap", "cause"),
     [
         (lambda e: wrappers.RescaleObservation(e, 0, 1), "RescaleObservation may change the observations"),
-        (lambda e: wrappers.FrameStackObservation(e, 2), "FrameStackObservation may change the observations"),
         (lambda e: wrappers.RescaleAction(e, -1, 1), "RescaleAction may change the actions"),
         (lambda e: wrappers.FlattenObservation(Offset(e, 0.5)), "Offset may change the observations"),
-        (lambda e: VecFrameStack(DummyVecEnv([lambda: e]), 2), "VecFrameStack may change"),
+        (lambda e: VecFrameStack(DummyVecEnv([lambda: wrappers.FrameStackObservation(e, 2)]), 2), "stacked twice"),
     ],
 )
 def test_a_wrapper_whose_work_the_c_would_lack_is_refused(wrap, cause):

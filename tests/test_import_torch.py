@@ -1,7 +1,6 @@
 """Importing live torch modules."""
 
 import warnings
-from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ class Custom(nn.Module):
     def __init__(self, law):
         super().__init__()
         torch.manual_seed(0)
-        self.law, self.layer, self.past, self.history = law, nn.Linear(3, 3), torch.zeros(1, 3), deque(maxlen=2)
+        self.law, self.layer = law, nn.Linear(3, 3)
         self.register_buffer("kept", torch.zeros(1, 3))
 
     def forward(self, obs):
@@ -79,56 +78,11 @@ def test_the_exporter_is_the_current_one_and_warnings_reach_the_user():
         torch.distributions.Normal(0.0, -1.0)
 
 
-def assigning(name):
-    def law(module, x):
-        setattr(module, name, 0.5 * getattr(module, name) + x)
-        return getattr(module, name)
-
-    return law
-
-
-def stacking(module, x):
-    module.history.append(x)
-    return module.history[0] + x
-
-
-@pytest.mark.parametrize(
-    ("law", "where"),
-    [
-        (lambda module, x: module.kept.mul_(0.5).add_(x), "in its buffer 'kept'"),
-        (lambda module, x: torch.where(module.kept.add_(1) > 1e6, -x, x), "in its buffer 'kept'"),
-        (assigning("kept"), "in its buffer 'kept'"),
-        (assigning("past"), "between calls"),
-        (stacking, "between calls"),
-    ],
-)
-def test_a_module_with_memory_is_refused_and_left_as_it_was(law, where):
-    module = Custom(law)
-    with pytest.raises(BadInput, match=f"recurrent: it keeps memory {where}"):
-        import_torch(module, "policy", "bundle")
-    assert not module.kept.any() and not module.past.any() and not module.history
-
-
 def test_a_buffer_that_the_action_ignores_is_no_memory_and_is_left_as_it_was():
     module = Custom(lambda module, x: (module.kept.add_(x), x.tanh())[1])
     buffer = module.kept
-    import_torch(module, "policy", "bundle")
+    assert not import_torch(module, "policy", "bundle").controller.state
     assert module.kept is buffer and not buffer.any()
-
-
-def test_memory_that_is_passed_in_and_out_is_refused():
-    class Optional(nn.Module):
-        def forward(self, obs, hidden=None):
-            hidden = obs if hidden is None else obs + hidden
-            return 2 * hidden, hidden
-
-    class Required(nn.Module):
-        def forward(self, obs, h):
-            return obs + h
-
-    for module in (Optional(), Required(), nn.GRU(3, 2)):
-        with pytest.raises(BadInput, match="recurrent: it takes memory as 'h"):
-            import_torch(module, "policy", "bundle", shape=(1, 3), output=0)
 
 
 @pytest.mark.parametrize(

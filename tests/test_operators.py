@@ -109,9 +109,36 @@ def product_cases(g, x):
     yield g.Conv(x, g.random(2, 4, 2), dilations=[2])
 
 
+def recurrent_cases(g, x):
+    """Over a window of two steps, with a batch of two."""
+    window = g.Reshape(x, [2, 2, 3])
+    yield from g.recurrent("RNN", window, 3, 2, direction="reverse", initial_h=g.random(1, 2, 2))
+    yield from g.recurrent("GRU", window, 3, 2, activations=["Sigmoid", "Softplus"])
+    yield from g.recurrent("LSTM", window, 3, 2, 2, direction="bidirectional", P=g.random(2, 6))
+
+
+def quantised_cases(g, x):
+    if g.opset < 11:
+        return
+    forms = [(0.02, np.int8(5), {}), (0.01, np.uint8(90), {})]
+    if g.opset >= 21:
+        forms.append((g.random(4) / 99 + 0.02, np.int8([1, -2, 3, 0]), {}))
+        forms.append((g.random(1, 4, 2) / 99 + 0.02, np.zeros((1, 4, 2), np.int16), {"axis": 2, "block_size": 2}))
+    for scale, zero, settings in forms:
+        restored = g.DequantizeLinear(g.QuantizeLinear(x, scale, zero, **settings), scale, zero, **settings)
+        yield g.Neg(restored)  # onnxruntime's optimiser fails on a reshape straight after it
+    yield as_float(g, g.QuantizeLinear(g.Floor(g.Mul(x, 9.0)), 2.0, np.int8(1)))  # halves go to the even level
+    levels, scale, zero = g.DynamicQuantizeLinear(x, results=3)
+    weights = g.rng.integers(256, size=(3, 4, 2)).astype(np.uint8)
+    products = g.MatMulInteger(levels, weights[:, 0], zero, np.uint8([7, 200])), g.ConvInteger(levels, weights, zero)
+    signed = g.MatMulInteger(levels, np.int8(weights[:, 1] // 4) - 30, zero)
+    yield from (scale, *(as_float(g, whole) for whole in (zero, signed, *products)))
+
+
 def every_case(g):
     x = g.input("x", [1, 4, 3])
-    return [case for cases in (elementwise_cases, layout_cases, reduction_cases, product_cases) for case in cases(g, x)]
+    groups = (elementwise_cases, layout_cases, reduction_cases, product_cases, recurrent_cases, quantised_cases)
+    return [case for cases in groups for case in cases(g, x)]
 
 
 def assert_agrees(g, results, width):

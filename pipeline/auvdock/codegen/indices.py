@@ -17,12 +17,12 @@ class Indices:
     def declare(self, layouts: Mapping[str, Layout]) -> None:
         for vector, layout in layouts.items():
             for name, labels in ((vector, layout.entries), (f"{vector}_row", layout.rows)):
-                if labels and labels not in self._prefixes:
+                if any(labels) and labels not in self._prefixes:
                     self._add(name.upper(), labels)
 
     def of(self, layout: Layout | None, index: int) -> str:
         """How the C writes this index."""
-        if layout is None or index >= layout.size:
+        if layout is None or index >= layout.size or not any(layout.entries):
             return str(index)
         row, entry = divmod(index, len(layout.entries))
         prefix = self._prefixes[layout.entries]

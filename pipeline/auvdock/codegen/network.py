@@ -39,7 +39,15 @@ class CallView:
     entries: int  # rows, each one call
     source: Access
     target: Access
-    perceptron: PerceptronView
+
+
+@dataclass(frozen=True)
+class MemoryView:
+    """The sizes of the vectors, where the network's input ends in its memory and its output in the next value."""
+
+    observed: int
+    size: int
+    action: int
 
 
 @dataclass
@@ -47,15 +55,16 @@ class NetworkView:
     vectors: dict[str, int] = field(default_factory=dict)  # on the stack
     constants: dict[str, list[float]] = field(default_factory=dict)
     lookups: dict[str, list[int]] = field(default_factory=dict)
-    calls: list[CallView] = field(default_factory=list)
+    perceptrons: dict[str, PerceptronView] = field(default_factory=dict)
     steps: list[tuple[str, LoopView | CallView]] = field(default_factory=list)  # each with its ONNX operators
     functions: set[str] = field(default_factory=set)
+    memory: MemoryView | None = None
 
     @property
     def is_perceptron(self) -> bool:
         """Whether one call of the dense kernel is all there is."""
-        is_one_call = len(self.steps) == len(self.calls) == 1
-        return is_one_call and self.calls[0].entries == 1 and self.calls[0].source.offset == 0
+        (_, first), *others = self.steps
+        return not others and isinstance(first, CallView) and first.entries == 1 and first.source.offset == 0
 
 
 def network_view(stage: Network, target: str) -> NetworkView:
@@ -63,6 +72,9 @@ def network_view(stage: Network, target: str) -> NetworkView:
 
     source, *vectors = lower(stage.data)
     view, names = NetworkView(), {source: "in", vectors[-1]: "out"}
+    if remembered := vectors[-1].size - stage.size:
+        view.memory = MemoryView(source.size - remembered, remembered, stage.size)
+    printed: list[object] = []
 
     def access(read: View) -> Access:
         name, positions = names[read.vector], read.positions
@@ -82,12 +94,17 @@ def network_view(stage: Network, target: str) -> NetworkView:
 
     def call_view(dense: Dense, name: str) -> CallView:
         (rows,) = dense.reads
-        body = perceptron_view(dense.layers, target)
-        view.functions |= body.functions
         result = Access(name, 0, len(dense.layers[-1].bias))
         source = access(rows.arranged(lambda positions: positions[:, :1]))
-        view.calls.append(CallView(f"dense{len(view.calls) + 1}", rows.shape[0], source, result, body))
-        return view.calls[-1]
+        same = [
+            (layer.weight.shape, layer.weight.tobytes(), layer.bias.tobytes(), layer.activation)
+            for layer in dense.layers
+        ]
+        if same not in printed:  # the steps of a recurrent node share their weights
+            printed.append(same)
+            view.perceptrons[f"dense{len(printed)}"] = perceptron_view(dense.layers, target)
+            view.functions |= view.perceptrons[f"dense{len(printed)}"].functions
+        return CallView(f"dense{printed.index(same) + 1}", rows.shape[0], source, result)
 
     copies = {vector: _copies(vector.step) for vector in vectors if isinstance(vector.step, Join)}
     read = {read.vector for vector in vectors for step in copies.get(vector, [vector]) for read in step.reads}

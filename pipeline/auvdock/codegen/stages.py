@@ -82,7 +82,7 @@ class Program:
             case Network():
                 from auvdock.codegen.network import network_view  # loads protobuf, which other stages do without
 
-                function.body, function.reads = network_view(stage, self._target), [stage.source]
+                function.body, function.reads = network_view(stage, self._target), stage.sources
 
     def _composite(self, word: str, path: Path, stage: Stage, given: Sizes, outer: Layouts) -> Function:
         written = writes(stage, given)

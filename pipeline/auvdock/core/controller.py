@@ -69,6 +69,11 @@ class Controller(Record):
         return bool(self.monitored and self.task and self.task.sensors)
 
     @property
+    def remembers(self) -> bool:
+        """Whether a network has memory, which only whole episodes can test."""
+        return any(isinstance(stage, Network) and stage.memory for stage in self.all_stages.values())
+
+    @property
     def inputs(self) -> dict[str, int]:
         """The size of each vector that the guard gives to the stages."""
         observed = dict.fromkeys(("reading", "present") if self.monitored else ("obs",), len(self.observations))

@@ -1,25 +1,28 @@
 """An imported network as a controller: alone, or between a problem's observations and its commands."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import casadi as ca
 import numpy as np
 import onnx
 
-from auvdock.core.controller import Controller
+from auvdock.core.controller import LAW, Controller
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.formula import Formula
 from auvdock.core.record import Array
 from auvdock.core.signal import Actuator, Signal, names, ranges
-from auvdock.core.stages import Network, Stage
+from auvdock.core.stages import Block, Network, Stage, State
 from auvdock.core.task import Task
 from auvdock.networks.bounds import output_bounds
 from auvdock.networks.choosing import Rows, choice_stages
 from auvdock.networks.domains import input_domain, type_limits
+from auvdock.networks.half import widened
 from auvdock.networks.lowering import lower
-from auvdock.networks.ports import Port, input_ports
+from auvdock.networks.memory import initial_memory
+from auvdock.networks.ports import Port, memory_ports, observed_ports
 
 Actions = Literal["physical", "scaled", "discrete"] | Rows
+POLICY = "policy"  # the name of its stage
 _MOST_CHOICES = 256
 _SAME_LIMIT = 0.01  # as a share of a command's range
 
@@ -32,15 +35,18 @@ def imported_controller(
     source: str,
     typed: list[Port] | None = None,
 ) -> Controller:
-    """`model` has one output. `actions` is "physical", "scaled" or the rows to choose from.
+    """`model` is one step of a policy. `actions` is "physical", "scaled" or the rows to choose from.
 
     If it is None, the output is taken to be physical, unless it has limits of its own that are not the task's.
     `typed` is the input as its source knows it, if the model takes it all as floats.
     """
-    data, output, ports = model.SerializeToString(), model.graph.output[0].name, input_ports(model.graph)
-    size = lower(data)[-1].size
-    origin = {"source": source, "exporter": f"{model.producer_name} {model.producer_version}".strip(), "output": output}
-    network = Network(source="obs", target="cmd", size=size, data=data)
+    model = widened(model)
+    data, output, ports = model.SerializeToString(), model.graph.output[0].name, observed_ports(model.graph)
+    initial = initial_memory(model.graph)
+    size = lower(data)[-1].size - initial.size
+    origin: dict[str, Any] = {"source": source, "exporter": f"{model.producer_name} {model.producer_version}".strip()}
+    origin |= {"output": output} | ({"memory": [at.name for at in memory_ports(model.graph)]} if initial.size else {})
+    network = Network(source="obs", target="cmd", size=size, memory="memory" if initial.size else None, data=data)
     if isinstance(actions, str):
         require_known("kind of actions", [actions], ["physical", "scaled", "discrete"])
     is_physical = actions is None or (isinstance(actions, str) and actions == "physical")
@@ -51,7 +57,8 @@ def imported_controller(
         domains = zip(labels, *input_domain(data, typed or ports), strict=True)
         observations = [Signal(name=label, low=low, high=high) for label, low, high in domains]
         commands = [Actuator(name=label) for label in _labels(output, size)]
-        interface = {"observations": observations, "commands": commands, "stages": {"policy": network}}
+        alone = _law({POLICY: network}, initial, size) if initial.size else {POLICY: network}
+        interface = {"observations": observations, "commands": commands, "stages": alone}
         return Controller.parse({"name": name, "kind": "imported", "origin": origin} | interface)
 
     _require_observations(task, ports)
@@ -60,13 +67,22 @@ def imported_controller(
             f"the output {output!r} has a size of {size}, but {task.name} commands {', '.join(names(task.commands))}; "
             "if it is a choice among commands, add --actions discrete"
         )
-    stages: dict[str, Stage] = {"policy": network}
+    stages: dict[str, Stage] = {POLICY: network}
     if actions is None:
-        _require_limits(task, *output_bounds(lower(data)[-1]))
+        _require_limits(task, *(bounds[:size] for bounds in output_bounds(lower(data)[-1])))
     elif not is_physical:
-        stages["policy"] = Network(source="obs", target="action", size=size, data=data)
+        stages[POLICY] = network.but(target="action", data=data)
         stages |= _scaling(task) if isinstance(actions, str) else _choosing(task, size, actions)
-    return Controller.for_task(task, "imported", stages, name=name, origin=origin)
+    interface = {"observations": task.observations, "commands": task.commands, "task": task}
+    law = _law(stages, initial, len(task.commands))
+    return Controller.parse({"name": name, "kind": "imported", "origin": origin, "stages": law} | interface)
+
+
+def _law(stages: dict[str, Stage], initial: Array, commands: int) -> dict[str, Stage]:
+    """The memory is one vector, so that it moves on whole or not at all."""
+    state = {"memory": State(entries=("",) * initial.size, next="next")} if initial.size else {}
+    reset = Formula.trace({"last": ca.SX.sym("last", commands)}, {"memory": initial}) if initial.any() else None
+    return {LAW: Block(stages=stages, results=("cmd",), state=state, reset=reset)}
 
 
 def _require_observations(task: Task, ports: list[Port]) -> None:

@@ -9,9 +9,10 @@ import onnx
 
 from auvdock.core.record import Array
 from auvdock.networks.affine import in_terms_of_input
+from auvdock.networks.memory import initial_memory
 from auvdock.networks.operators.integers import is_narrow
-from auvdock.networks.ports import Port, true_inputs
-from auvdock.networks.reading import pruned
+from auvdock.networks.ports import Port, memory_ports, true_inputs
+from auvdock.networks.pruning import pruned
 from auvdock.networks.runtime import batch_runner
 from auvdock.networks.vectors import View
 from auvdock.networks.walk import Walk
@@ -33,7 +34,7 @@ ARGUMENTS = {
     "Log": Interval(0, math.inf, is_open=True),
     "Sqrt": Interval(0, math.inf),
 }
-_MIXING = {"Conv", "Gemm", "MatMul"}
+_MIXING = {"Conv", "Gemm", "MatMul", "GRU", "LSTM", "RNN"}
 _DISCARDING = {"Gather", "Slice", "Split", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"}
 _REPLACING = {"Where", "IsNaN", "IsInf"}
 
@@ -53,6 +54,7 @@ def type_limits(ports: list[Port]) -> tuple[Array, Array]:
 def input_domain(data: bytes, ports: list[Port]) -> tuple[Array, Array]:
     """The least and greatest value of each entry. Only a limit that falls on one entry alone can be stated."""
     walk = Walk(data)
+    ports = [*ports, *(memory := memory_ports(walk.graph))]
     low, high = type_limits(ports)
     for argument, allowed in _restrictions(walk.graph, walk.values):
         entries, scale, shift = in_terms_of_input(argument)
@@ -62,7 +64,8 @@ def input_domain(data: bytes, ports: list[Port]) -> tuple[Array, Array]:
         np.maximum.at(low, entries, first)
         np.minimum.at(high, entries, last)
     whole = np.repeat([port.dtype.kind in "iu" for port in ports], [port.size for port in ports])
-    return np.where(whole, np.ceil(low), low), np.where(whole, np.floor(high), high)
+    observed = len(low) - sum(port.size for port in memory)
+    return np.where(whole, np.ceil(low), low)[:observed], np.where(whole, np.floor(high), high)[:observed]
 
 
 def _restrictions(graph: onnx.GraphProto, values: Mapping[str, object]) -> Iterator[tuple[View, Interval]]:
@@ -92,6 +95,7 @@ def _matters(graph: onnx.GraphProto, at: int) -> bool:
 
 def first_undefined(model: onnx.ModelProto, rows: Array) -> onnx.NodeProto | None:
     """The first node that gives NaN for one of `rows`, if that is sure to spoil the action."""
+    rows = np.hstack([rows, np.tile(initial_memory(model.graph), (len(rows), 1))])
     for at, node in enumerate(model.graph.node):
         if node.op_type in (*ARGUMENTS, "Pow") and _matters(model.graph, at):
             part = pruned(model, node.output[0])

@@ -25,6 +25,16 @@ def input_ports(graph: onnx.GraphProto) -> list[Port]:
     return [_port(value) for value in true_inputs(graph)]
 
 
+def observed_ports(graph: onnx.GraphProto) -> list[Port]:
+    """Of a policy, in which each output after the action advances one of the last inputs."""
+    ports = input_ports(graph)
+    return ports[: len(ports) + 1 - len(graph.output)]
+
+
+def memory_ports(graph: onnx.GraphProto) -> list[Port]:
+    return input_ports(graph)[len(observed_ports(graph)) :]
+
+
 def true_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
     """Without the weights that some exporters list as inputs."""
     weights = {tensor.name for tensor in (*graph.initializer, *(sparse.values for sparse in graph.sparse_initializer))}

@@ -1,25 +1,30 @@
 """Reads a user's ONNX file: chooses the action, prunes the rest, and embeds weights from side files."""
 
-import math
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 import onnx
 from google.protobuf.message import DecodeError, Message
 from onnx import external_data_helper
 
-from auvdock.core.errors import BadInput, unknown
-from auvdock.networks.memory import require_no_memory
+from auvdock.core.errors import BadInput, require_known
+from auvdock.networks.functions import inlined
+from auvdock.networks.memory import RECURRENT_OPERATORS
+from auvdock.networks.memory.cells import carried, make_time_major
+from auvdock.networks.memory.pairing import paired
+from auvdock.networks.pruning import pruned, sort_nodes, tensors
 
-MOST_BYTES, MOST_NODES, MOST_WEIGHTS = 200_000_000, 10_000, 5_000_000
+Memory = Mapping[str, str] | Literal["carry", "none"]
+MOST_BYTES = 200_000_000
 OLDEST_OPSET = 7  # before it, operators broadcast by other rules
 _ZIP = b"PK\x03\x04"
 _NO_ACTION = re.compile("state|recurrent|memory|hidden|value|critic|log_?prob|log_?std|entropy|shape|version", re.I)
 
 
-def read_policy(path: Path, output: str | None = None) -> onnx.ModelProto:
-    """The part of the model that `output`, or else its action, depends on. Its nodes and weights are untouched."""
+def read_policy(path: Path, output: str | None = None, memory: Memory | None = None) -> onnx.ModelProto:
+    """The part of the model that `output`, or else its action, depends on, as one step with its memory."""
     if not path.is_file():
         raise BadInput("there is no such file")
     if (size := path.stat().st_size) > MOST_BYTES:
@@ -31,12 +36,21 @@ def read_policy(path: Path, output: str | None = None) -> onnx.ModelProto:
             else "it is a zip archive, such as torch or Keras saves, not ONNX; export the model as ONNX"
         )
     whole = parse(data)
-    model = pruned(whole, output)
-    require_no_memory(whole, model.graph)
-    for tensor in _tensors(model.graph):
+    sort_nodes(whole.graph)
+    if isinstance(memory, str):
+        require_known("kind of memory", [memory], ["carry", "none"])
+    if any(node.op_type in RECURRENT_OPERATORS for function in whole.functions for node in function.node):
+        whole = inlined(whole)
+    action = _action(whole.graph) if output is None else output
+    pairs = memory if isinstance(memory, Mapping) else {}
+    model = pruned(whole, action) if memory == "none" else paired(whole, action, pairs)
+    for tensor in tensors(model.graph):
         if external_data_helper.uses_external_data(tensor):
             _embed(tensor, path.parent)
-    return model
+    if memory != "carry" and not any(node.op_type in RECURRENT_OPERATORS for node in model.graph.node):
+        return model
+    make_time_major(model.graph)
+    return model if memory == "none" else carried(model, is_asked=memory == "carry")
 
 
 def parse(data: bytes) -> onnx.ModelProto:
@@ -50,42 +64,6 @@ def parse(data: bytes) -> onnx.ModelProto:
     if opsets[0] < OLDEST_OPSET:
         raise BadInput(f"it uses opset {opsets[0]}; export it with opset {OLDEST_OPSET} or later")
     return model
-
-
-def pruned(model: onnx.ModelProto, output: str | None = None) -> onnx.ModelProto:
-    """Also drops the exporter's notes, which hold paths on the machine that it ran on."""
-    graph, output = model.graph, _action(model.graph) if output is None else output
-    declared = {value.name: value for value in (*graph.value_info, *graph.input, *graph.output)}
-    if output not in declared and not any(output in node.output for node in graph.node):
-        raise unknown("output", output, [value.name for value in graph.output])
-    needed, nodes = {output}, []
-    for node in reversed(graph.node):
-        if needed.intersection(filter(None, node.output)):
-            needed.update(node.input)
-            nodes.append(node)
-    if len(nodes) > MOST_NODES:
-        raise BadInput(f"the output {output!r} needs {len(nodes):,} nodes, and the limit is {MOST_NODES:,}")
-    kept = onnx.GraphProto(
-        name=graph.name or "policy",
-        node=nodes[::-1],
-        input=[value for value in graph.input if value.name in needed],
-        output=[declared.get(output, onnx.ValueInfoProto(name=output))],
-        initializer=[tensor for tensor in graph.initializer if tensor.name in needed],
-        sparse_initializer=[sparse for sparse in graph.sparse_initializer if sparse.values.name in needed],
-    )
-    if (count := sum(abs(math.prod(t.dims)) for t in (*_tensors(kept), *kept.sparse_initializer))) > MOST_WEIGHTS:
-        raise BadInput(f"the output {output!r} needs {count:,} weights, and the limit is {MOST_WEIGHTS:,}")
-    for item in (*kept.node, *kept.input, *kept.output, *kept.initializer):
-        item.ClearField("doc_string")
-        item.ClearField("metadata_props")
-    return onnx.ModelProto(
-        ir_version=model.ir_version,
-        producer_name=model.producer_name,
-        producer_version=model.producer_version,
-        opset_import=model.opset_import,
-        functions=model.functions,
-        graph=kept,
-    )
 
 
 def _action(graph: onnx.GraphProto) -> str:
@@ -112,12 +90,6 @@ def _has_broken_text(message: Message) -> bool:
 
 def _shown(value: onnx.ValueInfoProto) -> str:
     return "[" + ", ".join(str(axis.dim_value or "?") for axis in value.type.tensor_type.shape.dim) + "]"
-
-
-def _tensors(graph: onnx.GraphProto) -> Iterable[onnx.TensorProto]:
-    yield from graph.initializer
-    yield from (part for sparse in graph.sparse_initializer for part in (sparse.values, sparse.indices))
-    yield from (attribute.t for node in graph.node for attribute in node.attribute if attribute.HasField("t"))
 
 
 def _embed(tensor: onnx.TensorProto, folder: Path) -> None:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import onnx
 
-from auvdock.networks.memory import RECURRENT_OPERATORS
 from auvdock.networks.vectors import Unsupported
 
-_RANDOM = ("Random", "Multinomial", "Bernoulli")
+_RANDOM = ("Random", "Bernoulli")
 _QUANTISED = re.compile("Quantize|Dequantize|QLinear|QGemm|Integer|NBits")
-_QUANTISED_REASON = "the model is quantised; import the float32 model that it was made from"
+_QUANTISED_REASON = "that quantised operator is not read; quantise in the standard QDQ form, or dynamically for MatMul"
 _MOST_SHOWN = 3
 
 
@@ -32,15 +31,20 @@ def require_standard(node: onnx.NodeProto, opset: int) -> None:
         raise Unsupported(f"opset {opset} has no such operator; export the model with standard operators")
 
 
-def require_deterministic(operator: str) -> None:
-    if operator.startswith(_RANDOM):
+def require_deterministic(node: onnx.NodeProto, graph: onnx.GraphProto) -> None:
+    if node.op_type == "Multinomial":
+        logarithms = {other.output[0]: other.input[0] for other in graph.node if other.op_type == "Log"}
+        source = logarithms.get(node.input[0], node.input[0])
+        what = "scores" if source == node.input[0] else "probabilities"
+        raise Unsupported(
+            f"it draws random numbers; choose a deterministic output, such as its {what}: --output {source!r}"
+        )
+    if node.op_type.startswith(_RANDOM):
         raise Unsupported("it draws random numbers; choose a deterministic output, or export one (the mean, or ArgMax)")
 
 
 def lacking(operator: str) -> Unsupported:
     """The error for a standard operator that cannot act on the input."""
-    if operator in RECURRENT_OPERATORS:
-        return Unsupported("it is recurrent; export a feed-forward policy, with past observations as inputs")
     if _QUANTISED.search(operator):
         return Unsupported(_QUANTISED_REASON)
     return Unsupported(

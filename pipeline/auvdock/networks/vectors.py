@@ -173,15 +173,20 @@ def dense(view: View, weight: Array) -> View:
     return Vector(rows.shape[0] * len(weight), Dense((rows,), (layer,))).view((*view.shape[:-1], len(weight)))
 
 
+def joined(tensors: Sequence[Tensor | float]) -> View:
+    """A new vector of them all, flattened."""
+    views = [view for view in map(as_view, tensors) if view.positions.size]
+    return Vector(size := sum(view.positions.size for view in views), Join(tuple(views))).view([size])
+
+
 def gathered(tensors: Sequence[Tensor | float]) -> list[View]:
     """The same tensors, as views of one vector."""
     views = list(map(as_view, tensors))
     if all(view.vector is views[0].vector for view in views):
         return views
-    sizes = [view.positions.size for view in views]
-    vector = Vector(sum(sizes), Join(tuple(view for view in views if view.positions.size)))
-    parts = np.split(np.arange(vector.size), np.cumsum(sizes)[:-1])
-    return [View(vector, part.reshape(view.shape)) for part, view in zip(parts, views, strict=True)]
+    whole = joined(views)
+    parts = np.split(whole.positions, np.cumsum([view.positions.size for view in views])[:-1])
+    return [View(whole.vector, part.reshape(view.shape)) for part, view in zip(parts, views, strict=True)]
 
 
 def needed_for(result: Vector, wanted: Callable[[Vector], bool] = lambda vector: True) -> list[Vector]:

@@ -16,7 +16,7 @@ from auvdock.networks.operators.elementwise import cast
 from auvdock.networks.operators.integers import as_type
 from auvdock.networks.operators.node import Node
 from auvdock.networks.ports import input_ports
-from auvdock.networks.reading import MOST_WEIGHTS
+from auvdock.networks.pruning import MOST_WEIGHTS
 from auvdock.networks.refusals import Refused, lacking, require_deterministic, require_standard
 from auvdock.networks.vectors import (
     MOST_VALUES,
@@ -81,7 +81,7 @@ class Walk:
         causes: dict[str, str] = {}
         for group in (*earlier, own):
             causes |= {reason: place for reason, place in group.items() if reason not in causes}
-        self.values |= dict.fromkeys(node.output, Refused(causes))
+        self.values |= dict.fromkeys(filter(None, node.output), Refused(causes))
 
     def _visit(self, node: onnx.NodeProto) -> None:
         if unwritten := [name for name in node.input if name and name not in self.values]:
@@ -91,7 +91,9 @@ class Walk:
         schema = onnx.defs.get_schema(op, self.opset)
         shapes = self._infer(node, schema, given)
         constants = {name: value for name, value in given.items() if isinstance(value, np.ndarray)}
-        require_deterministic(op)  # only now, since the shape of a random sample may be all that is needed
+        require_deterministic(
+            node, self.graph
+        )  # only now, since the shape of a random sample may be all that is needed
         if op in ("Shape", "Size") and (shape := _shape(self.types.get(node.input[0]))) is not None:
             self._keep(node.output[0], measured(node, shape))
         elif len(constants) == len(given) and None not in shapes and not any(a.HasField("g") for a in node.attribute):
@@ -110,6 +112,8 @@ class Walk:
     def _infer(self, node: onnx.NodeProto, schema: Any, given: dict[str, Any]) -> list[tuple[int, ...] | None]:
         """Check the node, record the types of its outputs, and return their shapes where those are fixed."""
         if given.keys() <= self.types.keys():
+            if node.op_type == "Concat" and node.attribute and node.attribute[0].i < 0:  # unknown before opset 11
+                node.attribute[0].i += len(self.types[node.input[0]].tensor_type.shape.dim)
             small = {
                 name: numpy_helper.from_array(value)
                 for name, value in given.items()
@@ -138,11 +142,12 @@ class Walk:
         defaults = [entry.default_value for entry in schema.attributes.values() if entry.default_value.name]
         named = {entry.name: _attribute(entry) for entry in (*defaults, *node.attribute)}
         named |= {formal.name: inputs[at] for at, formal in enumerate(schema.inputs) if at in inputs}
-        dtype = helper.tensor_dtype_to_np_dtype(self.types[node.output[0]].tensor_type.elem_type)
+        dtype = helper.tensor_dtype_to_np_dtype(self.types[next(filter(None, node.output))].tensor_type.elem_type)
         results = OPERATORS[node.op_type](Node(list(inputs.values()), named, shapes, dtype, self.opset, self.faults))
         views = results if isinstance(results, list) else [results]
         self._refuse(node, {"auvdock does not compute that": f"a further output of a {node.op_type} node"})
-        for name, view, shape in zip(node.output, views, shapes, strict=False):
+        written = [(name, view) for name, view in zip(node.output, views, strict=False) if name]
+        for (name, view), shape in zip(written, shapes, strict=False):
             self.values[name] = view = as_type(view, node.op_type, dtype).reshape(shape)
             for vector in needed_for(view.vector, lambda vector: not vector.operators):
                 vector.operators = [node.op_type]

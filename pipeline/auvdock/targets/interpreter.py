@@ -37,7 +37,9 @@ class Interpreter:
             case Scan():
                 return self._scan(stage, path, vectors, runs)
             case Network():
-                return {stage.target: self._networks[path](vectors[stage.source]).astype(float)}
+                results = self._networks[path](np.hstack([vectors[name] for name in stage.sources])).astype(float)
+                following = {stage.next: results[:, stage.size :]} if stage.memory else {}
+                return {stage.target: results[:, : stage.size], **following}
         nothing = np.empty((len(runs), 0))
         given = {name: vectors[name] if size else nothing for name, size in reads(stage).items()}
         match stage:
@@ -91,7 +93,7 @@ class Interpreter:
 
 def _named_by(stage: Stage) -> list[str]:
     return (
-        [stage.mode] if isinstance(stage, Switch) else [stage.source] if isinstance(stage, Network) else [*reads(stage)]
+        [stage.mode] if isinstance(stage, Switch) else stage.sources if isinstance(stage, Network) else [*reads(stage)]
     )
 
 

@@ -13,6 +13,9 @@ from auvdock.targets.rounding import ShakenReferences
 
 TOLERANCE = 1e-4
 _CANDIDATES, _PROBES = 256, 6
+_EPISODE_CANDIDATES, _EPISODES = 16, 2  # for a network with memory. The second shows that a reset clears it
+_EPISODE_STEPS, _EPISODE_NUMBERS = (6, 32), 2048  # the least and most steps, and the observed numbers to aim for
+_WANDER, _CALMEST = 0.002, 0.1
 _REPEATS = 5  # a network rounds anew each time, and a tie must not get through by luck
 _ROUNDINGS, _ROUNDING = 4, 2e-6  # a probe must keep its answer when every result is off by this share
 
@@ -27,11 +30,16 @@ def tolerance(controller: Controller, cmd: Array) -> Array:
 
 
 def make_selftest(controller: Controller) -> SelfTest:
-    """A few short runs whose commands differ as much as possible, and none of which is near a tie."""
+    """A few runs whose commands differ as much as possible, and none of which is near a tie."""
     rng = np.random.default_rng(0)
-    steps = 2 if controller.task else 1
-    last = _typical(rng, *ranges(controller.commands), (_CANDIDATES,))
-    obs = _typical(rng, *ranges(controller.observations), (steps, _CANDIDATES))
+    steps, count, kept = 2 if controller.task else 1, _CANDIDATES, _PROBES
+    if controller.remembers:
+        steps = int(np.clip(_EPISODE_NUMBERS // len(controller.observations), *_EPISODE_STEPS))
+        count, kept = _EPISODE_CANDIDATES, _EPISODES
+    last = _typical(rng, *ranges(controller.commands), (count,))
+    obs = _typical(rng, *ranges(controller.observations), (steps, count))
+    if controller.remembers and controller.monitored:  # or the monitor would soon take the law out of the loop
+        obs = (obs[0] + _WANDER * np.cumsum(obs, axis=0)).round(5)
 
     def answers(pilot: ReferencePilot) -> tuple[Array, Array]:
         pilot.reset(last)
@@ -42,16 +50,23 @@ def make_selftest(controller: Controller) -> SelfTest:
     allowed = tolerance(controller, cmd)
     steady = (status & Status.FAULT == 0).all(axis=0)
     references = ShakenReferences(controller, _ROUNDING)
+    spread = np.zeros_like(cmd)
     for pilot in [references[number] for number in range(_ROUNDINGS)] * _REPEATS:
         shaken, shaken_status = answers(pilot)
-        steady &= ((np.abs(shaken - cmd) <= 10 * allowed).all(axis=2) & (shaken_status == status)).all(axis=0)
+        spread, steady = np.maximum(spread, np.abs(shaken - cmd)), steady & (shaken_status == status).all(axis=0)
+    unrest = (spread / allowed).max(axis=(0, 2))
+    if references.is_coarse and steady.any():  # a level may tip in every run, so the calmest set the tolerance
+        steady &= unrest <= max(1, np.quantile(unrest[steady], _CALMEST))
+        allowed = allowed + 2 * spread
+    else:
+        steady &= unrest <= 10
     if not steady.any():
         raise BadInput(f"{controller.name} gives no finite, repeatable command for ordinary observations")
 
     candidates = np.flatnonzero(steady)
     points = (cmd / allowed)[:, candidates].transpose(1, 0, 2).reshape(len(candidates), -1)
     picked, distance = [], np.full(len(candidates), np.inf)
-    for _ in range(_PROBES):
+    for _ in range(kept):
         picked.append(candidates[at := distance.argmax()])
         distance = np.minimum(distance, np.abs(points - points[at]).sum(axis=1))
     probes = [

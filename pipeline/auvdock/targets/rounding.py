@@ -14,12 +14,15 @@ from auvdock.targets.reference import ReferencePilot
 
 SHARE = 1e-5  # about the rounding that builds up over a few wide layers in single precision
 _NO_RANDOM_FROM = 22  # the opset from which onnxruntime has no RandomUniformLike
+_FLOAT16 = 10  # ONNX's number for the type
 _FACTORS = "rounding_factors"
 _EXACT = frozenset("input neg not fabs floor ceil sign lt le eq ne and or fmin fmax copysign select".split())  # noqa: SIM905
 _INEXACT_OPERATORS = frozenset(
     "Gemm MatMul Conv Tanh Sigmoid Softmax LogSoftmax Exp Log Erf Sin Cos Elu Selu Celu Gelu Mish Softplus "  # noqa: SIM905
-    "ReduceLogSumExp LayerNormalization BatchNormalization".split()
+    "ReduceLogSumExp LayerNormalization BatchNormalization GRU LSTM RNN".split()
 )
+_QUANTISERS = ("QuantizeLinear", "DynamicQuantizeLinear")
+_CANCELLATION = 5  # a sum near the first level is far smaller than its terms, whose rounding decides its level
 
 
 class ShakenReferences:
@@ -27,6 +30,7 @@ class ShakenReferences:
 
     def __init__(self, controller: Controller, share: float = SHARE) -> None:
         self._controller, self._share = controller, share
+        self.is_coarse = _is_coarse(controller)
         self._formulas: dict[int, Formula] = {}  # by the original's identity, since they are slow to build
 
     def __getitem__(self, number: int) -> ReferencePilot:
@@ -46,6 +50,16 @@ class ShakenReferences:
             return Block(stages={"shaken": formula}, results=tuple(stage.outputs), parameters=named)
 
         return ReferencePilot(self._controller.model_copy(update={"stages": mapped(self._controller.stages, shaken)}))
+
+
+def _is_coarse(controller: Controller) -> bool:
+    """Whether a network rounds to levels or to half precision, so that the least difference may grow to a level."""
+    networks = [stage for stage in controller.all_stages.values() if isinstance(stage, Network)]
+    return any(
+        node.op_type in _QUANTISERS or any(at.name == "to" and at.i == _FLOAT16 for at in node.attribute)
+        for stage in networks
+        for node in _model(stage.data).graph.node
+    )
 
 
 def _with_factors(formula: Formula) -> Formula:
@@ -70,17 +84,31 @@ def _with_factors(formula: Formula) -> Formula:
     return Formula(inputs=formula.inputs | {_FACTORS: max(1, factors)}, nodes=tuple(nodes), outputs=outputs)
 
 
-def _shaken_network(data: bytes, number: int, share: float) -> bytes:
+def _model(data: bytes) -> Any:
     import onnx  # slow to import
 
-    model = onnx.load_model_from_string(data)
+    return onnx.load_model_from_string(data)
+
+
+def _shaken_network(data: bytes, number: int, share: float) -> bytes:
+    model = _model(data)
     opset = max(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
-    nodes = []
+    nodes: list[Any] = []
+    computed = {value.name for value in model.graph.input} - {tensor.name for tensor in model.graph.initializer}
+
+    def shake(exact: str, result: str, share: float) -> None:
+        nodes.extend(_noise_nodes(exact, result, share, number * 10_007 + len(nodes), opset))
+
     for node in model.graph.node:
+        computed.update(filter(None, node.output if computed.intersection(node.input) else []))
+        if node.op_type in _QUANTISERS and node.input[0] in computed:
+            exact, node.input[0] = node.input[0], f"{node.output[0]} before quantising"
+            shake(exact, node.input[0], _CANCELLATION * share)
         nodes.append(node)
-        if node.op_type in _INEXACT_OPERATORS:
-            result, node.output[0] = node.output[0], f"{node.output[0]} before rounding"
-            nodes += _noise_nodes(node.output[0], result, share, number * 10_007 + len(nodes), opset)
+        for at, result in enumerate(node.output if node.op_type in _INEXACT_OPERATORS else []):
+            if result:
+                node.output[at] = f"{result} before rounding"
+                shake(node.output[at], result, share)
     model.graph.ClearField("node")
     model.graph.node.extend(nodes)
     return bytes(model.SerializeToString())

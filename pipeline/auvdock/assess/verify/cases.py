@@ -15,6 +15,7 @@ from auvdock.targets.reference import ReferencePilot
 
 FLOWN = "flown runs"
 _RUNS = 8192
+_EPISODES, _EPISODE_STEPS, _SMOOTHING, _BROKEN_STEPS = 8, 250, 0.95, 0.02
 _NOT_FINITE = (np.nan, -np.nan, np.inf, -np.inf)
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -73,10 +74,11 @@ class Sampler:
         self.rng = np.random.default_rng(1)
         self.low, self.high = _finite_ranges(controller.observations)
         self._commands = _finite_ranges(controller.commands)
-        self.steps = 2 if controller.task else 1
+        self.steps = 2 if controller.task or controller.remembers else 1
         weight_bytes = sum(len(stage.data) for stage in controller.all_stages.values() if isinstance(stage, Network))
         width = len(controller.observations) + len(controller.commands)
-        self.runs = max(64, min(_RUNS, 1_000_000 // width, 10**10 // (1 + weight_bytes)))
+        most = _RUNS // 4 if controller.remembers else _RUNS  # its first steps are only a part of the matter
+        self.runs = max(64, min(most, 1_000_000 // width, 10**10 // (1 + weight_bytes)))
 
     def cases(self, name: str, obs: Array, comparable: bool = True) -> Cases:
         return Cases(name, self.handovers(obs.shape[1]), obs.astype(np.float32), comparable)
@@ -133,6 +135,8 @@ def made_cases(controller: Controller) -> Iterator[Cases]:
     obs = draw.central(2 * steps, runs // 4)
     broken = draw.some_replaced(obs, rng.choice(_NOT_FINITE, obs.shape))
     yield draw.cases("not finite", np.where(rng.random((*obs.shape[:2], 1)) < 0.5, broken, obs))
+    if controller.remembers:
+        yield _episodes(draw)
     if controller.task:
         yield from _cases_with_memory(draw, controller.task)
 
@@ -145,6 +149,15 @@ def flown_cases(task: Task, histories: list[History]) -> Cases:
         columns.append(history.obs[np.minimum(np.arange(steps)[:, None], last), np.arange(len(last))])
     obs = np.hstack(columns).astype(np.float32)
     return Cases(FLOWN, np.tile(np.array(task.handover, np.float32), (obs.shape[1], 1)), obs)
+
+
+def _episodes(draw: Sampler) -> Cases:
+    """For a network with memory. Half of them wander and half jump about, and a few steps are not finite."""
+    obs = draw.central(_EPISODE_STEPS, _EPISODES)
+    for step in range(1, _EPISODE_STEPS):
+        obs[step, ::2] += _SMOOTHING * (obs[step - 1, ::2] - obs[step, ::2])
+    broken = draw.some_replaced(obs, draw.rng.choice(_NOT_FINITE, obs.shape))
+    return draw.cases("episodes", np.where(draw.rng.random((*obs.shape[:2], 1)) < _BROKEN_STEPS, broken, obs))
 
 
 def _cases_with_memory(draw: Sampler, task: Task) -> Iterator[Cases]:

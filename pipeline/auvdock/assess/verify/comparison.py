@@ -67,7 +67,7 @@ def compare(
         if cases.comparable:
             first_wrong += f" and the reference {_shown(expected[at])} with status {expected_status[at]}"
         first_wrong += f", for obs {_shown(cases.obs[at])}"
-        if controller.task:
+        if controller.task or controller.remembers:
             first_wrong += f" in step {step + 1} after a reset with {_shown(cases.handover[run])}"
     error = np.where(flips[..., None] | ~np.isfinite(error), 0, error)
     return Comparison(
@@ -95,6 +95,7 @@ def _near_ties(
     allowed = tolerance(controller, least)
     nearest = np.where((status == exact[1])[differs][:, None], np.abs(least - given), np.inf)
     explained, fruitless = np.zeros(len(steps), bool), 0
+    closeness = 1 if shaken.is_coarse else 1 / 16  # levels that tip in several places add up in too many ways
     for number in count():
         open_ = np.flatnonzero(~explained)[: _AT_ONCE if fruitless < FEW_TRIES else 1]
         if not len(open_) or fruitless == tries:
@@ -107,7 +108,7 @@ def _near_ties(
         same_status = (answer_status == status[steps[open_], runs[open_]])[:, None]
         nearest[open_] = np.minimum(nearest[open_], np.where(same_status, np.abs(answer - given[open_]), np.inf))
         # Where rounding is magnified into a spread of answers, none is exactly the C's, but one comes close.
-        explained = (nearest <= allowed + (most - least) / 16).all(axis=1)
+        explained = (nearest <= allowed + (most - least) * closeness).all(axis=1)
         fruitless = 0 if explained[open_[0]] else fruitless + 1
     ties = np.zeros_like(differs)
     ties[steps, runs] = explained

@@ -5,6 +5,7 @@ import typer
 
 from auvdock.cli.heartbeat import heartbeat
 from auvdock.cli.options import PROJECT_HELP, TARGET_NAMES, NewBundle, Replace
+from auvdock.core.errors import BadInput
 
 
 @heartbeat("importing")
@@ -14,6 +15,14 @@ def command(
     out: NewBundle,
     output: Annotated[
         str | None, typer.Option("--output", metavar="TENSOR", help="The action, if its name does not say so.")
+    ] = None,
+    memory: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--memory",
+            metavar="INPUT=TENSOR",
+            help="An input that is memory, and its next value, if the file leaves that unclear. Or carry, or none.",
+        ),
     ] = None,
     target: Annotated[
         str, typer.Option("--target", metavar="TARGET", help=f"What to tune for: {TARGET_NAMES}.")
@@ -35,6 +44,16 @@ def command(
     from auvdock.workflows.importing import import_onnx
 
     options: dict[str, Any] = {"output": output, "target": target, "project": project, "actions": actions}
-    written = import_onnx(file, name, out, replace=replace, **options)
+    written = import_onnx(file, name, out, memory=_memory(memory or []), replace=replace, **options)
     sizes = f"N_OBS {len(written.controller.observations)}, N_CMD {len(written.controller.commands)}"
+    if remembered := written.controller.origin.get("memory"):
+        sizes += f"; the state holds its memory, {', '.join(map(repr, remembered))}"
     print(f"wrote {written.folder / name}.c and .h, from the output {written.controller.origin['output']!r}: {sizes}")
+
+
+def _memory(given: list[str]) -> Any:
+    if given in (["carry"], ["none"]):
+        return given[0]
+    if wrong := [text for text in given if "=" not in text]:
+        raise BadInput(f"--memory takes INPUT=TENSOR, or else only carry or none, and not {wrong[0]!r}")
+    return dict(text.split("=", 1) for text in given)

@@ -10,13 +10,22 @@ from auvdock.core.record import Array, Record
 
 
 class Network(Record):
-    """An ONNX model. `source` is its inputs, flattened and joined; `target` is its only output, flattened."""
+    """An ONNX model. `source` is its inputs, flattened and joined; `target` is its first output, flattened.
+
+    The last inputs may come from `memory` instead. The further outputs, joined, are then its `next` value.
+    """
 
     type: Literal["network"] = "network"
     source: str
     target: str
-    size: int = Field(gt=0)  # of the output
+    size: int = Field(gt=0)  # of `target`
+    memory: str | None = None
+    next: str = "next"
     data: bytes = Field(exclude=True, repr=False)
+
+    @property
+    def sources(self) -> list[str]:
+        return [self.source, self.memory] if self.memory else [self.source]
 
 
 class Table(Record):

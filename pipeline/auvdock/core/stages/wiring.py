@@ -60,8 +60,8 @@ def writes(stage: Stage, given: Sizes) -> Sizes:
     match stage:
         case Formula():
             return {name: len(root) for name, root in stage.outputs.items()}
-        case Network() if stage.source in given:
-            return {stage.target: stage.size}
+        case Network() if given.keys() >= set(stage.sources):
+            return {stage.target: stage.size} | ({stage.next: given[stage.memory]} if stage.memory else {})
         case Table():
             return {stage.target: len(stage.rows[0])}
         case Product():

@@ -1,44 +1,39 @@
-"""One result of a module through torch's exporter."""
+"""One step of a module through torch's exporter."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import onnx
 import torch
 from torch.distributions import Distribution
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from auvdock.core.errors import BadInput
+from auvdock.networks.modules.memory import Memory, Step
 
 
-def exported(module: torch.nn.Module, example: torch.Tensor, position: int) -> Any:
-    """An ONNX program that is not yet optimised. The module's own tensors are named `module.<name>` in it."""
-    names: dict[str, Any] = {"input_names": ["obs"], "output_names": ["action"]}
+def exported(module: torch.nn.Module, memory: Memory, position: int, obs: torch.Tensor) -> onnx.ModelProto:
+    """From the observation and each tensor of memory, to the action and the next value of each."""
+    numbers = range(len(memory.tensors))
+    names: dict[str, Any] = {
+        "input_names": ["obs", *(f"memory{number}" for number in numbers)],
+        "output_names": ["action", *(f"next{number}" for number in numbers)],
+    }
     try:
         if isinstance(module, torch.jit.ScriptModule):
             from torch._export.converter import TS2EPConverter  # what torch's exporter says to use for TorchScript
 
-            module = TS2EPConverter(module, (example,)).convert().module()
+            module = TS2EPConverter(module, (obs, *memory.passed)).convert().module()
         with _unchecked_distributions():
-            program = torch.export.export(_OneResult(module, position), (example,), strict=False)
-        return torch.onnx.export(program, dynamo=True, optimize=False, verbose=False, **names)
+            examples = (obs, *(tensor.clone() for tensor in memory.tensors))
+            program = torch.export.export(Step(module, memory, position), examples, strict=False)
+        converted: Any = torch.onnx.export(program, dynamo=True, verbose=False, **names)
+        return converted.model_proto
     except GuardOnDataDependentSymNode as error:
         raise BadInput("its code branches on the values of a tensor; use torch.where for that `if`") from error
     except Exception as error:  # whatever the user's code, or the exporter, raises
         raise BadInput(f"torch cannot export it: {first_line(error.__cause__ or error)}") from error
-
-
-class _OneResult(torch.nn.Module):
-    def __init__(self, module: torch.nn.Module, position: int) -> None:
-        super().__init__()
-        self.module, self.position, self.training = module, position, False
-
-    def forward(self, obs: torch.Tensor) -> Any:
-        return results_of(self.module(obs))[self.position]
-
-
-def results_of(returned: Any) -> Sequence[Any]:
-    return returned if isinstance(returned, tuple | list) else [returned]
 
 
 def first_line(error: BaseException) -> str:

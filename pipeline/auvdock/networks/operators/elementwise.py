@@ -11,6 +11,7 @@ import numpy as np
 from auvdock.core.formula import Symbol, clip
 from auvdock.networks.operators.integers import truncated
 from auvdock.networks.operators.node import Node, Operator
+from auvdock.networks.operators.rounding import in_half_precision, rounded
 from auvdock.networks.vectors import Unsupported, View, mapped
 
 
@@ -20,30 +21,26 @@ def cast(view: View, dtype: np.dtype) -> View:
         return mapped(lambda x: x != 0, view)
     if dtype.kind in "iu":
         return mapped(truncated, view)
+    if dtype == np.float16:
+        return mapped(in_half_precision, view)
     if dtype not in (np.float32, np.float64):
-        raise Unsupported(f"it works in {dtype}, and the C in single precision; export the model in float32")
+        raise Unsupported(f"it works in {dtype}, and the C in single precision; export it in float32 or float16")
     return view
-
-
-def _rounded(x: Symbol) -> Symbol:
-    """Halves go to the even neighbour."""
-    below = ca.floor(x)
-    return below + ca.if_else(x - below == 0.5, below - 2 * ca.floor(below / 2), x - below > 0.5)
 
 
 def _sigmoid(x: Symbol) -> Symbol:
     return 1 / (1 + ca.exp(-x))
 
 
-def _softplus(x: Symbol) -> Symbol:
+def softplus(x: Symbol) -> Symbol:
     return ca.fmax(x, 0) + ca.log1p(ca.exp(-ca.fabs(x)))
 
 
-def _leaky(x: Symbol, slope: Symbol) -> Symbol:
+def leaky(x: Symbol, slope: Symbol) -> Symbol:
     return ca.fmax(x, 0) + slope * ca.fmin(x, 0)
 
 
-def _elu(x: Symbol, alpha: float, width: float = 1.0) -> Symbol:
+def elu(x: Symbol, alpha: float, width: float = 1.0) -> Symbol:
     return ca.fmax(x, 0) + alpha * ca.expm1(ca.fmin(x, 0) / width)
 
 
@@ -105,21 +102,21 @@ _FUNCTIONS: dict[str, Callable[..., Symbol]] = {
     "Max": lambda *xs: reduce(ca.fmax, xs),
     "Mean": lambda *xs: sum(xs) / len(xs),
     "Min": lambda *xs: reduce(ca.fmin, xs),
-    "Mish": lambda x: x * ca.tanh(_softplus(x)),
+    "Mish": lambda x: x * ca.tanh(softplus(x)),
     "Mul": operator.mul,
     "Neg": operator.neg,
     "Not": ca.logic_not,
     "Or": ca.logic_or,
     "Pow": operator.pow,
-    "PRelu": _leaky,
+    "PRelu": leaky,
     "Reciprocal": lambda x: 1 / x,
     "Relu": lambda x: ca.fmax(x, 0),
-    "Round": _rounded,
+    "Round": rounded,
     "Sigmoid": _sigmoid,
     "Sign": ca.sign,
     "Sin": ca.sin,
     "Sinh": ca.sinh,
-    "Softplus": _softplus,
+    "Softplus": softplus,
     "Softsign": lambda x: x / (1 + ca.fabs(x)),
     "Sqrt": ca.sqrt,
     "Sub": operator.sub,
@@ -130,13 +127,13 @@ _FUNCTIONS: dict[str, Callable[..., Symbol]] = {
     "Xor": operator.ne,
 }
 _WITH_SETTINGS: dict[str, Callable[..., Symbol]] = {
-    "Celu": lambda node, x: _elu(x, node["alpha"], node["alpha"]),
-    "Elu": lambda node, x: _elu(x, node["alpha"]),
+    "Celu": lambda node, x: elu(x, node["alpha"], node["alpha"]),
+    "Elu": lambda node, x: elu(x, node["alpha"]),
     "Gelu": _gelu,
     "HardSigmoid": lambda node, x: clip(node["alpha"] * x + node["beta"], 0, 1),
     "IsInf": _is_infinite,
-    "LeakyRelu": lambda node, x: _leaky(x, node["alpha"]),
-    "Selu": lambda node, x: node["gamma"] * _elu(x, node["alpha"]),
+    "LeakyRelu": lambda node, x: leaky(x, node["alpha"]),
+    "Selu": lambda node, x: node["gamma"] * elu(x, node["alpha"]),
     "Swish": lambda node, x: x * _sigmoid(node["alpha"] * x),
     "ThresholdedRelu": lambda node, x: ca.if_else(x > node["alpha"], x, 0),
 }

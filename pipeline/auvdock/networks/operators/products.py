@@ -18,7 +18,7 @@ def _transposed(tensor: Tensor) -> Tensor:
     return tensor.swapaxes(-1, -2)
 
 
-def _product(left: Tensor, right: Tensor) -> View:
+def product(left: Tensor, right: Tensor) -> View:
     left = left.reshape((1, -1)) if len(left.shape) == 1 else left
     right = right.reshape((-1, 1)) if len(right.shape) == 1 else right
     if not isinstance(right, View) and right.ndim == 2:
@@ -31,12 +31,12 @@ def _product(left: Tensor, right: Tensor) -> View:
 
 def _gemm(node: Node) -> View:
     left, right, *bias = node.inputs
-    product = _product(_transposed(left) if node["transA"] else left, _transposed(right) if node["transB"] else right)
+    sums = product(_transposed(left) if node["transA"] else left, _transposed(right) if node["transB"] else right)
     alpha, beta = node["alpha"], node["beta"]
-    return mapped(lambda x, bias=0: alpha * x + beta * bias, product.reshape(node.shape), *bias)
+    return mapped(lambda x, bias=0: alpha * x + beta * bias, sums.reshape(node.shape), *bias)
 
 
-def _conv(node: Node) -> View:
+def convolution(node: Node) -> View:
     """A dense layer over each window of the input. Where one window covers it, that is a plain dense layer."""
     if node["group"] != 1:
         raise Unsupported("it has groups of channels; export it with one group")
@@ -59,4 +59,4 @@ def _conv(node: Node) -> View:
     return as_view(_transposed(mapped(operator.add, sums, node.named.get("B", 0.0))))
 
 
-OPERATORS: dict[str, Operator] = {"Conv": _conv, "Gemm": _gemm, "MatMul": lambda node: _product(*node.inputs)}
+OPERATORS: dict[str, Operator] = {"Conv": convolution, "Gemm": _gemm, "MatMul": lambda node: product(*node.inputs)}

@@ -12,7 +12,8 @@ from stable_baselines3.common.running_mean_std import RunningMeanStd
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize, VecTransposeImage
 
 from auvdock.core.errors import BadInput, require_known
-from auvdock.networks.sb3.predictor import Key, observation_parts
+from auvdock.networks.sb3.frames import Key
+from auvdock.networks.sb3.predictor import observation_parts
 from auvdock.networks.sb3.wrappers import environment_of, wrappers_of
 
 _EPSILON = 1e-8  # NormalizeObservation's default

@@ -20,7 +20,8 @@ _BYSTANDERS = frozenset(
     "RecordEpisodeStatistics RecordVideo RenderCollection TimeLimit TransformReward "
     "VecCheckNan VecMonitor VecVideoRecorder".split()
 )
-_FOLDED_IN = {"NormalizeObservation", "VecNormalize", "VecTransposeImage"}  # once each
+STACKS = ("FrameStackObservation", "VecFrameStack")
+_FOLDED_IN = {"NormalizeObservation", "VecNormalize", "VecTransposeImage", *STACKS}  # once each
 _TRIAL_STEPS = 100
 _BOTH = ("observations", "actions")
 
