@@ -96,7 +96,7 @@ def test_a_bag_of_the_nodes_steps_replays_with_its_resets_and_its_wave_off():
         bag.messages.append((seconds + 0.04 * (step % 2), "/auv/steps", bag.joints(seconds, values | calls)))
         bag.messages.append((seconds, "/joint_states", bag.joints(seconds, dict.fromkeys(values, 0))))
     result = replay(save(controller, "shuttle"), bag.write())
-    assert result.passed and result.differences[0].compared == 24 and result.modes["back_off"] > 0
+    assert result.passed and result.differences[0].compared == 24 and result.modes["go_round"] > 0
     assert result.out == "dive.replay.csv"
 
 

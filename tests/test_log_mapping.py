@@ -74,6 +74,12 @@ def test_a_column_that_only_shares_a_name_can_be_disowned_and_a_near_name_is_not
     assert np.isnan(read_log(path, [DEPTH], rates, "p=false").values[:, 1:]).all()
 
 
+@pytest.mark.parametrize("mapping", [None, "Q_m=q_m"])
+def test_the_end_of_a_signals_name_is_not_taken_for_a_unit(mapping):
+    signals = [Signal(name="q", unit="rad/s"), Signal(name="Q_m", unit="N m")]
+    np.testing.assert_allclose(read_log(write("t,/a.q,/a.q_m", TRUTH), signals, mapping=mapping).values, TRUTH)
+
+
 def test_a_signal_with_no_unit_is_put_in_si_once_the_mapping_states_one():
     Path("log.csv").write_text("a,b\n1,90 arcdeg")
     signals = [Signal(name="a"), Signal(name="b")]

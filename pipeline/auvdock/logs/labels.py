@@ -32,19 +32,20 @@ class Labels:
     def __init__(self, header: list[str], wanted: Collection[str]) -> None:
         self.header, self.taken = header, set[int]()
         self._exact, self._like, self._with_ending, self._tails = (defaultdict[str, Places](dict) for _ in range(4))
+        plain_names = set(map(plain, wanted))  # with Q_m among them, /steps.q_m is no q in metres
         for at, cell in enumerate(header):
             name, unit = name_and_unit(cell, wanted)
             if name in wanted:
                 self._exact[name][at] = unit
                 continue
             self._like[plain(name)][at] = unit
-            ends_in_a_name = re.split("[./]", name)[-1] in wanted  # /steps.Q_m is no Q in metres
-            if not ends_in_a_name and (match := _UNIT_ENDING.fullmatch(name)):
-                ending = re.sub("(?i)(?:_per_|_|(?<=[mt])p)(?=s)", "/", match["unit"]).replace("_", " ")
-                name, unit = match["name"], unit or ending
-                self._with_ending[plain(name)][at] = unit
-            for tail in _tails(name):
+            for tail in (tails := _tails(name)):
                 self._tails[tail][at] = unit
+            if plain_names.isdisjoint(tails) and (match := _UNIT_ENDING.fullmatch(name)):
+                ending = re.sub("(?i)(?:_per_|_|(?<=[mt])p)(?=s)", "/", match["unit"]).replace("_", " ")
+                self._with_ending[plain(match["name"])][at] = unit or ending
+                for tail in _tails(match["name"]):
+                    self._tails[tail][at] = unit or ending
 
     def candidates(self, name: str) -> Candidates:
         """The free cells with this very name, else a like one, else one with a unit after it, else a path to it."""
