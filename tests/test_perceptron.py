@@ -77,13 +77,14 @@ def random_layers(rng, sizes, activations):
 
 @cache
 def networks():
-    """Sizes on both sides of a register, a tile, a word of firing bits and the narrow form; then some at random."""
+    """Sizes on both sides of a register, a tile, a word of firing bits, a panel and the narrow form; then others."""
     rng = np.random.default_rng(5)
     chosen = [
         ((1, 1), [None]),
         ((7, 64, 65, 2), ["relu", "relu", "tanh"]),
         ((23, 4, 129, 33, 5), ["relu", "relu", "relu", "relu"]),
         ((3, 15, 1, 113, 16, 1), ["relu", "elu", "relu", "relu", None]),
+        ((55, 160, 256, 5), ["tanh", "relu", None]),
     ]
     for depth in rng.integers(1, 4, 4):
         sizes = np.exp(rng.uniform(0.5, np.log(N_OBS), depth + 1)).astype(int)

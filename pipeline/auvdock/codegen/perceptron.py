@@ -19,6 +19,8 @@ from auvdock.networks.perceptron import Layer
 
 _WIDEST_REGISTER = 8  # floats
 _NARROW_UNITS, _NARROW_INPUTS = 4, 16  # at most, and at least. They fix the order of summation, so no target moves them
+_PANELS = range(128, 63, -16)  # the widths that dense/panels.c.j2 takes
+_CACHED_WEIGHTS = 8192  # fill the nearest cache of most processors
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class LayerView:
     inputs: int
     units: int
     is_narrow: bool
-    weight: Array  # one row a unit if it is narrow, or else one padded row an input
+    panel: int | None  # how many units have their weights together, if not all
+    weight: Array  # one row a unit if it is narrow, or else one padded row an input, panel by panel
     bias: Array  # padded like a row
     skips: bool  # it takes only its positive inputs, which does the ReLU of the layer before
     activation: Literal["relu"] | Statements | None
@@ -52,6 +55,9 @@ def perceptron_view(layers: Sequence[Layer], target: str) -> PerceptronView:
             view.buffers[result] = max(view.buffers.get(result, 0), units + padding)
         activation = statements(layer.activation) if isinstance(layer.activation, Formula) else layer.activation
         view.functions.add("dense_narrow" if is_narrow else "dense_wide")
+        panel = None if skips[at] else _panel(layer)
+        weight = layer.weight if is_narrow else np.pad(layer.weight.T, [(0, 0), (0, padding)])
+        view.functions.update(["dense_panels"] if panel else [])
         view.functions.update(["dense_firing"] if skips[at] else [])
         view.functions.update(activation.functions if isinstance(activation, Statements) else [])
         view.layers.append(
@@ -59,7 +65,8 @@ def perceptron_view(layers: Sequence[Layer], target: str) -> PerceptronView:
                 inputs=inputs,
                 units=units,
                 is_narrow=is_narrow,
-                weight=layer.weight if is_narrow else np.pad(layer.weight.T, [(0, 0), (0, padding)]),
+                panel=panel,
+                weight=np.vstack(np.hsplit(weight, units // panel)) if panel else weight,
                 bias=np.pad(layer.bias, (0, padding)),
                 skips=skips[at],
                 activation=activation if is_last or not skips[at + 1] else None,
@@ -67,6 +74,12 @@ def perceptron_view(layers: Sequence[Layer], target: str) -> PerceptronView:
             )
         )
     return view
+
+
+def _panel(layer: Layer) -> int | None:
+    units = len(layer.weight)
+    is_large = layer.weight.size > _CACHED_WEIGHTS and units > max(_PANELS)
+    return next((width for width in _PANELS if is_large and units % width == 0), None)
 
 
 def _is_narrow(layer: Layer) -> bool:
