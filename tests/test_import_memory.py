@@ -50,6 +50,13 @@ def test_a_recurrent_node_follows_onnxruntime_through_an_episode(op, settings):
     subprocess.run(["cc", *STRICT, "-fsyntax-only", "bundle/policy.c"], check=True)
 
 
+def test_the_action_is_told_from_the_states_where_no_output_has_a_name():
+    g = Graph()
+    sequence, last = g.recurrent("GRU", g.input("0", [1, 1, 4]), 4, 5, initial_h=g.input("1", [1, 1, 5]))
+    model = read_policy(g.save(last, g.Tanh(sequence, to_name="9")))
+    assert (model.graph.output[0].name, pairs_of(model)) == ("9", {"1": last})
+
+
 def test_a_reset_clears_the_memory_and_a_nan_leaves_it_alone():
     bundle = import_onnx(recurrent_policy()[0], "policy", "bundle")
     clean, pilot = c_episode(bundle, ROWS[:9]), bundle.pilot()
@@ -159,6 +166,24 @@ def test_the_action_may_be_its_own_memory():
     joined = g.Concat(g.input("obs", [1, 4]), g.input("previous", [1, 2]), axis=1)
     path = g.save(g.Tanh(g.layer(joined, 6, 2), to_name="action"))
     assert_follows(path, {"previous": "action"}, memory={"previous": "action"})
+
+
+@pytest.mark.parametrize("padding", ["zero", "reset"])
+def test_the_frames_of_an_exported_policy_are_stacked(padding):
+    path, pairs = recurrent_policy("RNN", inputs=12)
+    padded = np.vstack([ROWS[[0, 0]] * (padding == "reset"), ROWS])
+    expected = onnxruntime_episode(path, np.hstack([padded[:-2], padded[1:-1], ROWS]), pairs)
+    bundle = import_onnx(path, "policy", "bundle", frames=3, padding=padding)
+    np.testing.assert_allclose(c_episode(bundle, ROWS), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"frames": 3}, "--padding zero"), ({"frames": 5}, "equal frames"), ({"project": "dc_motor"}, "--frames 6")],
+)
+def test_frames_must_be_stated_in_full(options, cause):
+    with pytest.raises(BadInput, match=cause):
+        import_onnx(recurrent_policy(inputs=12)[0], "policy", "bundle", **options)
 
 
 def sequence_policy(shape, **settings):

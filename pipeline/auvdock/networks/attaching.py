@@ -89,7 +89,9 @@ def _require_observations(task: Task, ports: list[Port]) -> None:
     if sum(port.size for port in ports) != len(task.observations):
         taken = " and ".join(f"{port.size} in {port.name!r}" for port in ports)
         seen = ", ".join(names(task.observations))
-        raise BadInput(f"the network's inputs are {taken}, but {task.name} has {len(task.observations)}: {seen}")
+        frames, rest = divmod(ports[0].size, len(task.observations))
+        hint = f"; for stacked frames pass --frames {frames}, or a live model's environment" * (frames > 1 and not rest)
+        raise BadInput(f"the network's inputs are {taken}, but {task.name} has {len(task.observations)}: {seen}{hint}")
     for signal, low, high in zip(task.observations, *type_limits(ports), strict=True):
         if signal.low < low or signal.high > high:
             raise BadInput(

@@ -13,7 +13,7 @@ from auvdock.core.errors import BadInput, require_known
 from auvdock.networks.functions import inlined
 from auvdock.networks.memory import RECURRENT_OPERATORS
 from auvdock.networks.memory.cells import carried, make_time_major
-from auvdock.networks.memory.pairing import paired
+from auvdock.networks.memory.pairing import last_states, paired
 from auvdock.networks.pruning import pruned, sort_nodes, tensors
 
 Memory = Mapping[str, str] | Literal["carry", "none"]
@@ -72,6 +72,8 @@ def _action(graph: onnx.GraphProto) -> str:
     likely = [name for name in names if not _NO_ACTION.search(name)] or names
     for word in ("act", "determin"):
         likely = [name for name in likely if word in name.lower()] or likely
+    states = last_states(graph)
+    likely = [name for name in likely if name not in states] or likely
     if len(likely) > 1:
         choices = ", ".join(f"{value.name!r} {_shown(value)}" for value in graph.output[:20])
         raise BadInput(f"its names do not say which output is the action; pass --output with one of: {choices}")

@@ -63,6 +63,9 @@ def make_selftest(controller: Controller) -> SelfTest:
     if not steady.any():
         raise BadInput(f"{controller.name} gives no finite, repeatable command for ordinary observations")
 
+    if controller.remembers:  # episodes in which the law itself has the command for longest
+        ordinary = (status == 0).sum(axis=0)
+        steady &= ordinary >= np.median(ordinary[steady])
     candidates = np.flatnonzero(steady)
     points = (cmd / allowed)[:, candidates].transpose(1, 0, 2).reshape(len(candidates), -1)
     picked, distance = [], np.full(len(candidates), np.inf)

@@ -16,6 +16,7 @@ from auvdock.core.signal import ranges
 from auvdock.core.task import Task
 from auvdock.networks.attaching import Actions, imported_controller
 from auvdock.networks.half import has_half
+from auvdock.networks.memory.frames import stack_frames
 from auvdock.networks.reading import Memory, read_policy
 from auvdock.networks.runtime import episode_runner
 from auvdock.project import ProjectLike, load_project
@@ -33,6 +34,8 @@ def import_onnx(
     *,
     output: str | None = None,
     memory: Memory | None = None,
+    frames: int | None = None,
+    padding: Literal["zero", "reset"] | None = None,
     target: str = "host",
     project: ProjectLike | None = None,
     actions: Actions | None = None,
@@ -45,12 +48,15 @@ def import_onnx(
     of commands, which are those of the Gymnasium environment if it is "discrete". By default they are physical,
     but an output with limits of its own, as after a tanh, is refused unless they are the problem's.
     `memory` gives inputs the tensors that are their next values, where the file leaves that unclear. It may instead be
-    "carry", to keep the state of recurrent nodes that have no input for it, or "none".
+    "carry", to keep the state of recurrent nodes that have no input for it, or "none". If the input is a stack of
+    `frames`, the C takes the newest. The `padding` before the first is "zero", or "reset" for that frame again.
     `replace` overwrites C that was edited by hand.
     """
     problem, task = _prepare(name, out, target, project, replace)
     try:
         exported = read_policy(Path(file), output, memory)
+        if frames is not None or padding:
+            stack_frames(exported, frames or 0, padding)
         controller = imported_controller(exported, name, task, _rows(actions, task), Path(file).name)
         if has_half(exported):
             require_faithful(controller, exported, episode_runner(exported.SerializeToString()), "its half precision")

@@ -24,6 +24,13 @@ def command(
             help="An input that is memory, and its next value, if the file leaves that unclear. Or carry, or none.",
         ),
     ] = None,
+    frames: Annotated[
+        int | None, typer.Option("--frames", metavar="N", help="The input is N stacked frames; the C takes the newest.")
+    ] = None,
+    padding: Annotated[
+        str | None,
+        typer.Option("--padding", metavar="KIND", help="The frames before the first: zero, or reset to repeat it."),
+    ] = None,
     target: Annotated[
         str, typer.Option("--target", metavar="TARGET", help=f"What to tune for: {TARGET_NAMES}.")
     ] = "host",
@@ -44,7 +51,8 @@ def command(
     from auvdock.workflows.importing import import_onnx
 
     options: dict[str, Any] = {"output": output, "target": target, "project": project, "actions": actions}
-    written = import_onnx(file, name, out, memory=_memory(memory or []), replace=replace, **options)
+    options |= {"memory": _memory(memory or []), "frames": frames, "padding": padding}
+    written = import_onnx(file, name, out, replace=replace, **options)
     sizes = f"N_OBS {len(written.controller.observations)}, N_CMD {len(written.controller.commands)}"
     if remembered := written.controller.origin.get("memory"):
         sizes += f"; the state holds its memory, {', '.join(map(repr, remembered))}"

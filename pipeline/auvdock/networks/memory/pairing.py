@@ -59,7 +59,7 @@ class _Evidence:
         return bool(self._cells(name) or (MEMORY_NAME.search(name) and not _OBSERVED.search(name)))
 
     def could_advance(self, name: str) -> set[str]:
-        reached = self._fitting(name) & self._reached([name], lambda node: True)
+        reached = self._fitting(name) & _reached(self._graph, [name], lambda node: True)
         return {output for output in reached if MEMORY_NAME.search(output) or not _DECIDED.search(output)}
 
     def by_cell(self, name: str) -> set[str]:
@@ -67,7 +67,7 @@ class _Evidence:
         cells = self._cells(name)
         states = [node.output[at] for node, at in cells if node.output[at:]]
         for sources in (states, [node.output[0] for node, at in cells if at == 1]):
-            moved = self._reached(sources, _only_moves) & self._outputs
+            moved = _reached(self._graph, sources, _only_moves) & self._outputs
             if fitting := {output for output in moved if self._sizes[output] in (self._sizes[name], 1)}:
                 return fitting
         return set()
@@ -95,16 +95,23 @@ class _Evidence:
 
     def _cells(self, name: str) -> list[tuple[onnx.NodeProto, int]]:
         """The recurrent nodes that it starts, each with the position of the output for that state."""
-        moved = self._reached([name], _only_moves)
+        moved = _reached(self._graph, [name], _only_moves)
         recurrent = [node for node in self._graph.node if node.op_type in RECURRENT_OPERATORS]
         return [(node, at) for node in recurrent for at, state in enumerate(node.input[5:7], 1) if state in moved]
 
-    def _reached(self, names: Collection[str], passes: Callable[[onnx.NodeProto], bool]) -> set[str]:
-        reached = set(filter(None, names))
-        for node in self._graph.node:
-            if passes(node) and reached.intersection(node.input):
-                reached.update(filter(None, node.output))
-        return reached
+
+def last_states(graph: onnx.GraphProto) -> set[str]:
+    """The tensors that only rearrange the last states of recurrent nodes."""
+    states = [name for node in graph.node if node.op_type in RECURRENT_OPERATORS for name in node.output[1:]]
+    return _reached(graph, states, _only_moves)
+
+
+def _reached(graph: onnx.GraphProto, names: Collection[str], passes: Callable[[onnx.NodeProto], bool]) -> set[str]:
+    reached = set(filter(None, names))
+    for node in graph.node:
+        if passes(node) and reached.intersection(node.input):
+            reached.update(filter(None, node.output))
+    return reached
 
 
 def _only_moves(node: onnx.NodeProto) -> bool:

@@ -45,10 +45,10 @@ class Step(torch.nn.Module):
         return results[self.position], *returned, *tree_leaves(kept)
 
     def _exchange(self, values: dict[Place, Any]) -> dict[Place, Any]:
-        found = {}
+        parts, found = dict(self.module.named_modules()), {}
         for (path, name), value in values.items():
-            found[path, name] = getattr(part := self.module.get_submodule(path), name, None)
-            setattr(part, name, value)
+            found[path, name] = getattr(parts[path], name, None)
+            setattr(parts[path], name, value)
         return found
 
 
@@ -83,7 +83,8 @@ def memory_arguments(module: torch.nn.Module) -> list[str]:
 
 def likely_arguments(module: torch.nn.Module, count: int, like: torch.Tensor) -> Iterator[list[Any]]:
     """Ways to call it at the start: with None, or with the zeros that its recurrent layers take."""
-    yield [None] * count
+    if not isinstance(module, torch.nn.RNNCellBase):  # which returns nothing but its memory
+        yield [None] * count
     states = []
     for cell in _cells(module):
         layers = (cell.num_layers,) if isinstance(cell, torch.nn.RNNBase) else ()

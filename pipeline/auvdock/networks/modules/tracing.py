@@ -79,10 +79,9 @@ class Traced:
                     )
                     raise BadInput(f"it fails on an input of shape {self._shape}: {first_line(error)}{hint}") from error
         if passed and passed[0] is None:
-            has_memory = len(tree_leaves(results)) > len(passed) and results[-1] is not None
-            if not has_memory and not isinstance(self._module, torch.nn.RNNCellBase):
+            if len(results) <= len(passed) or results[-1] is None:
                 return [], results  # an option that it does without
-            passed = tree_map(torch.zeros_like, list(results[-len(passed) :]) if has_memory else [results[0]])
+            passed = tree_map(torch.zeros_like, list(results[-len(passed) :]))
         if [at.shape for at in tree_leaves(passed)] != [getattr(at, "shape", None) for at in _last(passed, results)]:
             raise BadInput("it takes memory, but its last results do not have the shapes of that; return it last")
         return passed, results
