@@ -171,7 +171,7 @@ def test_every_tuning_and_build_gives_the_same_bits(command):
 )
 def test_arm_processors_give_the_same_bits(tuning, processor):
     obs, n_cmd = observations(), expected(observations()[:1]).size
-    interface = SimpleNamespace(name="nets", observations=range(N_OBS), commands=range(n_cmd))
+    interface = SimpleNamespace(name="nets", ports={}, observations=range(N_OBS), commands=range(n_cmd))
     pilot = EmulatedPilot(interface, sources(networks(), tuning), processor)
     pilot.reset(np.zeros((len(obs), n_cmd)))
     assert_same_bits(pilot.step(obs)[0])
