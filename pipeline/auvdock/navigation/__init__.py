@@ -9,13 +9,15 @@ from auvdock.core.formula import Formula
 from auvdock.core.signal import Signal, names
 from auvdock.core.stages import Block, Layout, Port, Stage, State
 from auvdock.core.task import Task
+from auvdock.navigation.bookkeeping import bookkeeping
 from auvdock.navigation.correction import direct_update, first_fix, updates
-from auvdock.navigation.health import NEVER, PROGRESS, RECORD, bookkeeping, locators, screening
+from auvdock.navigation.health import NEVER, PROGRESS, RECORD
 from auvdock.navigation.history import History
 from auvdock.navigation.motion import Motion
 from auvdock.navigation.plan import Plan, plan_of
 from auvdock.navigation.prediction import prediction
 from auvdock.navigation.results import keeping, keeps_time, report
+from auvdock.navigation.screening import screening
 from auvdock.navigation.vectors import triangle
 
 __all__ = ["navigation"]
@@ -33,9 +35,10 @@ def navigation(task: Task, wanted: Sequence[str]) -> Block:
     stages: dict[str, Stage] = {
         "screening": screening(plan, history),
         "actuators": motion.actuators(),
+        "integration": motion.integration(),
         "prediction": prediction(plan, motion, history),
         "direct_update": direct_update(plan),
-        "first_fix": first_fix(plan, history, locators(plan)),
+        "first_fix": first_fix(plan, history),
         "updates": updates(plan, history),
         "keeping": keeping(plan, history),
         "bookkeeping": bookkeeping(plan, history),
@@ -86,7 +89,7 @@ def _ports(signals: Sequence[Signal]) -> dict[str, State]:
 
 def _layouts(plan: Plan, history: History, state: dict[str, State]) -> dict[str, Layout]:
     """So that the C names the entries of the vectors between the stages too."""
-    like = dict.fromkeys(("predicted", "sensed", "so_far", "corrected"), "mean")
+    like = dict.fromkeys(("integrated", "predicted", "sensed", "so_far", "corrected"), "mean")
     like |= {f"predicted_{name}": name for name in ("covariance", "variances", "sensitivity")}
     like["so_far_sensitivity"] = "sensitivity"
     layouts = {name: Layout(rows=state[of].rows, entries=state[of].entries) for name, of in like.items() if of in state}

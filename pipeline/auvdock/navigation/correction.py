@@ -16,6 +16,7 @@ from auvdock.navigation.vectors import Vectors, slopes, spread, triangle
 
 _GATE, _GATE_A_READING = 16, 3  # on the squared Mahalanobis distance: about one sound measurement in 70,000 fails
 _DIRECT_GATE = 2  # times that, since a direct state's variance is only a bound on the model's errors
+_SHARPEST = 1e-4  # the least share of its variance that a reading leaves, or the rest would be lost to rounding
 _ROUNDING = 1 + 1e-6  # on each variance before a subtraction, so that single precision leaves the covariance positive
 
 
@@ -42,12 +43,12 @@ def direct_update(plan: Plan) -> Formula:
     )
 
 
-def first_fix(plan: Plan, history: History, locators: list[str]) -> Stage:
+def first_fix(plan: Plan, history: History) -> Stage:
     """Moves the position to where a reading puts it. Its variance is still wide, and the update will narrow that."""
     v, model = Vectors(plan), plan.model
     mean = v.mean("sensed")
     cases: dict[str, Stage] = {"no_first_fix": v.formula({"so_far": mean})}
-    for name in locators:
+    for name in plan.locators:
         locate, past, moved = model.sensors[name].locate, history.when_measured(v, mean, name).mean, ca.SX(mean)
         assert locate
         x, param, constants = plan.at(past, model.x, model.param, model.constants[name])
@@ -56,7 +57,7 @@ def first_fix(plan: Plan, history: History, locators: list[str]) -> Stage:
             at = plan.kept.index(state)
             moved[at] += located[model.states[state]] - past[at]
         cases[f"locate_by_{name}"] = v.formula({"so_far": moved})
-    return Switch(mode="locating", cases=cases) if locators else cases["no_first_fix"]
+    return Switch(mode="locating", cases=cases) if plan.locators else cases["no_first_fix"]
 
 
 def updates(plan: Plan, history: History) -> Scan:
@@ -87,7 +88,9 @@ def _weigh(plan: Plan, history: History, name: str, counts: list[int]) -> Formul
 
     innovations = _innovations(v, name, expected)
     cross = by_now[:, :n] @ v.covariance("predicted_covariance")
-    variances = cross @ by_now[:, :n].T + ca.diag(noise)
+    variances = cross @ by_now[:, :n].T
+    least = _SHARPEST * ca.diag(variances)
+    variances += ca.diag(ca.if_else(noise > least, noise, least))
     rows = ca.vertsplit(ca.horzcat(innovations, by_now @ v.sensitivity("so_far_sensitivity") + by_considered, cross))
     weighed, distance = [], 0
     for at in range(len(rows)):

@@ -71,7 +71,7 @@ class Motion:
         )
 
     def integration(self) -> Scan:
-        """From `mean` to `predicted`."""
+        """From `mean` to `integrated`."""
         plan, v = self._plan, Vectors(self._plan)
         felt, n = v("felt", len(plan.task.commands)), self._model.n_states
 
@@ -79,8 +79,8 @@ class Motion:
             [exact] = plan.at(mean, self._model.rates, u=felt)
             return column([within(exact[at], -self._limits[at], self._limits[at]) if at < n else 0 for at in plan.kept])
 
-        body = v.formula({"predicted": self._midpoint(rates, v.mean("mean"))})
-        return Scan(turns=self.steps, body={"midpoint_rule": body}, sliced=("felt",), carried={"mean": "predicted"})
+        body = v.formula({"integrated": self._midpoint(rates, v.mean("mean"))})
+        return Scan(turns=self.steps, body={"midpoint_rule": body}, sliced=("felt",), carried={"mean": "integrated"})
 
     def _midpoint(self, rates: Callable[[Symbol], Symbol], x: Symbol) -> Symbol:
         step = self._plan.task.period / self.steps

@@ -60,6 +60,15 @@ class Plan:
     def direct(self) -> list[int]:
         return [at for states in self.readers.values() for at in states]
 
+    @property
+    def locators(self) -> list[str]:
+        return [name for name in self.roles.fixing if self.model.sensors[name].locate]
+
+    def tells_the_goal(self, name: str) -> bool:
+        """Whether a sensor sees a coupled state on which the goal depends."""
+        goal = self.model.depends(self.model.observed(self.task.goal.spans))
+        return any(at in goal and at in self.moving for at in self.model.depends(self.model.readings[name]))
+
     def labels(self, variables: list[int]) -> tuple[str, ...]:
         return tuple(self.model.names[at] for at in variables)
 

@@ -4,8 +4,8 @@ import casadi as ca
 import numpy as np
 
 from auvdock.core.formula import Formula, Symbol, column
-from auvdock.core.stages import Block, Switch
-from auvdock.navigation.health import records
+from auvdock.core.stages import Stage, Switch
+from auvdock.navigation.health import progress_of, records
 from auvdock.navigation.history import History
 from auvdock.navigation.motion import Motion
 from auvdock.navigation.plan import Plan
@@ -13,29 +13,36 @@ from auvdock.navigation.vectors import Vectors, packed, slopes, spread
 
 _PERSISTENCE = 25  # periods for which a wrong parameter pushes one way. White noise must be that much stronger.
 _MEMORY = 4  # time-outs, after which a current or a bias may have wandered anywhere within its prior
+_ALARM, _FORGETTING = 10, 0.02  # for each step of an alarm: times a state's walk, and the share of a parameter's prior
 
 
 def prediction(plan: Plan, motion: Motion, history: History) -> Switch:
-    start = _start(plan, history)
-    stages = {"integration": motion.integration(), "propagation": _propagation(plan, motion, history)}
-    return Switch(mode="running", cases={"start": start, "advance": Block(stages=stages, results=tuple(start.outputs))})
+    cases: dict[str, Stage] = {"start": _start(plan, history), "advance": _propagation(plan, motion, history)}
+    return Switch(mode="running", cases=cases)
 
 
 def _start(plan: Plan, history: History) -> Formula:
+    """A filter that has given up a good fix doubts everything, but dead reckoning is still its best guess."""
+    v, model = Vectors(plan), plan.model
+    progress, integrated = progress_of(v), v.mean("integrated")
+    guess = [
+        ca.if_else(progress.reckons > 0, integrated[at], model.mean[of]) if of < model.n_states else model.mean[of]
+        for at, of in enumerate(plan.kept)
+    ]
     outputs = {
-        "predicted": ca.DM(plan.model.mean[plan.kept]),
+        "predicted": guess,
         "predicted_covariance": packed(ca.diag(ca.SX(plan.prior[plan.coupled]))),
         "predicted_variances": _widest(plan),
         "predicted_sensitivity": [0] * (len(plan.kept) * len(plan.considered)),
         "trend": [0] * len(history.trend_labels),
     }
-    return Vectors(plan).formula(outputs)
+    return v.formula(outputs)
 
 
 def _propagation(plan: Plan, motion: Motion, history: History) -> Formula:
     """By the trapezoidal rule, which is stable however fast a mode decays, and as sparse as the plant."""
     v, model, period, count = Vectors(plan), plan.model, plan.task.period, len(plan.task.commands)
-    mean, predicted, n, k = v.mean("mean"), v.mean("predicted"), len(plan.coupled), len(plan.moving)
+    mean, predicted, n, k = v.mean("mean"), v.mean("integrated"), len(plan.coupled), len(plan.moving)
     rates, felt = model.rates[plan.moving], ca.reshape(v("felt", count * motion.steps), count, motion.steps)
     by_kept, by_ignored, by_commands = plan.at(
         ca.vertcat(
@@ -53,16 +60,19 @@ def _propagation(plan: Plan, motion: Motion, history: History) -> Formula:
     disturbance = _PERSISTENCE * spread(by_ignored, plan.prior[plan.ignored])
     disturbance += spread(by_kept[:, n:], as_noise(plan, v.variances("variances")))
     disturbance += spread(by_commands, (motion.timing * v("jolt", count)) ** 2)
-    walk = disturbance * period**2 + motion.walk[plan.moving] ** 2
+    walk, alarm = disturbance * period**2 + motion.walk[plan.moving] ** 2, progress_of(v).alarm
+    walk += alarm**2 * ca.DM((_ALARM * motion.walk * plan.analysis.dynamic)[plan.moving] ** 2)
 
     covariance = v.covariance("covariance")
     carried = transition[:, :n] @ covariance
     covariance[:k, :] = carried
     covariance[:k, :k] = carried @ transition[:, :n].T + implicit @ ca.diag(walk) @ implicit.T
     for at in range(k, n):
-        covariance[at, at] += (plan.prior[plan.coupled[at]] - covariance[at, at]) / (_MEMORY * plan.task.most_periods)
+        share = 1 / (_MEMORY * plan.task.most_periods) + _FORGETTING * alarm * (plan.coupled[at] < model.n_plant)
+        covariance[at, at] += share * (plan.prior[plan.coupled[at]] - covariance[at, at])
     sensitivity = v.sensitivity("sensitivity")
     outputs = {
+        "predicted": predicted,
         "predicted_covariance": packed(covariance),
         "predicted_variances": _direct_variances(v, motion),
         "predicted_sensitivity": ca.vertcat(transition @ sensitivity, sensitivity[k:, :]),

@@ -13,7 +13,7 @@ from auvdock.core.task import Task
 
 _UNSTATED_NOISE = 1e-4  # of its range, for a reading that is said to have none
 _NEVER = 1e-9  # the chance of a run of losses that is not waited for
-_SELDOM = 1e-6  # and that of a run of outliers, which would be taken for a wrong estimate
+_UNUSUAL, _SELDOM = 1e-3, 1e-6  # those of runs of outliers that are taken for a poor model, and for a wrong estimate
 _FEWEST_MISSES = 5  # in a row, before an estimate that had been confirmed is given up
 _LATER = 1.5  # times its stated latency, up to which a stamped reading is still used
 
@@ -50,7 +50,8 @@ class Habits:
     oldest: int  # that is still used
     steady: bool  # it should never be silent
     most_silence: int  # before its signal is lost
-    most_misses: int  # readings in a row that outliers can explain
+    usual_misses: int  # readings in a row that outliers explain
+    most_misses: int  # and that they almost never do
 
     @classmethod
     def of(cls, task: Task, name: str) -> Self:
@@ -71,6 +72,7 @@ class Habits:
             oldest=math.ceil(_LATER * latest) if sensor.stamped else latest,
             steady=not (sensor.silences or sensor.absent) and visible.is_constant(),
             most_silence=gap + math.floor((task.ride_through + 2 * silent) / task.period + 1e-9),
+            usual_misses=max(1, _in_a_row(sensor.outliers.chance, _UNUSUAL)),
             most_misses=max(_FEWEST_MISSES, _in_a_row(sensor.outliers.chance, _SELDOM) + 1),
         )
 

@@ -13,6 +13,7 @@ from auvdock.core.record import Array
 from auvdock.core.signal import names, ranges
 from auvdock.core.task import Task
 from auvdock.design import METHODS
+from auvdock.navigation.observability import require_locatable
 from auvdock.project.project import Project
 
 MOST_STEPS = 800  # of each trial run
@@ -31,6 +32,7 @@ def require_sound(project: Project) -> Project:
     for name in task.scenarios:
         _require_start_in_bounds(task, name)
     _require_stable_step(task)
+    require_locatable(task)
     for kind, changes in project.controllers.items():
         with blaming(f"controllers.{kind}"):
             METHODS[kind].check(project.problem, changes)

@@ -1,12 +1,17 @@
-"""A task that is too long for one law: the law is designed on a leg of it, and a supervisor strings legs together."""
+"""What a law is designed on, where that is not the task itself, and how it then becomes the task's controller.
+
+A law never reads sensors. Where a task is too long for one law, it gets a leg, and a supervisor strings legs together.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from auvdock.core.controller import LAW, Controller
+from auvdock.core.controller import Controller
 from auvdock.core.problem import Problem
-from auvdock.core.stages import Block, Stage
+from auvdock.core.stages import Stage
 from auvdock.core.task import Task
+from auvdock.supervision.estimated import without_sensors
+from auvdock.supervision.modes import law_of, supervised
 
 
 @dataclass(frozen=True)
@@ -19,19 +24,14 @@ class Mission:
 
 def law_problem(problem: Problem) -> Problem:
     """What a law for this problem is designed on."""
-    missions = problem.hints_of(Mission)
-    return missions[0].leg(problem.task) if missions else problem
+    if missions := problem.hints_of(Mission):
+        return missions[0].leg(problem.task)
+    return replace(problem, task=without_sensors(problem.task)) if problem.task.sensors else problem
 
 
 def deployed(problem: Problem, law: Controller) -> Controller:
     """A law that was made for `law_problem`, as a controller of the problem itself."""
     task, missions = problem.task, problem.hints_of(Mission)
     if not missions:
-        return law
+        return supervised(law.but(task=task)) if task.sensors else law
     return law.but(task=task, observations=task.readings, stages=missions[0].stages(task, law_of(law)))
-
-
-def law_of(controller: Controller) -> Stage:
-    """All the stages of a controller that has no monitor yet, as one."""
-    stages = controller.stages
-    return stages[LAW] if list(stages) == [LAW] else Block(stages=stages, results=("cmd",))

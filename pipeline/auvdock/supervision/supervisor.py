@@ -1,6 +1,5 @@
 """The supervisor: whether the vehicle has arrived, or has left the region that its law was designed for."""
 
-import enum
 import math
 from types import SimpleNamespace
 
@@ -11,26 +10,17 @@ from auvdock.core.goal import Goal
 from auvdock.core.plant import Named
 from auvdock.core.signal import by_name
 from auvdock.core.stages import Block, State
-from auvdock.core.symbols import at_most, entries, every, first_of, no, some
+from auvdock.core.symbols import at_most, entries, every, some
 from auvdock.core.task import Task
 from auvdock.supervision.channels import Channel, Channels
+from auvdock.supervision.ending import DEEP_FOR, ON_THE_RIM, SURE, beyond_bounds, ending
 from auvdock.supervision.track import STANDING, TRACK
 
-_SURE = 3.0  # standard deviations of an estimate, inside the goal or outside a bound
-_DEEP_FOR, _INSIDE_FOR, _HELD_FOR = 2, 4, 4  # periods in a row
+_INSIDE_FOR, _HELD_FOR = 4, 4  # periods in a row
 _RIM, _STILL = 3.5, 4.6  # standard deviations: of a held vehicle's distance from the rim, and of its movement
-_ON_THE_RIM = 1 + 1e-5  # allows for single precision
-
-
-class Mode(enum.IntEnum):
-    LAW = 0
-    WAIT = 1  # for a first reading of some channel, or for one that was lost
-    HOLD = 2  # after arrival
-    STOP = 3  # after giving up
 
 
 def supervisor(task: Task, channels: Channels) -> Block:
-    """Either end of a run lasts until the next reset, and excludes the other."""
     goal, known = task.goal, {channel.signal.name: channel for channel in channels.each}
     integrals = [known[name] for name in goal.spans if known[name].kinematic]
     watched = integrals if any(channel.noise for channel in integrals) else []
@@ -46,31 +36,27 @@ def supervisor(task: Task, channels: Channels) -> Block:
     n.confirmed = math.prod(standings[name].confirmed for name in goal.spans) > 0
     n.settled = every(n.confirmed, sum(tracks[name].probation for name in goal.spans) <= 0)
     estimates = {name: track.estimate for name, track in tracks.items()}
-    n.depth = 1 - _squared_norm(goal, goal.offsets(estimates))
+    n.depth = 1 - goal.squared_norm(goal.offsets(estimates))
     n.depth_variance = ca.mmax(column([_slope(goal, name) ** 2 * tracks[name].variance for name in goal.spans]))
-    n.deep = every(n.settled, n.depth * ca.fabs(n.depth) >= _SURE**2 * n.depth_variance)
-    n.periods_deep = ca.if_else(n.deep, at_most(phase.periods_deep + 1, _DEEP_FOR), 0)
+    n.deep = every(n.settled, n.depth * ca.fabs(n.depth) >= SURE**2 * n.depth_variance)
+    n.periods_deep = ca.if_else(n.deep, at_most(phase.periods_deep + 1, DEEP_FOR), 0)
     n.witnessed = math.prod(standings[name].witnessed for name in goal.spans) > 0
     readings = by_name(task.observations, inputs["wrapped"])
-    n.inside = every(n.settled, n.witnessed, _squared_norm(goal, goal.offsets(readings)) <= _ON_THE_RIM)
+    n.inside = every(n.settled, n.witnessed, goal.squared_norm(goal.offsets(readings)) <= ON_THE_RIM)
     n.periods_inside = ca.if_else(n.inside, at_most(phase.periods_inside + 1, _INSIDE_FOR), 0)
-    signs = [n.periods_deep >= _DEEP_FOR, n.periods_inside >= _INSIDE_FOR]
+    signs = [n.periods_deep >= DEEP_FOR, n.periods_inside >= _INSIDE_FOR]
 
     movement = [*(tracks[channel.signal.name].rate for channel in watched), *(getattr(phase, name) for name in moves)]
     if watched:  # a vehicle that the dock holds at first contact is read as outside half the time
         n.held = every(n.settled, _on_the_rim(goal, known, estimates), _at_rest(goal, watched, movement))
         signs.append(n.held)
 
-    n.strayed = sum(standings[name].established * _beyond_bounds(known[name], tracks[name]) for name in task.bounds)
-    n.has_arrived = some(phase.arrived > 0, every(phase.aborted <= 0, some(*signs)))
-    n.has_aborted = some(phase.aborted > 0, every(no(n.has_arrived), n.strayed > 0))
-    modes = (inputs["waiting"] > 0, Mode.WAIT), (n.has_arrived, Mode.HOLD), (n.has_aborted, Mode.STOP)
-    outputs = {
-        "mode": first_of(*modes, otherwise=Mode.LAW),
-        "arrived": n.has_arrived,
-        "aborted": n.has_aborted,
-        "next_phase": [n.has_arrived, n.has_aborted, n.periods_deep, n.periods_inside, *movement[: len(moves)]],
-    }
+    n.strayed = sum(
+        standings[name].established * beyond_bounds(known[name].signal, tracks[name].estimate, tracks[name].variance)
+        for name in task.bounds
+    )
+    outputs = ending(n, phase, inputs["waiting"] > 0, some(*signs))
+    outputs["next_phase"] = [n.has_arrived, n.has_aborted, n.periods_deep, n.periods_inside, *movement[: len(moves)]]
     return Block(
         stages={"ending": Formula.trace(inputs, outputs, vars(n))},
         results=("mode", "arrived", "aborted"),
@@ -82,7 +68,7 @@ def _on_the_rim(goal: Goal, known: dict[str, Channel], estimates: Named) -> Symb
     """Or inside it, as far as the estimates can tell."""
     rims = (_RIM * known[name].settled_error * _slope(goal, name) / 2 for name in goal.spans)
     nearer = [ca.fmax(ca.fabs(offset) - rim, 0) for offset, rim in zip(goal.offsets(estimates), rims, strict=True)]
-    return _squared_norm(goal, nearer) <= _ON_THE_RIM
+    return goal.squared_norm(nearer) <= ON_THE_RIM
 
 
 def _at_rest(goal: Goal, channels: list[Channel], moves: list[Symbol]) -> Symbol:
@@ -93,19 +79,7 @@ def _at_rest(goal: Goal, channels: list[Channel], moves: list[Symbol]) -> Symbol
     return sum((slope * sum(moves[at :: len(slopes)])) ** 2 for at, slope in enumerate(slopes)) <= still**2
 
 
-def _squared_norm(goal: Goal, offsets: list[Symbol]) -> Symbol:
-    """1 at the goal's rim. Unlike the referee's, it need not look out for a NaN."""
-    squares = column(offsets) ** 2
-    return ca.sum1(squares) if goal.shape == "ball" else ca.mmax(squares)
-
-
 def _slope(goal: Goal, name: str) -> float:
     """Of the squared radius along an observation, at the rim."""
     low, high = goal.spans[name]
     return 4 / (high - low)
-
-
-def _beyond_bounds(channel: Channel, track: SimpleNamespace) -> Symbol:
-    signal = channel.signal
-    excess = ca.fabs(track.estimate - (signal.low + signal.high) / 2) - (signal.high - signal.low) / 2 * _ON_THE_RIM
-    return excess * ca.fabs(excess) > _SURE**2 * track.variance

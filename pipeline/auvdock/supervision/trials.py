@@ -41,7 +41,7 @@ def sample(task: Task) -> list[Samples]:
 def _fly(simulator: Simulator, scenario: Scenario, depth: int) -> Samples:
     task = simulator.task
     seeds = range(TRAINING_SEEDS, TRAINING_SEEDS + _RUNS)
-    history = simulator.fly(_RandomPilot(task), scenario, seeds, record=True).history
+    history = simulator.fly(RandomPilot(task), scenario, seeds, record=True).history
     assert history
     obs, low, high = history.obs, *ranges(task.observations)
     cmd = np.concatenate([np.tile(task.handover, (depth, _RUNS, 1)), history.cmd])
@@ -53,7 +53,7 @@ def _fly(simulator: Simulator, scenario: Scenario, depth: int) -> Samples:
     return Samples(obs[period - 1, run], obs[period, run], obs[period + 1, run], sent)
 
 
-class _RandomPilot:
+class RandomPilot:
     """Each run changes its commands at a pace of its own, so that both the sharpest turns and top speed occur."""
 
     def __init__(self, task: Task) -> None:
