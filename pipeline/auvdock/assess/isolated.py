@@ -95,8 +95,15 @@ class IsolatedPilot(Ported):
     def selftest(self) -> bool:
         return bool(self._call("selftest", 100))
 
+    def memory(self, runs: Array | None = None) -> Array:
+        words: Array = self._call("memory", 0, runs)
+        return words
+
+    def resume(self, memory: Array) -> None:
+        self._call("resume", 0, memory)
+
     def _use_port(self, port: str, runs: Array | None) -> Array:
-        values: Array = self._call("_use_port", 100, port, runs)
+        values: Array = self._call("_use_port", 0, port, runs)
         return values
 
     def _call(self, method: str, steps: int, *arguments: object) -> Any:

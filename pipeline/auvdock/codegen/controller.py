@@ -16,12 +16,14 @@ TARGETS = ("host", "aarch64", "cortex-m4f", "cortex-m7")
 
 
 class Probe(Record):
-    """One case of the self-test: a reset with `last`, then a step for each of `obs`."""
+    """One case of the self-test: a reset with `last`, then a step for each of `obs`. None stands for a NaN."""
 
     last: tuple[float, ...]
-    obs: tuple[tuple[float, ...], ...]
+    obs: tuple[tuple[float | None, ...], ...]
     cmd: tuple[tuple[float, ...], ...]
     status: tuple[int, ...]
+    ports: tuple[float, ...] = ()  # all that they give after the last step
+    port_tolerance: tuple[float, ...] = ()
 
 
 class SelfTest(Record):

@@ -11,6 +11,7 @@ from auvdock.targets.pilot import require_sizes
 from auvdock.targets.ports import Ported, port_caller, widest
 from auvdock.targets.toolchain import EXACT, load
 
+_FROM_NULL, _FROM_HANDOVER, _FROM_MEMORY = range(3)  # how a script of host/coverage.c.j2 starts its runs
 _DECLARATIONS = """
 extern const int64_t harness_sizes[3];
 void harness_reset(void *states, int64_t count, const void *cmd);
@@ -63,6 +64,12 @@ class HostPilot(Ported):
     def selftest(self) -> bool:
         return bool(self._library.harness_selftest() == 0)
 
+    def memory(self, runs: Array | None = None) -> Array:
+        return np.asarray(self._states[self._numbers(runs)].view(np.float32))
+
+    def resume(self, memory: Array) -> None:
+        self._states = np.array(memory, np.float32, order="C").view(np.uint8).reshape(len(memory), self.state_bytes)
+
     def _use_port(self, port: str, runs: Array | None) -> Array:
         runs, number = self._numbers(runs), list(self.ports).index(port)
         values, buffer = np.full((len(runs), widest(self.ports)), np.nan, np.float32), self._buffer
@@ -82,8 +89,17 @@ def harness_source(controller: Controller) -> str:
 
 def script_bytes(handover: Array | None, upsets: Array, obs: Array) -> bytes:
     """The arguments of `play`, as host/coverage.c.j2 reads them."""
-    arrays = np.array([*obs.shape[:2], handover is not None], np.int64), *_words(handover, upsets, obs)
+    start = _FROM_NULL if handover is None else _FROM_HANDOVER
+    arrays = np.array([*obs.shape[:2], start], np.int64), *_words(handover, upsets, obs)
     return b"".join(array.tobytes() for array in arrays if array is not None)
+
+
+def resumed_script_bytes(memory: Array, calls: Array, obs: Array) -> bytes:
+    """The same for one step from each `memory`, before which the ports are called that its row of `calls` marks."""
+    marks = calls @ (1 << np.arange(calls.shape[1]))
+    return np.array([1, len(obs), _FROM_MEMORY], np.int64).tobytes() + b"".join(
+        array.tobytes() for array in _words(memory, marks, obs) if array is not None
+    )
 
 
 def _words(handover: Array | None, upsets: Array, obs: Array) -> tuple[Array | None, Array, Array]:

@@ -1,4 +1,4 @@
-"""A controller's further functions, as every pilot offers them."""
+"""What the project's own pilots offer beyond `Pilot`: a controller's further functions, and its memory."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -22,12 +22,30 @@ class Ported(ABC):
 
     def order(self, port: str, runs: Array | None = None) -> None:
         """For the next step to find."""
-        require_known("order", [port], self.ports.keys() - self.readable)
+        require_known("order", [port], self.orders)
         self._use_port(port, runs)
 
     @property
     def readable(self) -> list[str]:
         return [name for name, port in self.ports.items() if port.kind != "order"]
+
+    @property
+    def orders(self) -> list[str]:
+        return [name for name, port in self.ports.items() if port.kind == "order"]
+
+    @abstractmethod
+    def reset(self, cmd: Array) -> None: ...
+
+    @abstractmethod
+    def step(self, obs: Array, runs: Array | None = None) -> tuple[Array, Array]: ...
+
+    @abstractmethod
+    def memory(self, runs: Array | None = None) -> Array:
+        """A copy of the words of each run's state, as they lie in the C's struct."""
+
+    @abstractmethod
+    def resume(self, memory: Array) -> None:
+        """In place of `reset`: start one run from each row of what `memory` gave."""
 
     @abstractmethod
     def _use_port(self, port: str, runs: Array | None) -> Array:

@@ -8,16 +8,20 @@ from auvdock.core.errors import BadInput
 from auvdock.core.guard import Status
 from auvdock.core.record import Array
 from auvdock.core.signal import ranges
+from auvdock.targets.probe_inputs import candidate_runs
 from auvdock.targets.reference import ReferencePilot
-from auvdock.targets.rounding import ShakenReferences
+from auvdock.targets.rounding import FINE_SHARE, ShakenReferences
 
 TOLERANCE = 1e-4
-_CANDIDATES, _PROBES = 256, 6
-_EPISODE_CANDIDATES, _EPISODES = 16, 2  # for a network with memory. The second shows that a reset clears it
-_EPISODE_STEPS, _EPISODE_NUMBERS = (6, 32), 2048  # the least and most steps, and the observed numbers to aim for
-_WANDER, _CALMEST = 0.002, 0.1
+_PROBES, _EPISODES = 6, 2  # the latter for a network with memory; the second shows that a reset clears it
+_CALMEST = 0.1
 _REPEATS = 5  # a network rounds anew each time, and a tie must not get through by luck
 _ROUNDINGS, _ROUNDING = 4, 2e-6  # a probe must keep its answer when every result is off by this share
+# A filter's first fix subtracts variances that differ by little more than single precision holds. So it gets errors
+# nearer to the true ones, from more references, none of which mirrors another.
+_FILTER_ROUNDINGS = range(0, 16, 2)
+_SPREADS = 4  # times what those references miss by, which the C may miss by too
+_SMALL = 0.01  # a port's value below this gets the tolerance of this
 
 
 def tolerance(controller: Controller, cmd: Array) -> Array:
@@ -31,29 +35,25 @@ def tolerance(controller: Controller, cmd: Array) -> Array:
 
 def make_selftest(controller: Controller) -> SelfTest:
     """A few runs whose commands differ as much as possible, and none of which is near a tie."""
-    rng = np.random.default_rng(0)
-    steps, count, kept = 2 if controller.task else 1, _CANDIDATES, _PROBES
-    if controller.remembers:
-        steps = int(np.clip(_EPISODE_NUMBERS // len(controller.observations), *_EPISODE_STEPS))
-        count, kept = _EPISODE_CANDIDATES, _EPISODES
-    last = _typical(rng, *ranges(controller.commands), (count,))
-    obs = _typical(rng, *ranges(controller.observations), (steps, count))
-    if controller.remembers and controller.monitored:  # or the monitor would soon take the law out of the loop
-        obs = (obs[0] + _WANDER * np.cumsum(obs, axis=0)).round(5)
+    last, obs = candidate_runs(controller)
 
-    def answers(pilot: ReferencePilot) -> tuple[Array, Array]:
+    def answers(pilot: ReferencePilot) -> tuple[Array, Array, Array]:
         pilot.reset(last)
         cmd, status = zip(*(pilot.step(now) for now in obs), strict=True)
-        return np.array(cmd), np.array(status)
+        ports = np.column_stack([np.empty((len(last), 0)), *map(pilot.read, pilot.readable)])
+        return np.array(cmd), np.array(status), ports
 
-    cmd, status = answers(ReferencePilot(controller))
+    cmd, status, ports = answers(ReferencePilot(controller))
     allowed = tolerance(controller, cmd)
     steady = (status & Status.FAULT == 0).all(axis=0)
-    references = ShakenReferences(controller, _ROUNDING)
-    spread = np.zeros_like(cmd)
-    for pilot in [references[number] for number in range(_ROUNDINGS)] * _REPEATS:
-        shaken, shaken_status = answers(pilot)
+    references = ShakenReferences(controller, FINE_SHARE if controller.intermittent else _ROUNDING)
+    numbers, repeats = (_FILTER_ROUNDINGS, 1) if controller.intermittent else (range(_ROUNDINGS), _REPEATS)
+    spread, port_spread = np.zeros_like(cmd), np.zeros_like(ports)
+    for pilot in [references[number] for number in numbers] * repeats:
+        shaken, shaken_status, shaken_ports = answers(pilot)
         spread, steady = np.maximum(spread, np.abs(shaken - cmd)), steady & (shaken_status == status).all(axis=0)
+        port_spread = np.maximum(port_spread, np.abs(shaken_ports - ports))
+    port_tolerance = _SPREADS * port_spread + TOLERANCE * np.maximum(np.abs(ports), _SMALL)
     unrest = (spread / allowed).max(axis=(0, 2))
     if references.is_coarse and steady.any():  # a level may tip in every run, so the calmest set the tolerance
         steady &= unrest <= max(1, np.quantile(unrest[steady], _CALMEST))
@@ -69,22 +69,20 @@ def make_selftest(controller: Controller) -> SelfTest:
     candidates = np.flatnonzero(steady)
     points = (cmd / allowed)[:, candidates].transpose(1, 0, 2).reshape(len(candidates), -1)
     picked, distance = [], np.full(len(candidates), np.inf)
-    for _ in range(kept):
+    for _ in range(_EPISODES if controller.remembers else _PROBES):
         picked.append(candidates[at := distance.argmax()])
         distance = np.minimum(distance, np.abs(points - points[at]).sum(axis=1))
+    allowed = np.maximum(allowed, _SPREADS * spread) if controller.intermittent else allowed
+    given = np.where(np.isnan(obs), np.array(None), obs)
     probes = [
-        Probe(last=last[at].tolist(), obs=obs[:, at].tolist(), cmd=cmd[:, at].tolist(), status=status[:, at].tolist())
+        Probe(
+            last=last[at].tolist(),
+            obs=given[:, at].tolist(),
+            cmd=cmd[:, at].tolist(),
+            status=status[:, at].tolist(),
+            ports=ports[at].tolist(),
+            port_tolerance=[float(f"{value:.2g}") for value in port_tolerance[at]],
+        )
         for at in dict.fromkeys(picked)
     ]
     return SelfTest(probes=tuple(probes), tolerance=allowed[:, picked].max(axis=(0, 1)).tolist())
-
-
-def _typical(rng: np.random.Generator, low: Array, high: Array, shape: tuple[int, ...]) -> Array:
-    """Short decimals at every distance from the value nearest zero, since far from it most commands saturate."""
-    low, high = (
-        np.where(np.isfinite(low), low, np.minimum(high, 0) - 3),
-        np.where(np.isfinite(high), high, np.maximum(low, 0) + 3),
-    )
-    centre = np.clip(0, low, high)
-    anywhere = rng.uniform(low, high, (*shape, len(low)))
-    return np.asarray((centre + (anywhere - centre) * rng.uniform(0.05, 1, (*shape, 1))).round(3))

@@ -63,6 +63,14 @@ class ReferencePilot(Ported):
             vectors[words[:, None] == first + np.arange(vectors.shape[1])] = np.nan
             first += vectors.shape[1]
 
+    def memory(self, runs: Array | None = None) -> Array:
+        return np.hstack([self.last, *self.state.values()])[slice(None) if runs is None else runs]
+
+    def resume(self, memory: Array) -> None:
+        ends = np.cumsum([vector.shape[1] for vector in (self.last, *self.state.values())])
+        self.last, *vectors = (part.astype(float) for part in np.split(memory, ends[:-1], axis=1))
+        self.state = dict(zip(self.state, vectors, strict=True))
+
     def _use_port(self, port: str, runs: Array | None) -> Array:
         kept, known = self.state[self._port_paths[port]], self.ports[port]
         rows = np.arange(len(kept)) if runs is None else runs

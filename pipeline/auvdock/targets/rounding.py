@@ -13,6 +13,7 @@ from auvdock.core.stages import Block, Network, Parameters, Stage, mapped
 from auvdock.targets.reference import ReferencePilot
 
 SHARE = 1e-5  # about the rounding that builds up over a few wide layers in single precision
+FINE_SHARE = 2.4e-7  # four times the most that one operation rounds by
 _NO_RANDOM_FROM = 22  # the opset from which onnxruntime has no RandomUniformLike
 _FLOAT16 = 10  # ONNX's number for the type
 _FACTORS = "rounding_factors"
@@ -34,20 +35,25 @@ class ShakenReferences:
         self._formulas: dict[int, Formula] = {}  # by the original's identity, since they are slow to build
 
     def __getitem__(self, number: int) -> ReferencePilot:
+        return self.by(number, self._share)
+
+    def by(self, number: int, size: float) -> ReferencePilot:
+        """With errors of up to this share."""
         rng = np.random.default_rng(number // 2)
-        share = -self._share if number % 2 else self._share
+        share = -size if number % 2 else size
 
         def shaken(stage: Stage) -> Stage:
             if isinstance(stage, Network):
-                return stage.but(data=_shaken_network(stage.data, number, self._share))
+                return stage.but(data=_shaken_network(stage.data, number, size))
             if not isinstance(stage, Formula):
                 return stage
             if id(stage) not in self._formulas:
                 self._formulas[id(stage)] = _with_factors(stage)
             formula = self._formulas[id(stage)]
             factors = 1 + share * rng.uniform(-1, 1, formula.inputs[_FACTORS])
-            named = {_FACTORS: Parameters(entries=("",) * len(factors), values=factors.tolist())}
-            return Block(stages={"shaken": formula}, results=tuple(stage.outputs), parameters=named)
+            named = {_FACTORS: Parameters.model_construct(entries=("",) * len(factors), values=tuple(factors.tolist()))}
+            # Unchecked, since checking a formula again takes longer than running it.
+            return Block.model_construct(stages={"shaken": formula}, results=tuple(stage.outputs), parameters=named)
 
         return ReferencePilot(self._controller.model_copy(update={"stages": mapped(self._controller.stages, shaken)}))
 

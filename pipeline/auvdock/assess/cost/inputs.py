@@ -9,8 +9,10 @@ from auvdock.core.record import Array
 from auvdock.core.signal import names, ranges
 from auvdock.core.task import Task
 from auvdock.simulation.loop import Simulator
+from auvdock.targets.probe_inputs import plausible_readings
 
 _RUNS, _RANDOM_STEPS = 32, 64
+_MOST_PERIODS, _RUNS_WITH_EVERY_SENSOR = 2000, 4
 _FIRST_READINGS, _STEPS_TO_END = 16, 12
 _UNREST = 1e-4  # of a range
 
@@ -27,7 +29,7 @@ def ordinary_runs(bundle: Bundle) -> tuple[list[Array], str]:
     controller, rng = bundle.controller, np.random.default_rng(0)
     with IsolatedPilot(controller, bundle.sources()) as pilot:
         if task := controller.task:
-            history = Simulator(task).fly(pilot, task.hardest, range(_RUNS), record=True).history
+            history = Simulator(task).fly(pilot, task.hardest, range(_RUNS), record=True, periods=_MOST_PERIODS).history
             assert history
             flown = [history.obs[~np.isnan(history.status[:, run]), run] for run in range(_RUNS)]
             if flown := [run for run in flown if len(run)]:  # a run may start in the goal
@@ -43,11 +45,13 @@ def rare_runs(controller: Controller) -> list[Array]:
 
     The monitor believes a first reading, and sets aside one that jumps from the last or repeats it.
     """
-    rng = np.random.default_rng(1)
+    rng, task = np.random.default_rng(1), controller.task
     anywhere = _random(controller, rng, 4)
     lost = np.full_like(anywhere[:1], np.nan)
     runs = [np.vstack([anywhere[:2], lost, anywhere[2:3] * 1e3, anywhere[3:] * 1e30])]
-    if task := controller.task:
+    if task and controller.intermittent:  # every sensor at once, which is the most work for a filter
+        runs += list(plausible_readings(rng, task, _RUNS_WITH_EVERY_SENSOR, lost=0).swapaxes(0, 1))
+    elif task:
         dropout = np.repeat(lost, min(round(task.ride_through / task.period), task.most_periods) + 2, axis=0)
         low, high = ranges(controller.observations)
         width = np.nan_to_num(high - low, posinf=1)

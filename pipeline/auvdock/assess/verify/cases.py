@@ -13,7 +13,7 @@ from auvdock.core.task import Task
 from auvdock.simulation.loop import History
 from auvdock.targets.reference import ReferencePilot
 
-FLOWN = "flown runs"
+FLOWN, ODD_HANDOVERS, NULL_HANDOVERS = "flown runs", "odd hand-overs", "null hand-overs"
 _RUNS = 8192
 _EPISODES, _EPISODE_STEPS, _SMOOTHING, _BROKEN_STEPS = 8, 250, 0.95, 0.02
 _NOT_FINITE = (np.nan, -np.nan, np.inf, -np.inf)
@@ -172,8 +172,8 @@ def _cases_with_memory(draw: Sampler, task: Task) -> Iterator[Cases]:
     handover = draw.some_replaced(usual, odd[rng.integers(len(odd), size=usual.shape), np.arange(len(cmd_low))])
     obs = draw.central(3, runs)
     obs[0, ::2] = np.nan  # the first command is then the hand-over itself
-    yield Cases("odd hand-overs", handover.astype(np.float32), obs.astype(np.float32))
-    yield Cases("null hand-overs", np.full_like(usual[:8], np.nan), obs[:, :8].astype(np.float32), null_handover=True)
+    yield Cases(ODD_HANDOVERS, handover.astype(np.float32), obs.astype(np.float32))
+    yield Cases(NULL_HANDOVERS, np.full_like(usual[:8], np.nan), obs[:, :8].astype(np.float32), null_handover=True)
 
 
 def _finite_ranges(signals: tuple[Signal, ...]) -> tuple[Array, Array]:

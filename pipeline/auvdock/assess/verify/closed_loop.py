@@ -62,13 +62,13 @@ class TwoLoops:
         self._simulated_plant = _simulated_integrator(task)
         self.on_c_plant, self._on_casadi = Simulator(task, self._c_plant), Simulator(task, self._casadi_plant)
 
-    def judge(self, scenario: str, c: Flights) -> ClosedLoop:
+    def judge(self, scenario: str, c: Flights, periods: int | None = None) -> ClosedLoop:
         task, labels = self._task, outcome_names(self._task)
-        reference = self._on_casadi.fly(self._reference, scenario, c.seeds, record=True)
+        reference = self._on_casadi.fly(self._reference, scenario, c.seeds, record=True, periods=periods)
         assert c.history and reference.history
-        periods = min(len(c.history.cmd), len(reference.history.cmd))
-        given, expected = c.history.cmd[:periods], reference.history.cmd[:periods]
-        both_flying = np.isfinite(c.history.status[:periods] + reference.history.status[:periods])[..., None]
+        shared = min(len(c.history.cmd), len(reference.history.cmd))
+        given, expected = c.history.cmd[:shared], reference.history.cmd[:shared]
+        both_flying = np.isfinite(c.history.status[:shared] + reference.history.status[:shared])[..., None]
         apart = ~(np.abs(given - expected) <= tolerance(self._reference.controller, expected)) & both_flying
         first = None
         if apart.any():

@@ -15,6 +15,7 @@ from auvdock.targets.rounding import ShakenReferences
 TRIES = 40  # ways of rounding that must all miss the C's answer before it is called wrong
 FEW_TRIES = 4  # after these, tries are spent on the earliest difference alone
 _AT_ONCE = 2048  # differences that one try looks at
+_MOST_SHOWN = 20  # entries of a vector
 
 Answers = tuple[Array, Array]  # commands and statuses, by step and run
 
@@ -63,21 +64,26 @@ def compare(
     if wrong.any():
         step, run = at = tuple(np.argwhere(wrong)[0])
         beyond = ", beyond its limits," if unsafe[at] else ""
-        first_wrong = f"the C gives {_shown(cmd[at])}{beyond} with status {status[at]}"
+        first_wrong = f"the C gives {shown(cmd[at])}{beyond} with status {status[at]}"
         if cases.comparable:
-            first_wrong += f" and the reference {_shown(expected[at])} with status {expected_status[at]}"
-        first_wrong += f", for obs {_shown(cases.obs[at])}"
+            first_wrong += f" and the reference {shown(expected[at])} with status {expected_status[at]}"
+        first_wrong += f", for obs {shown(cases.obs[at])}"
         if controller.task or controller.remembers:
-            first_wrong += f" in step {step + 1} after a reset with {_shown(cases.handover[run])}"
+            first_wrong += f" in step {step + 1} after a reset with {shown(cases.handover[run])}"
     error = np.where(flips[..., None] | ~np.isfinite(error), 0, error)
     return Comparison(
         inputs=cases.name,
         steps=status.size,
-        deviations=_largest(controller, error, allowed) if cases.comparable else (),
+        deviations=largest_deviations(controller, error, allowed) if cases.comparable else (),
         flips=flips.sum(),
         wrong=wrong.sum(),
         first_wrong=first_wrong,
     )
+
+
+def closeness(shaken: ShakenReferences) -> float:
+    """The share of the spread of their answers by which the nearest may miss the C's."""
+    return 1 if shaken.is_coarse else 1 / 16  # levels that tip in several places add up in too many ways
 
 
 def _near_ties(
@@ -95,7 +101,6 @@ def _near_ties(
     allowed = tolerance(controller, least)
     nearest = np.where((status == exact[1])[differs][:, None], np.abs(least - given), np.inf)
     explained, fruitless = np.zeros(len(steps), bool), 0
-    closeness = 1 if shaken.is_coarse else 1 / 16  # levels that tip in several places add up in too many ways
     for number in count():
         open_ = np.flatnonzero(~explained)[: _AT_ONCE if fruitless < FEW_TRIES else 1]
         if not len(open_) or fruitless == tries:
@@ -108,14 +113,14 @@ def _near_ties(
         same_status = (answer_status == status[steps[open_], runs[open_]])[:, None]
         nearest[open_] = np.minimum(nearest[open_], np.where(same_status, np.abs(answer - given[open_]), np.inf))
         # Where rounding is magnified into a spread of answers, none is exactly the C's, but one comes close.
-        explained = (nearest <= allowed + (most - least) * closeness).all(axis=1)
+        explained = (nearest <= allowed + (most - least) * closeness(shaken)).all(axis=1)
         fruitless = 0 if explained[open_[0]] else fruitless + 1
     ties = np.zeros_like(differs)
     ties[steps, runs] = explained
     return ties
 
 
-def _largest(controller: Controller, error: Array, allowed: Array) -> tuple[Deviation, ...]:
+def largest_deviations(controller: Controller, error: Array, allowed: Array) -> tuple[Deviation, ...]:
     size = len(controller.commands)
     error, allowed = error.reshape(-1, size), allowed.reshape(-1, size)
     worst = (error / allowed).argmax(axis=0), np.arange(size)
@@ -131,6 +136,6 @@ def _largest(controller: Controller, error: Array, allowed: Array) -> tuple[Devi
     )
 
 
-def _shown(vector: Array) -> str:
-    words = [f"{value:.7g}" for value in vector[:16].tolist()]
-    return f"[{', '.join(words)}{', ...' if len(vector) > 16 else ''}]"
+def shown(vector: Array) -> str:
+    words = [f"{value:.7g}" for value in vector[:_MOST_SHOWN].tolist()]
+    return f"[{', '.join(words)}{', ...' if len(vector) > _MOST_SHOWN else ''}]"

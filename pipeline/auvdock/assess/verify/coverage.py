@@ -5,17 +5,21 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from auvdock.assess.verify.cases import Cases
+from auvdock.assess.verify.steps import Steps
 from auvdock.codegen.render import render
 from auvdock.codegen.stages import function_words
 from auvdock.core.controller import MONITOR, Controller
 from auvdock.core.record import Record
 from auvdock.core.stages import Network
-from auvdock.targets.host import harness_source, script_bytes
+from auvdock.targets.host import harness_source, resumed_script_bytes, script_bytes
+from auvdock.targets.ports import port_caller
 
 GUARD, LAW, MATHEMATICS, SELFTEST = "guard and monitor", "laws", "elementary functions", "self-test"
 _WEIGHT_BYTES_A_SET = 1e9  # times steps: unoptimised networks are slow, and their branches are soon reached
@@ -35,14 +39,18 @@ class Branches(Record):
         return f"{self.reached} of {self.total} in the {self.part}{lines if self.missed_lines else ''}"
 
 
-def branch_coverage(controller: Controller, sources: Mapping[str, str], inputs: list[Cases]) -> tuple[Branches, ...]:
+def branch_coverage(
+    controller: Controller, sources: Mapping[str, str], inputs: Sequence[Cases | Steps]
+) -> tuple[Branches, ...]:
     """Empty if gcc or gcov is missing, or cannot build or run this C."""
     if not (shutil.which("gcc") and shutil.which("gcov")):
         return ()
     weights = sum(len(stage.data) for stage in controller.all_stages.values() if isinstance(stage, Network))
-    script = b"".join(_affordable(cases, _WEIGHT_BYTES_A_SET / (1 + weights)) for cases in inputs)
+    script = b"".join(_affordable(controller, cases, _WEIGHT_BYTES_A_SET / (1 + weights)) for cases in inputs)
     source = f"{controller.name}.c"
-    main = render("host/coverage.c.j2", name=controller.name)
+    main = render(
+        "host/coverage.c.j2", name=controller.name, port_caller=port_caller(controller.name, controller.ports)
+    )
     harness = {"auvdock-harness.c": harness_source(controller), "auvdock-coverage.c": main}
     with tempfile.TemporaryDirectory() as folder:
         for name, text in {**sources, **harness}.items():
@@ -66,21 +74,34 @@ def branch_coverage(controller: Controller, sources: Mapping[str, str], inputs: 
     return _by_part(controller, lines)
 
 
-def _affordable(cases: Cases, steps: float) -> bytes:
+def _affordable(controller: Controller, cases: Cases | Steps, steps: float) -> bytes:
+    if isinstance(cases, Steps):
+        some = cases.part(slice(max(1, int(steps))))
+        calls = np.ones((len(some), len(controller.ports)), int)
+        calls[:, [port.kind == "order" for port in controller.ports.values()]] = some.orders
+        return resumed_script_bytes(some.memory, calls, some.obs)
     runs = max(1, int(steps) // len(cases.obs))
     return script_bytes(*cases.part(len(cases.obs), slice(runs)).script)
 
 
 def _by_part(controller: Controller, lines: list[dict[str, Any]]) -> tuple[Branches, ...]:
     """Whatever is not known to be a law's or a library's counts as the guard's, edits included."""
-    laws = [f"stage_{word}" for path, word in function_words(controller.stages).items() if path[0] != MONITOR]
-    patterns = {  # the kernel is inlined even here, and its lines then have no function
-        LAW: "|".join([*(rf"{name}(_\w+)?" for name in laws), r"dense_\w+", ""]),
+    stages: dict[str, list[str]] = {LAW: []}
+    for path, word in function_words(controller.stages).items():
+        if path[0] != MONITOR:
+            stages[LAW].append(rf"stage_{word}(_\w+)?")
+        elif controller.intermittent and len(path) > 1:  # a filter and a supervisor, each large enough to count alone
+            stages.setdefault(path[1], []).append(rf"(stage|run)_{word}(_reset)?")
+    laws = stages.pop(LAW)
+    patterns = {
+        part: "|".join(functions) for part, functions in stages.items()
+    } | {  # the kernel is inlined even here, and its lines then have no function
+        LAW: "|".join([*laws, r"dense_\w+", ""]),
         MATHEMATICS: r"math_\w+",
-        SELFTEST: f"{controller.name}_selftest",
+        SELFTEST: f"{controller.name}_selftest|wrong_ports",
         GUARD: ".*",
     }
-    counts: dict[str, list[tuple[int, int]]] = {part: [] for part in (GUARD, LAW, MATHEMATICS, SELFTEST)}
+    counts: dict[str, list[tuple[int, int]]] = {part: [] for part in (GUARD, *stages, LAW, MATHEMATICS, SELFTEST)}
     for line in lines:
         part = next(part for part, pattern in patterns.items() if re.fullmatch(pattern, line.get("function_name", "")))
         counts[part] += [(line["line_number"], branch["count"]) for branch in line["branches"]]

@@ -18,7 +18,9 @@ Locator = Callable[[Array], Array]  # from observations to the numbers of their 
 
 
 def table_cases(controller: Controller) -> Iterator[Cases]:
-    """Each is the first step after a reset. A table that a network or another table feeds is not aimed at."""
+    """Each is the first step after a reset. A table that a filter, a network or another table feeds is not aimed at."""
+    if controller.intermittent:
+        return
     draw = Sampler(controller)
     handover = np.array([controller.task.handover], np.float32) if controller.task else draw.handovers(1)
     vectors = _symbolic_vectors(controller, handover)

@@ -55,6 +55,13 @@ class EmulatedPilot(Ported):
         """Whether the self-test passed when the image booted."""
         return bool(self._failures == 0)
 
+    def memory(self, runs: Array | None = None) -> Array:
+        return np.array(self._frames["memory"][slice(None) if runs is None else runs]).view(np.float32)
+
+    def resume(self, memory: Array) -> None:
+        self._frames = np.zeros(len(memory), self._frames.dtype)
+        self._frames["memory"] = np.ascontiguousarray(memory, np.float32).view(np.uint8)
+
     def _use_port(self, port: str, runs: Array | None) -> Array:
         chosen = slice(None) if runs is None else runs
         frames = self._frames[chosen]

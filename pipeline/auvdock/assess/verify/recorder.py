@@ -1,0 +1,64 @@
+"""Flying the C, and keeping some of its steps to compare."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+
+from auvdock.assess.verify.cases import Cases
+from auvdock.assess.verify.steps import Steps, choice_words
+from auvdock.core.controller import Controller
+from auvdock.core.record import Array
+from auvdock.core.signal import ranges
+from auvdock.targets.ports import Ported
+
+Meddler = Callable[[int, Array, Array], tuple[Array, Array]]  # (period, runs, obs) to other obs, and the orders
+_OF_EACH_KIND = 6  # steps that are always kept
+
+
+class Recorder:
+    """A pilot. It keeps this `share` of the steps by chance, and the first few of each kind: with that status, those
+    orders, that change of mode, and a command within its limits or not.
+    """
+
+    def __init__(self, c: Ported, controller: Controller, share: float, meddle: Meddler | None = None) -> None:
+        self._c, self._share, self._meddle = c, share, meddle
+        self._choices, self._limits = choice_words(controller), ranges(controller.commands)
+        self._rng, self._kinds, self._kept = np.random.default_rng(2), Counter[bytes](), list[Steps]()
+
+    def reset(self, cmd: Array) -> None:
+        self._c.reset(cmd)
+        self._memory, self._period = self._c.memory(), 0
+
+    def step(self, obs: Array, runs: Array | None = None) -> tuple[Array, Array]:
+        runs = np.arange(len(obs)) if runs is None else runs
+        orders = np.zeros((len(runs), len(self._c.orders)), bool)
+        if self._meddle:
+            obs, orders = self._meddle(self._period, runs, obs)
+        for order, given in zip(self._c.orders, orders.T, strict=True):
+            if given.any():
+                self._c.order(order, runs[given])
+        cmd, status = self._c.step(obs, runs)
+        before, after = self._memory[runs], self._c.memory(runs)
+        safe = (self._limits[0] <= cmd) & (cmd <= self._limits[1])
+        kinds = np.column_stack([status, orders, safe, before[:, self._choices], after[:, self._choices]])
+        kept = self._are_rare(kinds) | (self._rng.random(len(runs)) < self._share)
+        self._kept.append(Steps("", before, orders, np.asarray(obs, np.float32)).part(kept))
+        self._memory[runs], self._period = after, self._period + 1
+        return cmd, status
+
+    def play(self, cases: Cases) -> None:
+        self.reset(cases.handover)
+        for obs in cases.obs:
+            self.step(obs)
+
+    def steps(self, name: str) -> Steps | None:
+        """All that were kept. There are none if every run ended where it started."""
+        return Steps.joined(name, self._kept) if self._kept else None
+
+    def _are_rare(self, kinds: Array) -> Array:
+        rare = np.empty(len(kinds), bool)
+        for at, kind in enumerate(map(np.ndarray.tobytes, kinds)):
+            self._kinds[kind] += 1
+            rare[at] = self._kinds[kind] <= _OF_EACH_KIND
+        return rare
