@@ -45,7 +45,8 @@ class Motion:
         nominal[:, plan.ignored] = self._model.mean[plan.ignored]
         surprise = np.where(plan.analysis.forced, 2 * self.timing, _SURPRISE) * np.abs(trials.change).max(axis=0)
         largest = np.maximum(np.abs(self._errors(nominal)).max(axis=0), surprise)
-        self.direct_walk = rounded(largest[plan.direct] / _LARGEST_ERROR)
+        largest = largest[plan.direct]  # a model's error lasts, so noise is smoothed only where even that is smaller
+        self.direct_walk = rounded(np.maximum(largest / _LARGEST_ERROR, np.minimum(largest, plan.direct_noise)))
 
     def actuators(self) -> Block:
         """Writes the input `felt` in each step of the past period, and the `jolt`, by which the commands changed."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from auvdock.core.formula import Symbol, column
 from auvdock.core.record import Array
+from auvdock.core.signal import Signal
 from auvdock.core.task import Task
 from auvdock.navigation.analysis import Analysis
 from auvdock.navigation.model import Model
@@ -59,6 +60,15 @@ class Plan:
     @property
     def direct(self) -> list[int]:
         return [at for states in self.readers.values() for at in states]
+
+    @property
+    def direct_signals(self) -> list[Signal]:
+        return [signal for name in self.readers for signal in self.model.sensors[name].readings]
+
+    @property
+    def direct_noise(self) -> list[float]:
+        noise = {key: value for name in self.readers for key, value in self.model.sensors[name].noise.items()}
+        return [noise[signal.name] for signal in self.direct_signals]
 
     @property
     def locators(self) -> list[str]:

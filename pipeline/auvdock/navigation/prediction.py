@@ -1,7 +1,6 @@
 """The filter before it reads its sensors: its prior if it is starting, or else its last belief a period on."""
 
 import casadi as ca
-import numpy as np
 
 from auvdock.core.formula import Formula, Symbol, column
 from auvdock.core.stages import Stage, Switch
@@ -83,8 +82,7 @@ def _propagation(plan: Plan, motion: Motion, history: History) -> Formula:
 
 def as_noise(plan: Plan, variances: Symbol) -> Symbol:
     """Filtering makes a direct state's error smaller but longer-lived, so it harms a sum as much as the raw noise."""
-    sensors = (plan.model.sensors[name] for name in plan.readers)
-    raw = [sensor.noise[signal.name] ** 2 for sensor in sensors for signal in sensor.readings]
+    raw = [noise**2 for noise in plan.direct_noise]
     return column([ca.if_else(variances[at] > noise, variances[at], noise) for at, noise in enumerate(raw)])
 
 
@@ -100,8 +98,7 @@ def _direct_variances(v: Vectors, motion: Motion) -> list[Symbol]:
 
 
 def _widest(plan: Plan) -> list[float]:
-    signals = (signal for name in plan.readers for signal in plan.model.sensors[name].readings)
-    return [float(np.square(signal.high - signal.low)) for signal in signals]
+    return [(signal.high - signal.low) ** 2 for signal in plan.direct_signals]
 
 
 def _inverse(matrix: Symbol) -> Symbol:
