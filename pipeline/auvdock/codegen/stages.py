@@ -6,6 +6,7 @@ from typing import Any
 
 from auvdock.codegen.expressions import statements
 from auvdock.codegen.indices import Indices
+from auvdock.codegen.storage import shared_arrays
 from auvdock.codegen.table import table_view
 from auvdock.core.controller import LAW, Controller
 from auvdock.core.formula import Formula
@@ -40,6 +41,10 @@ class Function:
     def has_state(self) -> bool:
         """Then it takes the controller's state first, and returns a status."""
         return any(isinstance(stage, Block) and stage.state for _, stage in walk({self.word: self.stage}))
+
+    @property
+    def shared(self) -> dict[str, str]:
+        return shared_arrays(self)
 
     @property
     def used(self) -> set[str]:

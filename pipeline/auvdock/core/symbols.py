@@ -39,5 +39,9 @@ def at_most(value: Symbol, most: Symbol) -> Symbol:
     return ca.if_else(value > most, most, value)
 
 
+def at_least(value: Symbol, least: Symbol) -> Symbol:
+    return ca.if_else(value < least, least, value)
+
+
 def within(value: Symbol, low: Symbol, high: Symbol) -> Symbol:
     return first_of((value < low, low), (value > high, high), otherwise=value)

@@ -10,8 +10,9 @@ from auvdock.core.signal import Signal, names
 from auvdock.core.stages import Block, Layout, Port, Stage, State
 from auvdock.core.task import Task
 from auvdock.navigation.bookkeeping import bookkeeping
-from auvdock.navigation.correction import direct_update, first_fix, updates
-from auvdock.navigation.health import NEVER, PROGRESS, RECORD
+from auvdock.navigation.correction import updates
+from auvdock.navigation.direct import direct_update
+from auvdock.navigation.health import NEVER, NEWS, PROGRESS, RECORD, habits
 from auvdock.navigation.history import History
 from auvdock.navigation.motion import Motion
 from auvdock.navigation.plan import Plan, plan_of
@@ -33,15 +34,14 @@ def navigation(task: Task, wanted: Sequence[str]) -> Block:
     plan = plan_of(task)
     motion, history = Motion(plan), History(plan)
     stages: dict[str, Stage] = {
-        "screening": screening(plan, history),
+        **screening(plan, history),
         "actuators": motion.actuators(),
         "integration": motion.integration(),
         "prediction": prediction(plan, motion, history),
         "direct_update": direct_update(plan),
-        "first_fix": first_fix(plan, history),
         "updates": updates(plan, history),
         "keeping": keeping(plan, history),
-        "bookkeeping": bookkeeping(plan, history),
+        "bookkeeping": bookkeeping(plan),
         "report": report(plan, wanted),
     }
     signals = [task.observations[names(task.observations).index(name)] for name in wanted]
@@ -51,6 +51,7 @@ def navigation(task: Task, wanted: Sequence[str]) -> Block:
         stages=stages,
         results=_RESULTS,
         state=state,
+        parameters={"habits": habits(plan)},
         reset=Formula.trace({"last": ca.SX.sym("last", len(task.commands))}, {"health": unheard}),
         layouts=_layouts(plan, history, state),
     )
@@ -63,9 +64,9 @@ def _state(plan: Plan, history: History) -> dict[str, State]:
         "mean": (None, kept),
         "covariance": (None, pairs),
         "variances": (None, plan.labels(plan.direct)),
-        "sensitivity": (plan.labels(plan.considered), kept),
+        "sensitivity": (plan.labels(plan.considered), tuple(kept[at] for at in plan.sensitive)),
         "history": (history.ages, history.entries),
-        "health": (tuple(plan.task.sensors), RECORD),
+        "health": (tuple(plan.order), RECORD),
         "previous": (None, tuple(names(plan.task.readings))),
         "progress": (None, PROGRESS),
         "running": (None, ("since last period",)),
@@ -89,9 +90,10 @@ def _ports(signals: Sequence[Signal]) -> dict[str, State]:
 
 def _layouts(plan: Plan, history: History, state: dict[str, State]) -> dict[str, Layout]:
     """So that the C names the entries of the vectors between the stages too."""
-    like = dict.fromkeys(("integrated", "predicted", "sensed", "so_far", "corrected"), "mean")
+    like = dict.fromkeys(("integrated", "predicted", "so_far", "corrected"), "mean")
     like |= {f"predicted_{name}": name for name in ("covariance", "variances", "sensitivity")}
     like["so_far_sensitivity"] = "sensitivity"
     layouts = {name: Layout(rows=state[of].rows, entries=state[of].entries) for name, of in like.items() if of in state}
-    layouts |= dict.fromkeys(("offers", "unfit", "ages"), Layout(entries=tuple(plan.task.sensors)))
+    layouts["news"] = Layout(rows=tuple(plan.order), entries=NEWS)
+    layouts |= {"offers": Layout(entries=tuple(plan.order)), "ages": Layout(entries=tuple(plan.task.sensors))}
     return layouts | ({"trend": Layout(entries=history.trend_labels)} if history.trend_labels else {})

@@ -1,12 +1,11 @@
-"""What the filter remembers of each sensor, and of its own progress."""
+"""What the filter knows of each sensor, what it remembers of each, and what it remembers of its own progress."""
 
 import enum
+import math
 from types import SimpleNamespace
 
-import casadi as ca
-
-from auvdock.core.formula import Symbol
-from auvdock.core.symbols import entries, every, some
+from auvdock.core.stages import Parameters
+from auvdock.core.symbols import entries
 from auvdock.navigation.plan import Plan
 from auvdock.navigation.vectors import Vectors
 
@@ -20,15 +19,16 @@ RECORD = (
 )
 PROGRESS = (
     "remembered",  # periods of history since every basic sensor was heard
-    "restarted",  # it has had a fix, and given it up
+    "fixed",  # it has a fix
+    "restarted",  # it has had one, and given it up
     "reckons",  # its mean is worth keeping if it starts again now
     "alarm",  # readings in a row that a sensor has just had refused, beyond what its outliers explain
 )
+NEWS = ("here", "repeated", "zeros", "absurd", "jumpy", "age")
 VERDICT = ("accepted", "distance")
 NEVER = 1e7  # periods; single precision still counts them exactly
 LIVELY, SOMETIMES_REPEATS = 4, -50
 LIKE_NOISE = 0.2  # standard deviations, of a step and of a surprise
-_ABSURD = 1.5  # ranges of a reading from the middle of its range
 
 
 class Offer(enum.IntEnum):
@@ -38,34 +38,44 @@ class Offer(enum.IntEnum):
     FIRST = 3  # there is nothing yet to hold it against
 
 
+def habits(plan: Plan) -> Parameters:
+    rows = [_habits(plan, name) for name in plan.order]
+    values = tuple(float(value) for row in rows for value in row.values())
+    return Parameters(rows=tuple(plan.order), entries=tuple(rows[0]), values=values)
+
+
+def _habits(plan: Plan, name: str) -> dict[str, float]:
+    own, roles = plan.habits[name], plan.roles
+    most_misses = own.most_misses if name in roles.fixing else NEVER
+    if own.steady and name not in (*roles.fixing, *plan.readers):  # its signal is lost for a while first
+        most_misses = max(own.most_misses, math.ceil(2 * own.most_silence / own.interval))
+    return {
+        "interval": math.floor(own.interval),
+        "oldest": own.oldest,
+        "most_silence": own.most_silence,
+        "usual_misses": NEVER if name in (*roles.fixing, *plan.readers) else own.usual_misses,
+        "most_misses": most_misses,
+        "linear": name in roles.linear,
+        "basic": name in roles.basic,
+        "fixing": name in roles.fixing,
+        "starter": name in roles.starters,
+        "locates": name in plan.locators,
+        "tells_the_goal": plan.tells_the_goal(name),
+    }
+
+
+def row_of(v: Vectors, name: str, labels: tuple[str, ...]) -> SimpleNamespace:
+    return entries(v(name, len(labels)), labels)[0]
+
+
+def rows_of(v: Vectors, name: str, labels: tuple[str, ...]) -> dict[str, SimpleNamespace]:
+    """One for each sensor."""
+    return dict(zip(v.plan.order, entries(v(name, len(v.plan.order) * len(labels)), labels), strict=True))
+
+
 def records(v: Vectors) -> dict[str, SimpleNamespace]:
-    sensors = v.plan.model.sensors
-    return dict(zip(sensors, entries(v("health", len(sensors) * len(RECORD)), RECORD), strict=True))
+    return rows_of(v, "health", RECORD)
 
 
 def progress_of(v: Vectors) -> SimpleNamespace:
-    return entries(v("progress", len(PROGRESS)), PROGRESS)[0]
-
-
-def news_of(v: Vectors, name: str) -> SimpleNamespace:
-    """What can be said of a sensor's readings without the filter."""
-    sensor, habits, count = v.plan.model.sensors[name], v.plan.habits[name], len(v.plan.task.readings)
-    read = list(zip(sensor.readings, ca.vertsplit(v.reading[habits.places]), strict=True))
-    steps = ca.fabs(v.reading[habits.places] - v("previous", count)[habits.places])
-    needed = [*habits.places, *([] if habits.stamp is None else [habits.stamp])]
-    beyond = [ca.fabs(value - (s.low + s.high) / 2) > _ABSURD * (s.high - s.low) for s, value in read if not s.angle]
-    return SimpleNamespace(
-        here=every(1, *(v("present", count)[at] > 0 for at in needed)),
-        repeated=ca.sum1(steps) <= 0,
-        zeros=sum(ca.fabs(value) for _, value in read) <= 0,
-        absurd=some(0, *beyond),
-        jumpy=some(0, *(steps[at] > LIKE_NOISE * sensor.noise[s.name] for at, (s, _) in enumerate(read))),
-    )
-
-
-def is_fixed(plan: Plan, health: dict[str, SimpleNamespace]) -> Symbol:
-    """Whether each state that needs a fix has been seen by a sensor that was believed."""
-    model, roles = plan.model, plan.roles
-    starters = [name for name in roles.fixing if name in roles.starters]
-    seers = ([name for name in starters if at in model.depends(model.readings[name])] for at in roles.position)
-    return ca.SX(every(1, *(sum(health[name].support for name in each) > 0 for each in seers if each)))
+    return row_of(v, "progress", PROGRESS)

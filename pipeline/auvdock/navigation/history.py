@@ -10,6 +10,7 @@ import casadi as ca
 import numpy as np
 
 from auvdock.core.formula import Symbol, column
+from auvdock.core.symbols import at_least, at_most
 from auvdock.navigation.plan import Plan, rounded
 from auvdock.navigation.vectors import Vectors
 
@@ -35,7 +36,10 @@ class History:
             (row, col)
             for row in self._rows
             for col, cause in enumerate(plan.kept)
-            if row < len(plan.moving) and col != row and cause in model.depends(model.rates[plan.kept[row]])
+            if row < len(plan.moving)
+            and col != row
+            and col in plan.sensitive
+            and cause in model.depends(model.rates[plan.kept[row]])
         ]
         own = -np.median(np.diagonal(trials.slopes[trials.valid], axis1=1, axis2=2), axis=0).clip(max=0)
         self._decays = rounded(np.array([own[at] if at in plan.moving else 0 for at in plan.kept]))
@@ -58,7 +62,7 @@ class History:
         habits = self._plan.habits[name]
         if habits.stamp is None:
             return ca.SX((habits.soonest + habits.latest) / 2)
-        return ca.fmax(v.reading[habits.stamp] * (1 / self._plan.task.period), 0)
+        return at_least(v.reading[habits.stamp] * (1 / self._plan.task.period), 0)
 
     def when_measured(self, v: Vectors, mean: Symbol, name: str) -> Past:
         """Between two periods it is interpolated."""
@@ -66,13 +70,14 @@ class History:
         if not habits.oldest or not self._rows:
             return Past(mean, ca.SX.eye(size), ca.SX.zeros(size), ca.SX.zeros(size))
         moves = self._moves(v)
-        moved = sum(ca.fmax(1 - ca.fabs(age - at), 0) * moves[at] for at in range(1, habits.oldest + 1))
-        effects, walk = self._effects(v, age), ca.SX.zeros(size)
+        moved = sum(at_least(1 - ca.fabs(age - at), 0) * moves[at] for at in range(1, habits.oldest + 1))
+        lasted = column([_lasted(decay, age * self._plan.task.period) for decay in self._decays])
+        effects, walk = self._rates(v) @ ca.diag(lasted), ca.SX.zeros(size)
         walk[: len(self._plan.moving)] = v("trend", len(self.trend_labels))[-len(self._plan.moving) :]
         choices = habits.latest - habits.soonest + 1 if habits.stamp is None else 1
         pace = (moves[habits.latest] - moves[habits.soonest]) / max(choices - 1, 1)
         return Past(
-            mean=mean - moved - self._corrections(v, mean, age) * ca.fmin(age, 1),
+            mean=mean - moved - self._corrections(v, mean, age) * at_most(age, 1),
             slopes=ca.SX.eye(size) - effects,
             variances=age * (walk + (effects * effects) @ walk / 3),
             blur=pace * float(np.sqrt((choices**2 - 1) / 12)),
@@ -96,12 +101,21 @@ class History:
         """What this period's readings add to the moves. Those of a direct state say nothing of its past."""
         n, corrected = len(self._plan.coupled), mean - v.mean("predicted")
         own = column([corrected[at] if at >= n and at in self._rows else 0 for at in range(mean.numel())])
-        return self._effects(v, age)[:, :n] @ corrected[:n] + own
+        rates, seconds = self._rates(v)[:, :n], age * self._plan.task.period
+        for decay in sorted({*self._decays[:n]}):  # these sums are the same for every age
+            alike = np.flatnonzero(self._decays[:n] == decay).tolist()
+            own += (rates[:, alike] @ corrected[alike]) * _lasted(decay, seconds)
+        return own
 
-    def _effects(self, v: Vectors, age: Symbol) -> Symbol:
-        """How far an error of each variable has moved each state in this time. One that decays has not lasted long."""
-        seconds, size = age * self._plan.task.period, len(self._plan.kept)
-        effects, trend = ca.SX(size, size), v("trend", len(self.trend_labels))
+    def _rates(self, v: Vectors) -> Symbol:
+        """How the rate of each state that is remembered varies with the other variables."""
+        size = len(self._plan.kept)
+        rates, trend = ca.SX(size, size), v("trend", len(self.trend_labels))
         for at, (row, col) in enumerate(self._causes, start=len(self._rows)):
-            effects[row, col] = trend[at] * (seconds / (1 + self._decays[col] * seconds))
-        return effects
+            rates[row, col] = trend[at]
+        return rates
+
+
+def _lasted(decay: float, seconds: Symbol) -> Symbol:
+    """For how much of this time a present error was there. One that decays fast cannot be old."""
+    return seconds / (1 + decay * seconds)

@@ -1,7 +1,7 @@
 """Which variables a filter estimates, and how. All of it follows from the task, so there is nothing to tune."""
 
 import math
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import casadi as ca
 import numpy as np
@@ -69,6 +69,29 @@ class Plan:
     def direct_noise(self) -> list[float]:
         noise = {key: value for name in self.readers for key, value in self.model.sensors[name].noise.items()}
         return [noise[signal.name] for signal in self.direct_signals]
+
+    @property
+    def order(self) -> list[str]:
+        """In which the sensors correct the filter."""
+        return [*self.readers, *self.fused]
+
+    @property
+    def groups(self) -> dict[int, list[str]]:
+        """The fused sensors, by their number of readings."""
+        counts = {name: len(self.model.sensors[name].readings) for name in self.fused}
+        return {count: [name for name in counts if counts[name] == count] for count in sorted({*counts.values()})}
+
+    @cached_property
+    def sensitive(self) -> list[int]:
+        """The places in the mean whose errors may depend on a considered unknown."""
+        readings = [each for name in self.readers for each in ca.vertsplit(self.model.readings[name])]
+        biased = [bool({*self.model.depends(reading)} & {*self.considered}) for reading in readings]
+        return [at for at, may in enumerate([True] * len(self.coupled) + biased) if may]
+
+    @property
+    def shifted(self) -> list[int]:
+        """The places in the mean that a first fix may set."""
+        return [at for at, state in enumerate(self.moving) if state in self.roles.position and self.locators]
 
     @property
     def locators(self) -> list[str]:

@@ -35,7 +35,7 @@ def report(plan: Plan, wanted: Sequence[str]) -> Formula:
     groups = (slopes(observed, model.z, group) for group in (plan.kept, plan.considered, plan.ignored))
     estimate, by_kept, by_considered, by_ignored = plan.at(v.mean("next_mean"), observed, *groups, t=v.time)
     by_kept = ca.sparsify(by_kept)
-    variances = ca.sum2((by_kept[:, :n] @ v.covariance("next_covariance")) * by_kept[:, :n])
+    variances = ca.sum2((by_kept[:, :n] @ v.symmetric("next_covariance", n)) * by_kept[:, :n])
     variances += spread(by_kept[:, n:], v.variances("next_variances")) + spread(by_ignored, plan.prior[plan.ignored])
     variances += spread(by_kept @ v.sensitivity("next_sensitivity") + by_considered, plan.prior[plan.considered])
     return v.formula({"estimate": estimate, "uncertainty": ca.sqrt(ca.if_else(variances > 0, variances, 0))})

@@ -15,7 +15,7 @@ _UNSTATED_NOISE = 1e-4  # of its range, for a reading that is said to have none
 _NEVER = 1e-9  # the chance of a run of losses that is not waited for
 _UNUSUAL, _SELDOM = 1e-3, 1e-6  # those of runs of outliers that are taken for a poor model, and for a wrong estimate
 _FEWEST_MISSES = 5  # in a row, before an estimate that had been confirmed is given up
-_LATER = 1.5  # times its stated latency, up to which a stamped reading is still used
+_LATER = 1.25  # times its stated latency, up to which a stamped reading is still used
 
 
 def sensors_of(task: Task) -> dict[str, Sensor]:

@@ -38,13 +38,19 @@ class Vectors:
         return self(name, len(self.plan.direct))
 
     def sensitivity(self, name: str) -> Symbol:
-        """Of the mean's error to each considered unknown, which has a column."""
-        rows, columns = len(self.plan.kept), len(self.plan.considered)
-        return ca.reshape(self(name, rows * columns), rows, columns)
+        """Of the mean's error to each considered unknown, which has a column. Only the `sensitive` rows are stored."""
+        plan, columns = self.plan, len(self.plan.considered)
+        matrix = ca.SX.zeros(len(plan.kept), columns)
+        if columns:
+            matrix[plan.sensitive, :] = self.matrix(name, columns, len(plan.sensitive)).T
+        return matrix
 
-    def covariance(self, name: str) -> Symbol:
+    def matrix(self, name: str, rows: int, columns: int) -> Symbol:
+        """Stored row by row, so a formula writes a matrix as its transpose."""
+        return ca.reshape(self(name, rows * columns), columns, rows).T
+
+    def symmetric(self, name: str, size: int) -> Symbol:
         """Only its upper triangle is stored, so it is symmetric whatever the rounding."""
-        size = len(self.plan.coupled)
         stored, matrix = self(name, size * (size + 1) // 2), ca.SX(size, size)
         for at, (row, col) in enumerate(triangle(size)):
             matrix[row, col] = matrix[col, row] = stored[at]

@@ -6,7 +6,20 @@ import numpy as np
 
 from auvdock.core.formula import Formula
 from auvdock.core.record import Array
-from auvdock.core.stages import Block, Network, Product, Scan, Solve, Stage, Switch, Table, reads, walk
+from auvdock.core.stages import (
+    Block,
+    Downdate,
+    Network,
+    Product,
+    Scan,
+    Solve,
+    Stage,
+    Switch,
+    SymmetricProduct,
+    Table,
+    reads,
+    walk,
+)
 
 Vectors = dict[str, Array]
 Path = tuple[str, ...]
@@ -51,6 +64,10 @@ class Interpreter:
                 return {stage.target: _multiply(stage, given)}
             case Solve():
                 return {stage.target: _divide(stage, given)}
+            case SymmetricProduct():
+                return {stage.target: _multiply_symmetric(stage, given)}
+            case Downdate():
+                return {stage.target: _downdate(stage, given)}
 
     def _block(self, block: Block, path: Path, vectors: Vectors, runs: Array) -> Vectors:
         own = {name: self._state[*path, name][runs] for name in block.state}
@@ -141,3 +158,24 @@ def _divide(stage: Solve, given: Vectors) -> Array:
     left = given[stage.left].reshape(-1, stage.rows, stage.size)
     solved = np.linalg.solve(np.where(regular, matrix, np.eye(stage.size)), left.mT).mT
     return np.where(regular, solved, np.nan).reshape(-1, stage.rows * stage.size)
+
+
+def _multiply_symmetric(stage: SymmetricProduct, given: Vectors) -> Array:
+    left, (rows, cols) = given[stage.left].reshape(-1, stage.rows, stage.size), np.triu_indices(stage.size)
+    matrix = np.empty((len(left), stage.size, stage.size))
+    matrix[:, rows, cols] = matrix[:, cols, rows] = given[stage.matrix]
+    with np.errstate(all="ignore"):
+        product = left @ matrix
+        odd = ~np.isfinite(matrix).all(axis=(1, 2))  # a zero is skipped, so it makes no NaN of those
+        product[odd] = np.where(left[odd, ..., None] != 0, left[odd, ..., None] * matrix[odd, None], 0).sum(axis=2)
+    return np.asarray(product.reshape(-1, stage.rows * stage.size))
+
+
+def _downdate(stage: Downdate, given: Vectors) -> Array:
+    rows, cols = np.triu_indices(stage.size)
+    result = given[stage.matrix] * np.where(rows == cols, stage.margin, 1)
+    if stage.rank:
+        left, right = (given[name].reshape(-1, stage.rank, stage.size) for name in (stage.left, stage.right))
+        with np.errstate(all="ignore"):
+            result -= (left.mT @ right)[:, rows, cols]
+    return np.asarray(result)

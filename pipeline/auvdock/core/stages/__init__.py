@@ -5,10 +5,12 @@ A formula, a network, a table or a matrix operation computes. A block, a switch 
 
 from auvdock.core.stages.composite import Block, Layout, Parameters, Port, Scan, Stage, State, Switch
 from auvdock.core.stages.leaves import Network, Product, Solve, Table
+from auvdock.core.stages.symmetric import Downdate, SymmetricProduct
 from auvdock.core.stages.wiring import children, mapped, reads, walk, writes
 
 __all__ = [
     "Block",
+    "Downdate",
     "Layout",
     "Network",
     "Parameters",
@@ -19,6 +21,7 @@ __all__ = [
     "Stage",
     "State",
     "Switch",
+    "SymmetricProduct",
     "Table",
     "children",
     "mapped",

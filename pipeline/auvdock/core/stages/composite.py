@@ -8,6 +8,7 @@ from auvdock.core.formula import Formula
 from auvdock.core.record import Record
 from auvdock.core.signal import Signal
 from auvdock.core.stages.leaves import Network, Product, Solve, Table
+from auvdock.core.stages.symmetric import Downdate, SymmetricProduct
 
 MOST_TURNS = 10_000
 
@@ -112,4 +113,7 @@ class Scan(Record):
     carried: dict[str, str] = {}
 
 
-Stage = Annotated[Formula | Network | Table | Product | Solve | Block | Switch | Scan, Field(discriminator="type")]
+Stage = Annotated[
+    Formula | Network | Table | Product | Solve | SymmetricProduct | Downdate | Block | Switch | Scan,
+    Field(discriminator="type"),
+]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from auvdock.core.formula import Formula
 from auvdock.core.stages.composite import Block, Scan, Stage, Switch
 from auvdock.core.stages.leaves import Network, Product, Solve, Table
+from auvdock.core.stages.symmetric import Downdate, SymmetricProduct, triangle_size
 
 Sizes = dict[str, int]
 _KEYWORDS = """alignas alignof asm auto bool break case char const constexpr continue default do double else enum
@@ -49,6 +50,11 @@ def reads(stage: Stage) -> Sizes:
             return {stage.left: stage.rows * stage.inner, stage.right: stage.inner * stage.columns, **added}
         case Solve():
             return {stage.left: stage.rows * stage.size, stage.matrix: stage.size**2}
+        case SymmetricProduct():
+            return {stage.left: stage.rows * stage.size, stage.matrix: triangle_size(stage.size)}
+        case Downdate():
+            factors = dict.fromkeys((stage.left, stage.right) if stage.rank else (), stage.rank * stage.size)
+            return {stage.matrix: triangle_size(stage.size), **factors}
     return {}
 
 
@@ -66,8 +72,10 @@ def writes(stage: Stage, given: Sizes) -> Sizes:
             return {stage.target: len(stage.rows[0])}
         case Product():
             return {stage.target: stage.rows * stage.columns}
-        case Solve():
+        case Solve() | SymmetricProduct():
             return {stage.target: stage.rows * stage.size}
+        case Downdate():
+            return {stage.target: triangle_size(stage.size)}
         case Block():
             return _block_writes(stage, given)
         case Switch() if given.get(stage.mode) == 1:

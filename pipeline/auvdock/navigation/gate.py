@@ -1,0 +1,23 @@
+"""How far a sensor's readings are from what the filter expects, and whether that is too far."""
+
+import casadi as ca
+
+from auvdock.core.formula import Symbol, column, wrapped
+from auvdock.core.symbols import every, first_of
+from auvdock.navigation.health import Offer
+from auvdock.navigation.vectors import Vectors
+
+_GATE, _GATE_A_READING = 16, 3  # on the squared Mahalanobis distance: about one sound measurement in 70,000 fails
+_FINITE = 1e18
+
+
+def innovations(v: Vectors, name: str, expected: Symbol) -> Symbol:
+    differences = ca.vertsplit(v.reading[v.plan.habits[name].places] - expected)
+    signals = v.plan.model.sensors[name].readings
+    return column([wrapped(each) if signal.angle else each for signal, each in zip(signals, differences, strict=True)])
+
+
+def passes(offer: Symbol, count: int, distance: Symbol, in_noise: Symbol) -> Symbol:
+    """`in_noise` is the same distance if the filter had no doubts, so that time cannot excuse a reading that stays."""
+    judged = first_of((offer == Offer.FIRST, 0), (offer == Offer.DOUBTED, in_noise), otherwise=distance)
+    return every(offer != Offer.NONE, judged < _GATE + _GATE_A_READING * count, distance < _FINITE)
