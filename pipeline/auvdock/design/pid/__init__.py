@@ -42,7 +42,16 @@ def design(problem: Problem, settings: Settings, seed: int) -> Controller:
     task, hint = problem.task, check(problem, settings)
     gains = {**hint.gains, **(hint.printed if settings.printed and hint.printed else {}), **settings.gains}
     if settings.rounds and (free := [name for name, value in gains.items() if value and name not in settings.gains]):
-        gains |= search(task, hint, gains, free, settings.rounds, settings.candidates, settings.runs, seed)
+        gains |= search(
+            task,
+            hint,
+            gains,
+            free,
+            hint.effort * settings.rounds,
+            settings.candidates,
+            hint.effort * settings.runs,
+            seed,
+        )
     law = lower(task, hint, list(gains))
     stages: dict[str, Stage] = {"loops": Formula.trace(law.inputs, law.outputs, law.terms)}
     return Controller.for_task(task, "pid", stages, law.memory, law.reset, gains, origin={"gains": gains})

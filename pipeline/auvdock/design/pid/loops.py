@@ -31,3 +31,6 @@ class PidLoops:
     gains: Mapping[str, float]  # first guesses, right to a factor of about five; a zero stays zero
     printed: Mapping[str, float] | None = None  # a paper's gains, for the `paper` preset
     positive: Sequence[str] = ()  # gains that the law divides by
+    off_axis: float = 0  # the search's cost of a mean distance across the approach of one half-width, in time-outs
+    chatter: float = 0.2  # and of each command's changing by its largest size in every period
+    effort: int = 1  # multiplies its rounds and its runs

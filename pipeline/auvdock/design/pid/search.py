@@ -53,7 +53,7 @@ def search(
             seeds = TRAINING_SEEDS + random.integers(1 << 40, size=each)
             flights = simulator.fly(fleet, task.scenario(scenario).as_monitored(), np.tile(seeds, candidates))
             weight = 1 if scenario in task.required else NOT_REQUIRED
-            cost += weight * _cost(task, flights, fleet.nearest).reshape(candidates, each).mean(axis=1)
+            cost += weight * _cost(task, hint, flights, fleet).reshape(candidates, each).mean(axis=1)
 
         steps = tried[np.argsort(cost)[: len(weights)]] - mean
         mean = mean + weights @ steps
@@ -71,7 +71,7 @@ def _is_milder(task: Task, scenario: Scenario) -> bool:
     return scenario.by_chance and within and scenario.delay <= hardest.delay
 
 
-def _cost(task: Task, flights: Flights, nearest: Array) -> Array:
+def _cost(task: Task, hint: PidLoops, flights: Flights, fleet: "_Fleet") -> Array:
     """In time-outs. A dock costs its time and its chatter, and more as it nears a limit; a miss, more if it is wide."""
     final = dict(zip(names(task.observations), flights.final.T, strict=True))
     shares = [np.sqrt(limit.squared_share(final)) for limit in task.soft]
@@ -79,16 +79,18 @@ def _cost(task: Task, flights: Flights, nearest: Array) -> Array:
         shares.append(np.sqrt(sum(offset**2 for offset in task.goal.across(final))))
     close_calls = sum(np.tanh(np.maximum(share - COMFORTABLE, 0)) for share in shares)
     chatter = flights.travel / task.most_periods
-    docked = flights.time / task.timeout + 0.2 * chatter + close_calls + 0.5 * ~flights.soft
-    return np.where(flights.docked, docked, 2 + 0.2 * np.log1p(nearest))
+    docked = flights.time / task.timeout + hint.chatter * chatter + close_calls + 0.5 * ~flights.soft
+    unsettled = hint.off_axis * fleet.off_axis / np.maximum(flights.steps, 1)
+    return np.where(flights.docked, docked, 2 + 0.2 * np.log1p(fleet.nearest)) + unsettled
 
 
 class _Fleet:
-    """A pilot whose every run has its own column of `gains`. It notes how near each run comes to the goal."""
+    """A pilot whose every run has its own column of `gains`. It notes how each run lies to the goal."""
 
     def __init__(self, task: Task, hint: PidLoops, gain_names: Sequence[str]) -> None:
         law = lower(task, hint, gain_names)
-        distance = task.goal.squared_norm(task.goal.offsets(by_name(task.observations, law.inputs["obs"])))
+        obs = by_name(task.observations, law.inputs["obs"])
+        distance = [task.goal.squared_norm(task.goal.offsets(obs)), task.goal.squared_aim(obs)]
         cmd = limited(task, law.outputs["cmd"], law.inputs["last"])
         self._law = Batched(Formula.trace(law.inputs, law.outputs | {"cmd": cmd, "distance": distance}))
         self._reset = law.reset
@@ -96,7 +98,7 @@ class _Fleet:
 
     def reset(self, cmd: Array) -> None:
         self._last, self._memory = cmd.T.copy(), self._reset.evaluate({"last": cmd})["memory"].T.copy()
-        self.nearest = np.full(len(cmd), 1e12)
+        self.nearest, self.off_axis = np.full(len(cmd), 1e12), np.zeros(len(cmd))
 
     def step(self, obs: Array, runs: Array | None = None) -> tuple[Array, Array]:
         runs = np.arange(len(obs)) if runs is None else runs
@@ -104,4 +106,5 @@ class _Fleet:
         cmd, self._memory[:, runs], distance = self._law(obs.T, last, self._memory[:, runs], self.gains[:, runs])
         self._last[:, runs] = cmd
         self.nearest[runs] = np.fmin(self.nearest[runs], distance[0])
+        self.off_axis[runs] += np.sqrt(np.fmin(distance[1], 1e6))
         return cmd.T, np.zeros(len(runs), np.int32)

@@ -7,22 +7,24 @@ import casadi as ca
 from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
 from auvdock.core.symbols import every, some
+from auvdock.core.task import Task
+from auvdock.problems.sea.escape import fitted_room, room
 from auvdock.problems.sea.pattern import Pattern
 
 
-def thresholds(pattern: Pattern) -> dict[str, float]:
+def thresholds(task: Task, pattern: Pattern) -> dict[str, float]:
     dock, handling = pattern.dock, pattern.handling
     return {
         "mouth_radius": dock.radius,
         "entry_speed": dock.entry_speed[1],
         "entry_angle": dock.entry_angle,
-        "last_chance": handling.escape_distance,  # m from the mouth, at `cruise`
-        "cruise": handling.cruise,
-        "reaction": 0.6,  # s, for which any more speed than that counts
+        **fitted_room(task, dock, handling),
+        "least_room": 0.7 * handling.escape_distance,
         "doubt_with_fixes": 0.5 * dock.radius,  # the most uncertainty at the last chance, if more fixes can be expected
         "doubt_without": 0.25 * dock.radius,
         "stale_after": 6.0,  # s since the last fix was made
-        "correctable": 0.25 / handling.turn_radius,  # of a predicted miss, over the squared distance
+        "look_ahead": 0.35 * handling.turn_radius,  # m, over which the present course adds to the offset
+        "correctable": 0.15 / handling.turn_radius,  # of a predicted miss, over the squared distance
     }
 
 
@@ -30,18 +32,19 @@ class Entry:
     def __init__(self, obs: Named, doubt: Named, age: Symbol, k: SimpleNamespace) -> None:
         self.terms = n = SimpleNamespace()
         distance, closing = obs["x_r"], ca.fmax(obs["x_dot"], 0.1 * k.entry_speed)
-        n.last_chance = k.last_chance + k.reaction * ca.fmax(obs["x_dot"] - k.cruise, 0)
+        n.room_to_port, n.room_to_starboard = (room(obs, side, vars(k)) for side in (-1, 1))
+        n.last_chance = ca.fmax(ca.fmin(n.room_to_port, n.room_to_starboard), k.least_room)
         n.can_escape = distance > n.last_chance
-        n.farther = ca.fmax(distance / n.last_chance - 0.15, 1) ** 2  # far out there is time to put things right
+        n.farther = ca.fmax(distance / n.last_chance, 1) ** 2  # far out there is time to put things right
 
-        n.lateral_miss = obs["y_r"] - obs["y_dot"] / closing * distance
-        n.vertical_miss = obs["z_r"] - obs["z_dot"] / closing * distance
+        n.lateral_miss = obs["y_r"] - obs["y_dot"] / closing * k.look_ahead
+        n.vertical_miss = obs["z_r"] - obs["z_dot"] / closing * k.look_ahead
         n.most_miss = 0.5 * k.mouth_radius + k.correctable * distance**2 * n.farther
         n.offset = ca.sqrt(obs["y_r"] ** 2 + obs["z_r"] ** 2)
         n.on_course = every(n.lateral_miss**2 + n.vertical_miss**2 < n.most_miss**2, n.offset < 2 * n.most_miss)
 
         n.doubt = ca.fmax(doubt["abeam"], doubt["z_r"])
-        n.most_doubt = ca.if_else(age < k.stale_after, k.doubt_with_fixes, k.doubt_without) * n.farther**2
+        n.most_doubt = ca.if_else(age < k.stale_after, k.doubt_with_fixes, k.doubt_without) * n.farther**3
         n.safe = every(n.on_course, n.doubt < n.most_doubt)
 
         n.stopped = every(obs["x_dot"] < 0.1 * k.entry_speed, distance < k.mouth_radius + 3 * doubt["x_r"])

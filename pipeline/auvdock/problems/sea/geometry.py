@@ -36,7 +36,11 @@ def ground_velocity(plant: Plant, x: Named, p: Named) -> Symbol:
     return rates[[names(plant.states).index(name) for name in POSITION]]
 
 
+def current(plant: Plant, x: Named, p: Named) -> Symbol:
+    """How it drifts when it has no velocity of its own."""
+    return ground_velocity(plant, {**x, **dict.fromkeys(VELOCITY, 0)}, p)
+
+
 def body_velocity(plant: Plant, x: Named, p: Named) -> Symbol:
-    """Of the origin over the ground, in the body's axes: its own velocity, and the drift that it has without any."""
-    drift = ground_velocity(plant, {**x, **dict.fromkeys(VELOCITY, 0)}, p)
-    return column([x[name] for name in VELOCITY]) + rotation(x).T @ drift
+    """Of the origin over the ground, in the body's axes."""
+    return column([x[name] for name in VELOCITY]) + rotation(x).T @ current(plant, x, p)

@@ -1,4 +1,7 @@
-"""Holds the speed down near the dock, if the project limits it there, whatever the law wants."""
+"""Holds the speed down, whatever the law wants: in the last metres, and near the dock if the project limits it there.
+
+A slow last stretch brings more fixes, keeps going round possible for longer, and forgives an error in the range.
+"""
 
 from collections.abc import Sequence
 from types import SimpleNamespace
@@ -11,10 +14,11 @@ from auvdock.core.signal import Signal, by_name, names
 from auvdock.core.stages import Block, Layout, Parameters, Stage, State
 from auvdock.core.symbols import entries
 from auvdock.core.task import Task
-from auvdock.problems.sea.pattern import Pattern
+from auvdock.problems.sea.pattern import Pattern, braking_curve
 
-_OF_THE_LIMIT = 0.85  # the speed that it aims at
-_BRAKING, _FULL_THRUST_AT = 0.02, 0.13  # times the top speed squared, in m/s^2; and times the top speed
+_OF_THE_ZONE = 0.85  # the speed that it aims at there
+_FULL_THRUST_AT = 0.08  # of the top speed, below what is allowed
+_DOUBTS = 1.5  # standard deviations of the speed's estimate that it keeps in hand
 _LEAD, _SMOOTHING, _SETTLING = 1.2, 0.5, 4.0  # s: of the speed's trend, of its mean, and to settle before the zone
 
 
@@ -30,19 +34,35 @@ def governed(modes: Stage, task: Task, pattern: Pattern, estimated: Sequence[Sig
 
 
 def _governor(task: Task, pattern: Pattern, estimated: Sequence[Signal]) -> Block:
-    dock, top, lever = pattern.dock, pattern.handling.flat_out["u"], pattern.handling.levers.ahead
-    assert dock.zone_radius and dock.zone_speed
-    limits = {"zone_radius": dock.zone_radius, "zone_speed": _OF_THE_LIMIT * dock.zone_speed}
-    limits |= {"braking": _BRAKING * top**2, "full_thrust_at": _FULL_THRUST_AT * top}
-    sizes = {"wanted": len(task.commands), "estimate": len(estimated), "smoothed": 1, "limits": len(limits)}
-    inputs = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
+    dock, handling = pattern.dock, pattern.handling
+    top, lever = handling.flat_out["u"], handling.autopilot.ahead
+    limits = {"final_speed": pattern.final_speed, "slow_from": pattern.slow_from, "braking": handling.braking}
+    limits |= {"full_thrust_at": _FULL_THRUST_AT * top}
+    if dock.zone_radius and dock.zone_speed:
+        limits |= {"zone_radius": dock.zone_radius, "zone_speed": _OF_THE_ZONE * dock.zone_speed}
+    sizes = {
+        "wanted": len(task.commands),
+        "estimate": len(estimated),
+        "uncertainty": len(estimated),
+        "on_the_axis": 1,
+        "smoothed": 1,
+    }
+    inputs = {name: ca.SX.sym(name, size) for name, size in (sizes | {"limits": len(limits)}).items()}
     obs, [k], n = by_name(estimated, inputs["estimate"]), entries(inputs["limits"], list(limits)), SimpleNamespace()
+
+    doubt = by_name(estimated, inputs["uncertainty"])
 
     n.speed = ca.sqrt(obs["x_dot"] ** 2 + obs["y_dot"] ** 2 + obs["z_dot"] ** 2)
     n.acceleration = (n.speed - inputs["smoothed"]) / (_SMOOTHING + task.period)
-    n.range = ca.sqrt(obs["x_r"] ** 2 + obs["y_r"] ** 2 + obs["z_r"] ** 2)
-    n.room = ca.fmax(n.range - k.zone_radius - _SETTLING * n.speed, 0)
-    n.allowed = ca.sqrt(k.zone_speed**2 + 2 * k.braking * n.room)
+    n.final = braking_curve(
+        k.final_speed - _DOUBTS * doubt["x_dot"], obs["x_r"] - k.slow_from - _LEAD * n.speed, k.braking
+    )
+    n.allowed = ca.if_else(inputs["on_the_axis"] > 0, n.final, 3 * top)
+    if "zone_speed" in limits:
+        n.range = ca.sqrt(obs["x_r"] ** 2 + obs["y_r"] ** 2 + obs["z_r"] ** 2)
+        n.allowed = ca.fmin(
+            n.allowed, braking_curve(k.zone_speed, n.range - k.zone_radius - _SETTLING * n.speed, k.braking)
+        )
     n.most_ahead = (n.allowed - n.speed - _LEAD * n.acceleration) / k.full_thrust_at
     n.wanted_ahead = ca.dot(inputs["wanted"] - np.array(task.handover), lever / (lever @ lever))
     outputs = {

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import casadi as ca
 
-from auvdock.core.formula import clip
+from auvdock.core.formula import Symbol, clip
 from auvdock.core.goal import Limit
 from auvdock.core.plant import Named
 from auvdock.core.problem import Problem
@@ -14,16 +15,36 @@ from auvdock.core.scenario import Scenario
 from auvdock.core.signal import Signal, names
 from auvdock.core.task import Task
 from auvdock.design.learning.curriculum import Practice
+from auvdock.design.learning.model import Step
 from auvdock.design.learning.objectives import Costs
 from auvdock.design.pid.loops import Loop, PidLoops
-from auvdock.problems.sea.pattern import Pattern
+from auvdock.problems.sea.pattern import Pattern, braking_curve
 from auvdock.problems.sea.task import mouth, observer
+from auvdock.problems.sea.trials import without_the_start
 
 # The law is asked for more than the dock is, which leaves room for the filter's error and the compass's.
-_OF_THE_MOUTH, _OF_THE_ANGLE, _OF_THE_SPEEDS = 0.6, 0.88, (0.25, 0.96)
+_OF_THE_MOUTH, _OF_THE_ANGLE, _OF_THE_SPEEDS = 0.45, 0.88, (0.5, 0.98)
 _NOISE = {"m": 0.03, "rad": 0.005, "m/s": 0.02, "rad/s": 0.005}
 _OFF_AXIS = 0.15  # A learner that left its turns late would be waved off, and would not home.
+_BELOW_THE_CURVE = 0.045  # of the final speed, since the governor keeps something in hand
+_PID_SEARCH: dict[str, Any] = {"off_axis": 0.1, "chatter": 1.5, "effort": 2}
 _STEEPEST_PATH = 0.4  # the tangent of the flight path that the PID asks for, at most
+
+
+@dataclass(frozen=True)
+class _ApproachCosts(Costs):
+    """A learner keeps to the governor's speeds itself, or it would steer for a speed that it is not given."""
+
+    curve: tuple[float, float, float] = (math.inf, 0, 0)  # the final speed, the distance from which, and the braking
+    speeding: float = 40  # a second, times the square of the excess over the final speed
+
+    def running(self, task: Task, step: Step) -> Symbol:
+        final, slow_from, braking = self.curve
+        excess = step.after["x_dot"] - braking_curve(final, step.after["x_r"] - slow_from, braking)
+        return (
+            super().running(task, step)
+            + self.speeding * step.duration * ca.fmax(excess / final + _BELOW_THE_CURVE, 0) ** 2
+        )
 
 
 def leg(task: Task, docking: Problem, pattern: Pattern) -> Problem:
@@ -51,8 +72,10 @@ def leg(task: Task, docking: Problem, pattern: Pattern) -> Problem:
     )
     changes = docking.hints_of(Practice)[0].changes
     loops = [_over_the_ground(hint, fastest) for hint in docking.hints_of(PidLoops)]
+    curve = pattern.final_speed, pattern.slow_from, pattern.handling.braking
+    costs = _ApproachCosts(off_axis=_OFF_AXIS, curve=curve)
     practice = Practice(Scenario(start=late.start), changes, trends=False)
-    return Problem(approach, docking.kinds, (practice, Costs(off_axis=_OFF_AXIS), *loops))
+    return Problem(approach, docking.kinds, (practice, costs, *loops))
 
 
 def _observations(docking: Task, pattern: Pattern) -> list[Signal]:
@@ -66,7 +89,7 @@ def _observations(docking: Task, pattern: Pattern) -> list[Signal]:
 
 def _scenarios(task: Task, pattern: Pattern, observations: Sequence[Signal]) -> tuple[Scenario, Scenario]:
     """From the join at any speed; and from the last metres, as if a new fix had just moved the dock."""
-    hardest, handling, states = task.scenario(task.hardest), pattern.handling, names(task.plant.states)
+    handling, states = pattern.handling, names(task.plant.states)
     cruising, nose = dict(zip(states, task.start, strict=True)), pattern.dock.nose
 
     def speeds(slowest: float, fastest: float) -> dict[str, tuple[float, float]]:
@@ -83,22 +106,17 @@ def _scenarios(task: Task, pattern: Pattern, observations: Sequence[Signal]) -> 
         "x": (-pattern.farthest_start - nose, -pattern.nearest_start - nose),
         "y": either_way(0.7 * pattern.widest_start),
         "z": (-1.4 * pattern.height, 0.4 * pattern.height),
-        "theta": either_way(0.25),
+        "theta": either_way(0.35),
         "psi": either_way(pattern.steepest_start),
         "r": either_way(turning),
     }
-    joining = Scenario(
+    joining = without_the_start(task).but(
         start=start | speeds(0, 1),
-        scale=hardest.scale,
-        offset=hardest.offset,
-        polar={name: polar for name, polar in hardest.polar.items() if polar.of[0] not in states},
-        delay=hardest.delay,
-        lag=hardest.lag,
         noise={signal.name: 1.0 if signal.name == "n" else _NOISE[signal.unit] for signal in observations},
     )
-    near = {"x": (-1.5 * handling.escape_distance, -handling.escape_distance), "theta": either_way(0.05)}
+    near = {"x": (-1.7 * handling.escape_distance, -1.1 * handling.escape_distance), "theta": either_way(0.05)}
     near |= {"psi": either_way(0.1), **dict.fromkeys("yz", either_way(pattern.dock.radius))}
-    return joining, joining.but(start=near | speeds(-0.1, 0.15))
+    return joining, joining.but(start=near | speeds(-0.2, 0.05))
 
 
 def _over_the_ground(hint: PidLoops, fastest: float) -> PidLoops:
@@ -108,7 +126,10 @@ def _over_the_ground(hint: PidLoops, fastest: float) -> PidLoops:
         level = ca.fmax(ca.sqrt(obs["x_dot"] ** 2 + obs["y_dot"] ** 2), 0.1 * fastest)
         course, dive = ca.atan2(obs["y_dot"], obs["x_dot"]), ca.atan(obs["z_dot"] / level)
         steepest = _STEEPEST_PATH * k["z_d"]
-        return hint.loops({**obs, "psi_r": -course, "theta_r": dive, "z_r": clip(obs["z_r"], -steepest, steepest)}, k)
+        over_the_ground = {"psi_r": -course, "theta_r": dive, "z_r": clip(obs["z_r"], -steepest, steepest)}
+        return hint.loops({**obs, **over_the_ground}, {**k, "u_0": flat_out})
 
-    gains = {**hint.gains, "u_0": 1.25 * hint.gains["u_0"], "u_dock": 0.9 * fastest, "x_d": 2 * hint.gains["x_d"]}
-    return replace(hint, loops=loops, gains=gains | {"ki_pitch": 0, "ki_yaw": 0}, printed=None)
+    flat_out = 1.4 * hint.gains["u_0"]  # and not searched for, since the leg would not show what it costs in homing
+    gains = {name: gain for name, gain in hint.gains.items() if name != "u_0"}
+    gains |= {"u_dock": 0.9 * fastest, "x_d": 2 * gains["x_d"]}
+    return replace(hint, loops=loops, gains=gains | {"ki_pitch": 0, "ki_yaw": 0}, printed=None, **_PID_SEARCH)

@@ -11,7 +11,10 @@ from auvdock.problems.sea.handling import Handling
 from auvdock.problems.sea.settings import Funnel, Rules
 
 _JOIN_IN_TURN_RADII = 2.2
+_LEAD = 0.8  # s ahead, from where it takes its course, since a turn takes time to build up
+_SLOW_IN_ESCAPES, _OF_THE_WINDOW = 1.3, 0.87
 _HARDEST_TURN = 0.7  # rad: the most that the virtual dock's axis lies off the heading
+_CLIMB = 0.5  # of the height: the most that the virtual dock lies above or below
 _ORBIT_STIFFNESS = 2.0  # draws a vehicle that is inside its circle back out to it
 
 
@@ -24,7 +27,10 @@ class Pattern:
     @property
     def join_distance(self) -> float:
         """From the mouth to where the circles touch the axis."""
-        least = self.handling.escape_distance + self.handling.turn_radius
+        handling = self.handling
+        least = handling.escape_distance + max(
+            handling.turn_radius, handling.flat_out["u"] ** 2 / (3 * handling.braking)
+        )
         return self.rules.join_distance or round(max(_JOIN_IN_TURN_RADII * self.handling.turn_radius, least), 1)
 
     @property
@@ -36,6 +42,16 @@ class Pattern:
     def patience(self) -> float:
         """Seconds of circling, or of one approach, that count as a failed try."""
         return round(max(math.tau * self.handling.turn_radius, 2 * self.farthest_start) / self.handling.cruise)
+
+    @property
+    def slow_from(self) -> float:
+        """From this distance on it keeps `final_speed`, which brings more fixes while it can still go round."""
+        return round(_SLOW_IN_ESCAPES * self.handling.escape_distance, 1)
+
+    @property
+    def final_speed(self) -> float:
+        slowest, fastest = self.dock.entry_speed
+        return slowest + _OF_THE_WINDOW * (fastest - slowest)
 
     # An approach may start within these.
     steepest_start = 0.8  # rad off the axis
@@ -53,9 +69,15 @@ class Pattern:
         return 0.45 * self.handling.turn_radius
 
 
+def braking_curve(speed: Symbol, distance: Symbol, braking: Symbol) -> Symbol:
+    """The speed from which a vehicle can brake to this one within this distance."""
+    return ca.sqrt(speed**2 + 2 * braking * ca.fmax(distance, 0))
+
+
 def to_the_circle(obs: Named, side: Symbol, join_distance: Symbol, radius: Symbol) -> tuple[Symbol, Symbol]:
     """The distance from the centre of the circle on this `side`, and the course along a tangent to it and round it."""
-    along, across = obs["x_r"] - join_distance, obs["y_r"] + side * radius
+    along = obs["x_r"] - _LEAD * obs["x_dot"] - join_distance
+    across = obs["y_r"] - _LEAD * obs["y_dot"] + side * radius
     distance = ca.sqrt(along**2 + across**2)
     outside = ca.sqrt(ca.fmax(distance**2 - radius**2, 0)) - _ORBIT_STIFFNESS * ca.fmax(radius - distance, 0)
     return distance, ca.atan2(across, along) - side * ca.atan2(radius, outside)
@@ -69,5 +91,10 @@ def virtual_dock(obs: Named, turn: Symbol, distance: Symbol, height: Symbol) -> 
     turn = clip(wrapped(turn), -_HARDEST_TURN, _HARDEST_TURN)
     cos, sin = ca.cos(turn - obs["psi_r"]), ca.sin(turn - obs["psi_r"])
     velocity = {"x_dot": cos * obs["x_dot"] + sin * obs["y_dot"], "y_dot": cos * obs["y_dot"] - sin * obs["x_dot"]}
-    place = {"x_r": distance, "y_r": 0, "z_r": clip(obs["z_r"] - height, -height, height), "psi_r": turn}
+    place = {
+        "x_r": distance,
+        "y_r": 0,
+        "z_r": clip(obs["z_r"] - height, -_CLIMB * height, _CLIMB * height),
+        "psi_r": turn,
+    }
     return {**obs, **place, **velocity}

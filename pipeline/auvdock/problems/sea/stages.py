@@ -22,19 +22,16 @@ def mission_stages(task: Task, law: Stage, pattern: Pattern, seen: Sequence[Sign
     deciding = supervisor(task, pattern, estimated, seen)
     monitor = Block(
         stages={"navigation": navigation(task, names(estimated)), SUPERVISOR: deciding},
-        results=(*deciding.results, "estimate", "suspect", "signal_lost"),
-        layouts={"estimate": Layout(entries=tuple(names(estimated)))},
+        results=(*deciding.results, "estimate", "uncertainty", "suspect", "signal_lost"),
+        layouts=dict.fromkeys(("estimate", "uncertainty"), Layout(entries=tuple(names(estimated)))),
     )
     estimate, demand = ca.SX.sym("estimate", len(estimated)), ca.SX.sym("demand", 3)
     obs = by_name(estimated, estimate)
-    steered = pattern.handling.levers.autopilot(obs, *ca.vertsplit(demand))
+    steered = pattern.handling.autopilot.command(obs, *ca.vertsplit(demand))
     held = task.hold.function(ca.vertcat(*(obs.get(name, 0) for name in names(task.observations))))
     pilots: dict[str, Stage] = {
         LAW: law,
         "autopilot": Formula.trace({"estimate": estimate, "demand": demand}, {"cmd": steered}),
         "hold": Formula.trace({"estimate": estimate}, {"cmd": held}),
     }
-    modes = Switch(mode="pilot", cases=pilots)
-    return {MONITOR: monitor} | (
-        governed(modes, task, pattern, estimated) if pattern.dock.zone_speed else {"modes": modes}
-    )
+    return {MONITOR: monitor} | governed(Switch(mode="pilot", cases=pilots), task, pattern, estimated)

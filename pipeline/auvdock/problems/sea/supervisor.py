@@ -11,8 +11,8 @@ from auvdock.core.signal import Signal, by_name, names, ranges
 from auvdock.core.stages import Block, Layout, Parameters, Port, State
 from auvdock.core.symbols import at_most, entries, every, first_of, no, some
 from auvdock.core.task import Task
+from auvdock.problems.sea.autopilot import FULL_AHEAD, escape
 from auvdock.problems.sea.entry import Entry, thresholds
-from auvdock.problems.sea.handling import ESCAPE_PITCH, FULL_AHEAD, HARD_OVER
 from auvdock.problems.sea.pattern import Pattern, to_the_circle, virtual_dock
 
 
@@ -50,13 +50,14 @@ _NEAR, _FAR = 2.0, 2.5  # turn radii from the circle's centre, at which it joins
 _SIDE_MARGIN = 1.0  # m across the axis, before it takes the other circle
 _STRAIGHT_FOR, _WAITING_TURN = 3.0, 0.5  # s before it circles for a first fix, and rad
 _LONGEST_ESCAPE, _HELD_OFF = 10.0, 10.0  # s
-_PITCH_A_METRE = 0.15  # rad, towards the safe height
+_PITCH_A_METRE = 0.25  # rad, towards the safe height
+_PITCH_LEAD = 0.6  # s
 _MOST_PERIODS = 1e6  # that are counted, which single precision does exactly
 
 
 def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: Sequence[Signal]) -> Block:
     """From the filter's results to `obs`, which has the signals `seen`, to who flies, and to the statuses."""
-    settings = _settings(pattern) | thresholds(pattern)
+    settings = _settings(pattern) | thresholds(task, pattern)
     sizes = {"estimate": len(estimated), "uncertainty": len(estimated), "located": 1, "ages": len(task.sensors)}
     sizes |= {"signal_lost": 1, "phase": 1, "progress": len(_PROGRESS), "order": 1, "thresholds": len(settings)}
     inputs = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
@@ -73,7 +74,7 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
     n.lined_up = every(was[Mode.JOIN], _may_start(obs, doubt, k), no(some(n.waved_off, n.held_off)))
     n.arrives = every(n.approaching, n.located, n.in_the_mouth)
     n.unsafe = some(no(n.safe), no(n.located), inputs["signal_lost"] > 0, n.seconds > k.patience)
-    n.refuses = every(n.approaching, n.can_escape, some(n.unsafe, n.waved_off))
+    n.refuses = every(some(was[Mode.APPROACH], every(was[Mode.ENTER], n.can_escape)), some(n.unsafe, n.waved_off))
     n.missed = every(was[Mode.ENTER], some(n.past_the_mouth, n.seconds > k.patience))
     n.waited = every(n.circling, n.seconds > k.patience)
     n.fails = every(no(n.arrives), some(every(n.refuses, no(n.waved_off)), n.missed, every(n.waited, no(n.held_off))))
@@ -93,7 +94,9 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
     )
     now = {mode: n.mode == mode for mode in Mode}
     n.starboard = first_of(
-        (n.approaching, -n.lateral_miss), (some(was[Mode.WAIT], was[Mode.HOME]), -obs["y_r"]), otherwise=0
+        (n.approaching, n.room_to_port - n.room_to_starboard),
+        (some(was[Mode.WAIT], was[Mode.HOME]), -obs["y_r"]),
+        otherwise=0,
     )
     n.side = ca.if_else(n.starboard + ca.if_else(n.approaching, 0, _SIDE_MARGIN) * kept.side < 0, -1, 1)
     n.turn = ca.if_else(n.located, n.course + obs["psi_r"], _WAITING_TURN * (n.seconds > _STRAIGHT_FOR))
@@ -101,9 +104,10 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
     virtual = virtual_dock(obs, n.turn, k.farthest_start, k.height)
     shown = column([ca.if_else(n.on_the_axis, obs[name], virtual[name]) for name in names(seen)])
 
-    n.on_autopilot = some(now[Mode.WAIT], now[Mode.GO_ROUND], now[Mode.GAVE_UP])
-    escape = column([FULL_AHEAD, ESCAPE_PITCH, HARD_OVER * n.side])
-    n.ahead = FULL_AHEAD * every(now[Mode.WAIT], n.seconds <= _STRAIGHT_FOR, kept.failures <= 0)
+    n.too_steep = ca.fabs(_PITCH_LEAD * obs["q"] - obs["theta_r"]) > k.steepest_pitch
+    n.upset = every(no(n.on_the_axis), some(n.too_steep, -obs["z_r"] > k.deepest))
+    n.on_autopilot = some(now[Mode.WAIT], now[Mode.GO_ROUND], now[Mode.GAVE_UP], n.upset)
+    n.ahead = FULL_AHEAD * no(some(now[Mode.GAVE_UP], every(now[Mode.WAIT], n.seconds > _STRAIGHT_FOR)))
     loiter = column([n.ahead, -_PITCH_A_METRE * virtual["z_r"], virtual["psi_r"]])
 
     n.periods_in_mode = ca.if_else(some(n.mode != inputs["phase"], n.waited), 0, kept.periods_in_mode + 1)
@@ -111,7 +115,8 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
     outputs = {
         "obs": clip(shown, *ranges(seen)),
         "pilot": first_of((now[Mode.ARRIVED], Pilot.HOLD), (n.on_autopilot, Pilot.AUTOPILOT), otherwise=Pilot.LAW),
-        "demand": ca.if_else(now[Mode.GO_ROUND], escape, loiter),
+        "demand": ca.if_else(now[Mode.GO_ROUND], column(escape(n.side)), loiter),
+        "on_the_axis": n.on_the_axis,
         "arrived": now[Mode.ARRIVED],
         "aborted": n.spent,
         "next_phase": n.mode,
@@ -122,7 +127,7 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
     wave_off = f"go round if that is still possible, and start no approach for {_HELD_OFF:g} s"
     return Block(
         stages={"decisions": Formula.trace(inputs, outputs, vars(n))},
-        results=("obs", "pilot", "demand", "arrived", "aborted"),
+        results=("obs", "pilot", "demand", "on_the_axis", "arrived", "aborted"),
         state={
             "phase": State(entries=("mode",), next="next_phase", port=modes),
             "progress": State(entries=_PROGRESS, next="next_progress"),
@@ -138,6 +143,7 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
 def _settings(pattern: Pattern) -> dict[str, float]:
     shape = ("join_distance", "height", "nearest_start", "farthest_start", "widest_start", "steepest_start")
     settings = {name: getattr(pattern, name) for name in shape} | {"turn_radius": pattern.handling.turn_radius}
+    settings |= {"steepest_pitch": 0.7 * pattern.rules.steepest, "deepest": pattern.dock.seabed / 3}
     return settings | {"tries": pattern.rules.tries, "patience": pattern.patience}
 
 

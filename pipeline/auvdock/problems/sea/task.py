@@ -11,7 +11,7 @@ from auvdock.core.plant import Named, Plant
 from auvdock.core.scenario import Fault, Polar, Scenario
 from auvdock.core.signal import Signal, names
 from auvdock.core.task import Task
-from auvdock.problems.sea.geometry import ground_velocity, point
+from auvdock.problems.sea.geometry import current, ground_velocity, point
 from auvdock.problems.sea.sensors import sensors
 from auvdock.problems.sea.settings import Funnel, Sea
 
@@ -60,6 +60,7 @@ def observer(plant: Plant, dock: Funnel, wanted: list[str]) -> Callable[[Named, 
         named |= dict(zip(("x_dot", "y_dot", "z_dot"), ca.vertsplit(ground_velocity(plant, x, p)), strict=True))
         named |= {"phi_r": -x["phi"], "theta_r": -x["theta"], "psi_r": wrapped(-x["psi"])}
         named["abeam"] = to_mouth[1] * ca.cos(x["psi"]) - to_mouth[0] * ca.sin(x["psi"])
+        named["current_x"], named["current_y"], _ = ca.vertsplit(current(plant, x, p))
         named["range"] = ca.norm_2(to_mouth)
         named["misalignment"] = ca.acos(ca.cos(x["theta"]) * ca.cos(x["psi"]))
         return [named[name] if name in named else x[name] for name in wanted]
@@ -77,6 +78,8 @@ def _observations(docking: Task, settings: Sea) -> list[Signal]:
         "psi_r": ("rad", math.pi, known["psi_r"].meaning),
         **{name: ("m/s", known["x_dot"].high, known[name].meaning) for name in ("y_dot", "z_dot")},
         "abeam": ("m", rules.farthest, "how far the mouth lies to starboard of the nose's heading"),
+        "current_x": ("m/s", known["x_dot"].high, "the current along the approach"),
+        "current_y": ("m/s", known["x_dot"].high, "the current to starboard"),
         "range": ("m", rules.farthest, "from the nose to the mouth"),
         "misalignment": ("rad", math.pi, "between the hull and the dock's axis"),
     }
