@@ -9,6 +9,7 @@ from auvdock.problems.sea.handling import Handling
 from auvdock.problems.sea.leg import leg
 from auvdock.problems.sea.pattern import Pattern
 from auvdock.problems.sea.settings import Sea
+from auvdock.problems.sea.stages import mission_stages
 from auvdock.problems.sea.task import mission_task
 from auvdock.supervision.mission import Mission
 
@@ -18,12 +19,14 @@ __all__ = ["Sea", "sea_problem"]
 def sea_problem(name: str, settings: Sea) -> Problem:
     docking = docking_problem(name, False, settings.of_the_vehicle)
 
+    patterns: dict[str, Pattern] = {}
+
     def pattern(task: Task) -> Pattern:
-        return Pattern(settings.dock, settings.mission, Handling.of(task, settings.dock))
+        if (key := task.model_dump_json()) not in patterns:
+            patterns[key] = Pattern(settings.dock, settings.mission, Handling.of(task, settings.dock))
+        return patterns[key]
 
     def stages(task: Task, law: Stage) -> dict[str, Stage]:
-        from auvdock.problems.sea.stages import mission_stages
-
         flown = pattern(task)
         return mission_stages(task, law, flown, leg(task, docking, flown).task.observations)
 

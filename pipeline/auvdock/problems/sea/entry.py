@@ -9,44 +9,49 @@ from auvdock.core.plant import Named
 from auvdock.core.symbols import every, some
 from auvdock.core.task import Task
 from auvdock.problems.sea.escape import fitted_room, room
-from auvdock.problems.sea.pattern import Pattern
+from auvdock.problems.sea.pattern import Pattern, braking_curve
 
 
-def thresholds(task: Task, pattern: Pattern) -> dict[str, float]:
+def entry_thresholds(task: Task, pattern: Pattern) -> dict[str, float]:
     dock, handling = pattern.dock, pattern.handling
     return {
-        "mouth_radius": dock.radius,
-        "entry_speed": dock.entry_speed[1],
-        "entry_angle": dock.entry_angle,
         **fitted_room(task, dock, handling),
         "least_room": 0.7 * handling.escape_distance,
+        "look_ahead": 0.35 * handling.turn_radius,  # m, over which the present course adds to the offset
+        "most_miss": 0.5 * dock.radius,
+        "correctable": 0.15 / handling.turn_radius,  # what it can yet take off a miss, over the squared distance
         "doubt_with_fixes": 0.5 * dock.radius,  # the most uncertainty at the last chance, if more fixes can be expected
         "doubt_without": 0.25 * dock.radius,
         "stale_after": 6.0,  # s since the last fix was made
-        "look_ahead": 0.35 * handling.turn_radius,  # m, over which the present course adds to the offset
-        "correctable": 0.15 / handling.turn_radius,  # of a predicted miss, over the squared distance
+        "entry_speed": dock.entry_speed[1],
+        "entry_angle": dock.entry_angle,
+        "braking": handling.braking,
+        "at_rest": 0.1 * dock.entry_speed[1],
+        "mouth_radius": dock.radius,
+        "arrival_lead": 0.2,  # s before the estimate crosses the mouth, since the funnel may stop it short of that
     }
 
 
-class Entry:
-    def __init__(self, obs: Named, doubt: Named, age: Symbol, k: SimpleNamespace) -> None:
-        self.terms = n = SimpleNamespace()
-        distance, closing = obs["x_r"], ca.fmax(obs["x_dot"], 0.1 * k.entry_speed)
-        n.room_to_port, n.room_to_starboard = (room(obs, side, vars(k)) for side in (-1, 1))
-        n.last_chance = ca.fmax(ca.fmin(n.room_to_port, n.room_to_starboard), k.least_room)
-        n.can_escape = distance > n.last_chance
-        n.farther = ca.fmax(distance / n.last_chance, 1) ** 2  # far out there is time to put things right
+def predict(n: SimpleNamespace, obs: Named, doubt: Named, age: Symbol, k: SimpleNamespace) -> None:
+    """Adds to `n` whether it `can_escape`, is `safe`, and is `in_the_mouth` or `past_the_mouth`."""
+    distance, closing = obs["x_r"], ca.fmax(obs["x_dot"], k.at_rest)
+    n.room_to_port, n.room_to_starboard = (room(obs, side, vars(k)) for side in (-1, 1))
+    n.last_chance = ca.fmax(ca.fmin(n.room_to_port, n.room_to_starboard), k.least_room)
+    n.can_escape = distance > n.last_chance
+    # Leaving early saves little time, and most faults far out are put right, so each limit widens fast with distance.
+    n.leeway = ca.fmax(distance / n.last_chance, 1) ** 2
 
-        n.lateral_miss = obs["y_r"] - obs["y_dot"] / closing * k.look_ahead
-        n.vertical_miss = obs["z_r"] - obs["z_dot"] / closing * k.look_ahead
-        n.most_miss = 0.5 * k.mouth_radius + k.correctable * distance**2 * n.farther
-        n.offset = ca.sqrt(obs["y_r"] ** 2 + obs["z_r"] ** 2)
-        n.on_course = every(n.lateral_miss**2 + n.vertical_miss**2 < n.most_miss**2, n.offset < 2 * n.most_miss)
+    n.lateral_miss = obs["y_r"] - obs["y_dot"] / closing * k.look_ahead
+    n.vertical_miss = obs["z_r"] - obs["z_dot"] / closing * k.look_ahead
+    n.most_miss = k.most_miss + k.correctable * distance**2 * n.leeway
+    n.offset = ca.sqrt(obs["y_r"] ** 2 + obs["z_r"] ** 2)
+    n.on_course = every(n.lateral_miss**2 + n.vertical_miss**2 < n.most_miss**2, n.offset < 2 * n.most_miss)
+    n.doubt = ca.fmax(doubt["abeam"], doubt["z_r"])
+    n.sure = n.doubt < ca.if_else(age < k.stale_after, k.doubt_with_fixes, k.doubt_without) * n.leeway**3
+    n.can_slow = obs["x_dot"] < braking_curve(k.entry_speed, distance, k.braking) * n.leeway
+    n.crab = ca.atan2(ca.fabs(obs["current_y"]), k.entry_speed - obs["current_x"])
+    n.safe = every(n.on_course, n.sure, n.can_slow, n.crab < k.entry_angle * n.leeway)
 
-        n.doubt = ca.fmax(doubt["abeam"], doubt["z_r"])
-        n.most_doubt = ca.if_else(age < k.stale_after, k.doubt_with_fixes, k.doubt_without) * n.farther**3
-        n.safe = every(n.on_course, n.doubt < n.most_doubt)
-
-        n.stopped = every(obs["x_dot"] < 0.1 * k.entry_speed, distance < k.mouth_radius + 3 * doubt["x_r"])
-        n.in_the_mouth = every(some(distance < 0.2 * closing, n.stopped), n.offset < 1.5 * k.mouth_radius)
-        n.past_the_mouth = distance < -2 * k.mouth_radius
+    n.stopped = every(obs["x_dot"] < k.at_rest, distance < k.mouth_radius + 3 * doubt["x_r"])
+    n.in_the_mouth = every(some(distance < k.arrival_lead * closing, n.stopped), n.offset < 1.5 * k.mouth_radius)
+    n.past_the_mouth = distance < -2 * k.mouth_radius

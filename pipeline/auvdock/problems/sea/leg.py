@@ -103,7 +103,7 @@ def _scenarios(task: Task, pattern: Pattern, observations: Sequence[Signal]) -> 
 
     turning = handling.flat_out["u"] / handling.turn_radius
     start = {
-        "x": (-pattern.farthest_start - nose, -pattern.nearest_start - nose),
+        "x": (-pattern.farthest_start - nose, -pattern.join_distance - nose),
         "y": either_way(0.7 * pattern.widest_start),
         "z": (-1.4 * pattern.height, 0.4 * pattern.height),
         "theta": either_way(0.35),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import casadi as ca
 
+from auvdock.core.errors import BadInput
 from auvdock.core.formula import Symbol, clip, wrapped
 from auvdock.core.plant import Named
 from auvdock.problems.sea.handling import Handling
@@ -23,6 +24,12 @@ class Pattern:
     dock: Funnel
     rules: Rules
     handling: Handling
+
+    def __post_init__(self) -> None:
+        if self.height <= self.dock.structure_radius:
+            raise BadInput(f"mission.height must be above the structure, {self.dock.structure_radius:g} m")
+        if self.join_distance < (least := round(2 * self.handling.escape_distance, 1)):
+            raise BadInput(f"mission.join_distance must be {least:g} m at least, for this vehicle to go round in time")
 
     @property
     def join_distance(self) -> float:
@@ -55,10 +62,6 @@ class Pattern:
 
     # An approach may start within these.
     steepest_start = 0.8  # rad off the axis
-
-    @property
-    def nearest_start(self) -> float:
-        return self.join_distance
 
     @property
     def farthest_start(self) -> float:

@@ -1,4 +1,4 @@
-"""The mission's supervisor: which mode it is in, and what the law is shown in that mode."""
+"""The mission's supervisor as a stage: its mode, who flies in that mode, and what they are shown."""
 
 import enum
 from collections.abc import Sequence
@@ -7,24 +7,15 @@ from types import SimpleNamespace
 import casadi as ca
 
 from auvdock.core.formula import Formula, Symbol, clip, column
+from auvdock.core.plant import Named
 from auvdock.core.signal import Signal, by_name, names, ranges
 from auvdock.core.stages import Block, Layout, Parameters, Port, State
 from auvdock.core.symbols import at_most, entries, every, first_of, no, some
 from auvdock.core.task import Task
 from auvdock.problems.sea.autopilot import FULL_AHEAD, escape
-from auvdock.problems.sea.entry import Entry, thresholds
-from auvdock.problems.sea.pattern import Pattern, to_the_circle, virtual_dock
-
-
-class Mode(enum.IntEnum):
-    WAIT = 0
-    HOME = 1
-    JOIN = 2
-    APPROACH = 3
-    ENTER = 4
-    GO_ROUND = 5
-    ARRIVED = 6
-    GAVE_UP = 7
+from auvdock.problems.sea.entry import entry_thresholds, predict
+from auvdock.problems.sea.modes import MEANINGS, Mode, decide, mode_thresholds
+from auvdock.problems.sea.pattern import Pattern, virtual_dock
 
 
 class Pilot(enum.IntEnum):
@@ -35,128 +26,74 @@ class Pilot(enum.IntEnum):
     HOLD = 2
 
 
-_MEANINGS = {
-    Mode.WAIT: "circling at a safe height until there is a fix",
-    Mode.HOME: "making for a circle that touches the axis",
-    Mode.JOIN: "on that circle, until it is lined up",
-    Mode.APPROACH: "down the axis, and still able to go round",
-    Mode.ENTER: "too near to go round",
-    Mode.GO_ROUND: "climbing and turning clear of the dock",
-    Mode.ARRIVED: "in the mouth",
-    Mode.GAVE_UP: "out of tries, and circling clear of the dock until the next reset",
-}
-_PROGRESS = ("side", "failures", "periods_in_mode", "periods_held_off")
-_NEAR, _FAR = 2.0, 2.5  # turn radii from the circle's centre, at which it joins, and goes back to homing
-_SIDE_MARGIN = 1.0  # m across the axis, before it takes the other circle
+_PROGRESS = ("side", "failures", "periods", "periods_in_mode", "periods_held_off")
+_HELD_OFF = 10.0  # s after a wave-off
 _STRAIGHT_FOR, _WAITING_TURN = 3.0, 0.5  # s before it circles for a first fix, and rad
-_LONGEST_ESCAPE, _HELD_OFF = 10.0, 10.0  # s
-_PITCH_A_METRE = 0.25  # rad, towards the safe height
-_PITCH_LEAD = 0.6  # s
-_MOST_PERIODS = 1e6  # that are counted, which single precision does exactly
+_PITCH_A_METRE, _PITCH_LEAD = 0.25, 0.6  # rad towards the safe height; s
+_MOST_PERIODS = 1e7  # that are counted, which single precision does exactly
 
 
 def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: Sequence[Signal]) -> Block:
     """From the filter's results to `obs`, which has the signals `seen`, to who flies, and to the statuses."""
-    settings = _settings(pattern) | thresholds(task, pattern)
-    sizes = {"estimate": len(estimated), "uncertainty": len(estimated), "located": 1, "ages": len(task.sensors)}
-    sizes |= {"signal_lost": 1, "phase": 1, "progress": len(_PROGRESS), "order": 1, "thresholds": len(settings)}
+    settings = mode_thresholds(task, pattern) | entry_thresholds(task, pattern)
+    settings |= {"steepest_pitch": 0.7 * pattern.rules.steepest, "deepest": pattern.dock.seabed / 3}
+    sizes = dict.fromkeys(("estimate", "uncertainty"), len(estimated)) | {"ages": len(task.sensors)}
+    sizes |= dict.fromkeys(("located", "confirmed", "signal_lost", "phase", "order"), 1)
+    sizes |= {"progress": len(_PROGRESS), "thresholds": len(settings)}
     inputs = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
     obs, doubt = (by_name(estimated, inputs[name]) for name in ("estimate", "uncertainty"))
     [k], [kept] = entries(inputs["thresholds"], list(settings)), entries(inputs["progress"], _PROGRESS)
-    was = {mode: inputs["phase"] == mode for mode in Mode}
-    entry = Entry(obs, doubt, _age_of_the_fix(task, inputs["ages"]), k)
-    n = entry.terms  # the C has the names in `n` too
+    kept.mode = inputs["phase"]
 
-    n.located, n.seconds = inputs["located"] > 0, kept.periods_in_mode * task.period
-    n.waved_off, n.held_off = inputs["order"] > 0, kept.periods_held_off > 0
-    n.approaching, n.circling = some(was[Mode.APPROACH], was[Mode.ENTER]), some(was[Mode.WAIT], was[Mode.JOIN])
-    n.to_centre, n.course = to_the_circle(obs, kept.side, k.join_distance, k.turn_radius)
-    n.lined_up = every(was[Mode.JOIN], _may_start(obs, doubt, k), no(some(n.waved_off, n.held_off)))
-    n.arrives = every(n.approaching, n.located, n.in_the_mouth)
-    n.unsafe = some(no(n.safe), no(n.located), inputs["signal_lost"] > 0, n.seconds > k.patience)
-    n.refuses = every(some(was[Mode.APPROACH], every(was[Mode.ENTER], n.can_escape)), some(n.unsafe, n.waved_off))
-    n.missed = every(was[Mode.ENTER], some(n.past_the_mouth, n.seconds > k.patience))
-    n.waited = every(n.circling, n.seconds > k.patience)
-    n.fails = every(no(n.arrives), some(every(n.refuses, no(n.waved_off)), n.missed, every(n.waited, no(n.held_off))))
-    n.failures = kept.failures + n.fails
-    n.spent = n.failures >= k.tries
-    n.clear = some(obs["z_r"] > 0.75 * k.height, n.seconds > _LONGEST_ESCAPE)
-
-    n.mode = first_of(
-        (some(was[Mode.ARRIVED], n.arrives), Mode.ARRIVED),
-        (some(n.refuses, n.missed, every(was[Mode.GO_ROUND], no(n.clear))), Mode.GO_ROUND),
-        (n.spent, Mode.GAVE_UP),
-        (n.approaching, ca.if_else(n.can_escape, Mode.APPROACH, Mode.ENTER)),
-        (no(n.located), Mode.WAIT),
-        (n.lined_up, Mode.APPROACH),
-        (n.to_centre < k.turn_radius * ca.if_else(was[Mode.JOIN], _FAR, _NEAR), Mode.JOIN),
-        otherwise=Mode.HOME,
-    )
-    now = {mode: n.mode == mode for mode in Mode}
-    n.starboard = first_of(
-        (n.approaching, n.room_to_port - n.room_to_starboard),
-        (some(was[Mode.WAIT], was[Mode.HOME]), -obs["y_r"]),
-        otherwise=0,
-    )
-    n.side = ca.if_else(n.starboard + ca.if_else(n.approaching, 0, _SIDE_MARGIN) * kept.side < 0, -1, 1)
-    n.turn = ca.if_else(n.located, n.course + obs["psi_r"], _WAITING_TURN * (n.seconds > _STRAIGHT_FOR))
-    n.on_the_axis = some(now[Mode.APPROACH], now[Mode.ENTER])
-    virtual = virtual_dock(obs, n.turn, k.farthest_start, k.height)
-    shown = column([ca.if_else(n.on_the_axis, obs[name], virtual[name]) for name in names(seen)])
-
-    n.too_steep = ca.fabs(_PITCH_LEAD * obs["q"] - obs["theta_r"]) > k.steepest_pitch
-    n.upset = every(no(n.on_the_axis), some(n.too_steep, -obs["z_r"] > k.deepest))
-    n.on_autopilot = some(now[Mode.WAIT], now[Mode.GO_ROUND], now[Mode.GAVE_UP], n.upset)
-    n.ahead = FULL_AHEAD * no(some(now[Mode.GAVE_UP], every(now[Mode.WAIT], n.seconds > _STRAIGHT_FOR)))
-    loiter = column([n.ahead, -_PITCH_A_METRE * virtual["z_r"], virtual["psi_r"]])
-
-    n.periods_in_mode = ca.if_else(some(n.mode != inputs["phase"], n.waited), 0, kept.periods_in_mode + 1)
+    n = SimpleNamespace(
+        **{name: inputs[name] > 0 for name in ("located", "confirmed", "signal_lost")}
+    )  # named in the C
+    n.seconds, n.seconds_in_mode = kept.periods * task.period, kept.periods_in_mode * task.period
+    n.waved_off = inputs["order"] > 0
     n.periods_held_off = ca.if_else(n.waved_off, _HELD_OFF / task.period, ca.fmax(kept.periods_held_off - 1, 0))
-    outputs = {
-        "obs": clip(shown, *ranges(seen)),
-        "pilot": first_of((now[Mode.ARRIVED], Pilot.HOLD), (n.on_autopilot, Pilot.AUTOPILOT), otherwise=Pilot.LAW),
-        "demand": ca.if_else(now[Mode.GO_ROUND], column(escape(n.side)), loiter),
-        "on_the_axis": n.on_the_axis,
-        "arrived": now[Mode.ARRIVED],
-        "aborted": n.spent,
-        "next_phase": n.mode,
-        "next_progress": [n.side, n.failures, at_most(n.periods_in_mode, _MOST_PERIODS), n.periods_held_off],
-        "next_order": 0,
-    }
-    modes = Port(name="mode", kind="choice", choices={mode.name.lower(): _MEANINGS[mode] for mode in Mode})
-    wave_off = f"go round if that is still possible, and start no approach for {_HELD_OFF:g} s"
+    n.held_off = n.periods_held_off > 0
+    predict(n, obs, doubt, _age_of_the_fix(task, inputs["ages"]), k)
+    decide(n, obs, doubt, kept, k)
+    n.periods_in_mode = ca.if_else(some(n.mode != kept.mode, n.waited), 0, kept.periods_in_mode + 1)
+    counts = (at_most(count, _MOST_PERIODS) for count in (kept.periods + 1, n.periods_in_mode))
+    following = {"next_phase": n.mode, "next_progress": [n.side, n.failures, *counts, n.periods_held_off]}
+    results = _guidance(n, obs, k, seen) | {"arrived": n.mode == Mode.ARRIVED, "aborted": n.spent}
+
+    mode = Port(name="mode", kind="choice", choices={mode.name.lower(): MEANINGS[mode] for mode in Mode})
+    ordered = f"go round if that is still possible, and start no approach for {_HELD_OFF:g} s"
+    wave_off = Port(name="wave_off", kind="order", meaning=ordered)
     return Block(
-        stages={"decisions": Formula.trace(inputs, outputs, vars(n))},
-        results=("obs", "pilot", "demand", "on_the_axis", "arrived", "aborted"),
+        stages={"decisions": Formula.trace(inputs, results | following | {"next_order": 0}, vars(n))},
+        results=tuple(results),
         state={
-            "phase": State(entries=("mode",), next="next_phase", port=modes),
+            "phase": State(entries=("mode",), next="next_phase", port=mode),
             "progress": State(entries=_PROGRESS, next="next_progress"),
-            "order": State(
-                entries=("wave_off",), next="next_order", port=Port(name="wave_off", kind="order", meaning=wave_off)
-            ),
+            "order": State(entries=("wave_off",), next="next_order", port=wave_off),
         },
         parameters={"thresholds": Parameters(entries=tuple(settings), values=tuple(settings.values()))},
         layouts={"obs": Layout(entries=tuple(names(seen))), "demand": Layout(entries=("ahead", "pitch", "turn"))},
     )
 
 
-def _settings(pattern: Pattern) -> dict[str, float]:
-    shape = ("join_distance", "height", "nearest_start", "farthest_start", "widest_start", "steepest_start")
-    settings = {name: getattr(pattern, name) for name in shape} | {"turn_radius": pattern.handling.turn_radius}
-    settings |= {"steepest_pitch": 0.7 * pattern.rules.steepest, "deepest": pattern.dock.seabed / 3}
-    return settings | {"tries": pattern.rules.tries, "patience": pattern.patience}
+def _guidance(n: SimpleNamespace, obs: Named, k: SimpleNamespace, seen: Sequence[Signal]) -> dict[str, Symbol]:
+    """The law sees the dock itself on the axis, and a virtual one elsewhere. The autopilot gets a `demand`."""
+    now = {mode: n.mode == mode for mode in Mode}
+    n.on_the_axis, n.loiters = some(now[Mode.APPROACH], now[Mode.ENTER]), some(now[Mode.WAIT], now[Mode.GAVE_UP])
+    n.turn = ca.if_else(n.located, n.course + obs["psi_r"], _WAITING_TURN * (n.seconds > _STRAIGHT_FOR))
+    virtual = virtual_dock(obs, n.turn, k.farthest_start, k.height)
+    shown = column([ca.if_else(n.on_the_axis, obs[name], virtual[name]) for name in names(seen)])
 
-
-def _may_start(obs: dict[str, Symbol], doubt: dict[str, Symbol], k: SimpleNamespace) -> Symbol:
-    """Whether the vehicle is where the law was designed to start an approach, and knows that well enough."""
-    return every(
-        obs["x_r"] >= k.nearest_start - 0.25 * k.turn_radius,
-        obs["x_r"] <= k.farthest_start,
-        ca.fabs(obs["y_r"]) <= k.widest_start,
-        ca.fabs(obs["z_r"]) <= 2 * k.height,
-        ca.fabs(obs["psi_r"]) <= k.steepest_start,
-        doubt["abeam"] <= 0.5 * k.widest_start,
-    )
+    # Homing takes a law through turns that it was not designed on, so the autopilot recovers from any upset.
+    n.too_steep = ca.fabs(_PITCH_LEAD * obs["q"] - obs["theta_r"]) > k.steepest_pitch
+    n.upset = every(no(n.on_the_axis), some(n.too_steep, -obs["z_r"] > k.deepest))
+    n.on_autopilot = some(n.loiters, now[Mode.GO_ROUND], n.upset)
+    level = column([FULL_AHEAD * no(n.loiters), -_PITCH_A_METRE * virtual["z_r"], virtual["psi_r"]])
+    return {
+        "obs": clip(shown, *ranges(seen)),
+        "pilot": first_of((now[Mode.ARRIVED], Pilot.HOLD), (n.on_autopilot, Pilot.AUTOPILOT), otherwise=Pilot.LAW),
+        "demand": ca.if_else(now[Mode.GO_ROUND], column(escape(n.side)), level),
+        "on_the_axis": n.on_the_axis,
+    }
 
 
 def _age_of_the_fix(task: Task, ages: Symbol) -> Symbol:

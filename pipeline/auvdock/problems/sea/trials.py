@@ -38,7 +38,7 @@ class Trials:
         self._step = ca.Function("step", [period.state, period.conditions, cmd], [period.step(cmd).state])
 
     def fly(self, law: Callable[..., Symbol], seconds: float, *given: Array, after: Flown | None = None) -> Flown:
-        """From the scenario's start, or on from another flight. `law` takes the truth, and its run's part of `given`."""
+        """From the start, or on from another flight. `law` takes the truth, and its run's part of `given`."""
         task, period, own = self._task, self._period, [ca.SX.sym("given") for _ in given]
         truth = period.observe(period.symbols)["truth"]
         cmd = column(law(by_name(task.observations, truth), *own))

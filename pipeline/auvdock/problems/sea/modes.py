@@ -1,0 +1,103 @@
+"""The mission's modes, and when it passes from one to another."""
+
+import enum
+from types import SimpleNamespace
+
+import casadi as ca
+
+from auvdock.core.formula import Symbol
+from auvdock.core.plant import Named
+from auvdock.core.symbols import every, first_of, no, some
+from auvdock.core.task import Task
+from auvdock.problems.sea.pattern import Pattern, to_the_circle
+
+
+class Mode(enum.IntEnum):
+    WAIT = 0
+    HOME = 1
+    JOIN = 2
+    APPROACH = 3
+    ENTER = 4
+    GO_ROUND = 5
+    ARRIVED = 6
+    GAVE_UP = 7
+
+
+MEANINGS = {
+    Mode.WAIT: "circling at a safe height until there is a fix",
+    Mode.HOME: "making for a circle that touches the axis",
+    Mode.JOIN: "on that circle, until it is lined up",
+    Mode.APPROACH: "down the axis, and still able to go round",
+    Mode.ENTER: "too near to go round",
+    Mode.GO_ROUND: "climbing and turning clear of the dock",
+    Mode.ARRIVED: "in the mouth",
+    Mode.GAVE_UP: "out of tries, and circling clear of the dock until the next reset",
+}
+_NEAR, _FAR = 2.0, 2.5  # turn radii from the circle's centre, at which it joins, and goes back to homing
+_SIDE_MARGIN = 1.0  # m across the axis, before it takes the other circle
+
+
+def mode_thresholds(task: Task, pattern: Pattern) -> dict[str, float]:
+    dock, handling = pattern.dock, pattern.handling
+    shape = ("join_distance", "height", "farthest_start", "widest_start", "steepest_start", "patience")
+    return {name: getattr(pattern, name) for name in shape} | {
+        "nearest_start": pattern.join_distance - 0.25 * handling.turn_radius,
+        "turn_radius": handling.turn_radius,
+        "keep_out": dock.structure_length + handling.escape_distance,  # m around the mouth, unless it approaches
+        "clear_height": (dock.structure_radius + pattern.height) / 2,
+        "longest_escape": 2.5 * handling.escape_distance / handling.cruise,  # s
+        "tries": pattern.rules.tries,
+        "timeout": task.timeout,
+    }
+
+
+def decide(n: SimpleNamespace, obs: Named, doubt: Named, kept: SimpleNamespace, k: SimpleNamespace) -> None:
+    """Adds to `n` the `mode`, the `side` of its circle, the `course` to that, and the `failures` so far."""
+    was = {mode: kept.mode == mode for mode in Mode}
+    n.approaching, n.circling = some(was[Mode.APPROACH], was[Mode.ENTER]), some(was[Mode.WAIT], was[Mode.JOIN])
+    n.to_centre, n.course = to_the_circle(obs, kept.side, k.join_distance, k.turn_radius)
+    n.lined_up = every(was[Mode.JOIN], n.confirmed, _may_start(obs, doubt, k), no(n.held_off))
+    n.low, n.overdue = obs["z_r"] < k.clear_height, n.seconds_in_mode > k.patience
+    n.intrudes = every(n.located, no(n.approaching), n.low, obs["x_r"] ** 2 + obs["y_r"] ** 2 < k.keep_out**2)
+    n.escaping = every(was[Mode.GO_ROUND], n.low, n.seconds_in_mode < k.longest_escape)
+
+    n.arrives = every(n.approaching, n.located, n.in_the_mouth)
+    n.unsafe = some(no(n.safe), no(n.located), n.signal_lost, n.overdue)
+    # The step in which the room runs out still has the choice, so that no approach commits unchecked.
+    n.refuses = every(some(was[Mode.APPROACH], every(was[Mode.ENTER], n.can_escape)), some(n.unsafe, n.waved_off))
+    n.missed = every(was[Mode.ENTER], some(n.past_the_mouth, n.overdue))
+    n.waited = every(n.circling, n.overdue)
+    n.fails = every(no(n.arrives), no(n.held_off), some(n.refuses, n.missed, n.waited))
+    n.too_late = every(no(n.approaching), no(was[Mode.ARRIVED]), n.seconds > k.timeout - k.patience)
+    n.failures = ca.if_else(n.too_late, k.tries, ca.fmin(kept.failures + n.fails, k.tries))
+    n.spent = n.failures >= k.tries
+
+    n.mode = first_of(
+        (some(was[Mode.ARRIVED], n.arrives), Mode.ARRIVED),
+        (some(n.refuses, n.missed, n.intrudes, n.escaping), Mode.GO_ROUND),
+        (n.spent, Mode.GAVE_UP),
+        (n.approaching, ca.if_else(n.can_escape, Mode.APPROACH, Mode.ENTER)),
+        (no(n.located), Mode.WAIT),
+        (n.lined_up, Mode.APPROACH),
+        (n.to_centre < k.turn_radius * ca.if_else(was[Mode.JOIN], _FAR, _NEAR), Mode.JOIN),
+        otherwise=Mode.HOME,
+    )
+    n.starboard = first_of(
+        (n.approaching, n.room_to_port - n.room_to_starboard),
+        (every(n.intrudes, no(was[Mode.GO_ROUND])), -obs["abeam"]),
+        (some(was[Mode.WAIT], was[Mode.HOME]), _SIDE_MARGIN * kept.side - obs["y_r"]),
+        otherwise=kept.side,
+    )
+    n.side = ca.if_else(n.starboard < 0, -1, 1)
+
+
+def _may_start(obs: Named, doubt: Named, k: SimpleNamespace) -> Symbol:
+    """Whether the vehicle is where the law was designed to start an approach, and knows that well enough."""
+    return every(
+        obs["x_r"] >= k.nearest_start,
+        obs["x_r"] <= k.farthest_start,
+        ca.fabs(obs["y_r"]) <= k.widest_start,
+        ca.fabs(obs["z_r"]) <= 2 * k.height,
+        ca.fabs(obs["psi_r"]) <= k.steepest_start,
+        doubt["abeam"] <= 0.5 * k.widest_start,
+    )
