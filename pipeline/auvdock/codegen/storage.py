@@ -1,13 +1,37 @@
-"""Which vectors can share one array, so that a filter's covariance is on the stack only once."""
+"""How a large controller keeps its stack small: vectors that share an array, and frames that do not pile up."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from auvdock.core.stages import Block, Downdate, Scan, Switch
+from auvdock.core.stages import Block, Downdate, Network, Scan, Switch
 
 if TYPE_CHECKING:
     from auvdock.codegen.stages import Function
+
+_DEEP, _LARGE = 512, 64  # floats in the arrays of a chain of calls, and of one function
+
+
+def separate_frames(root: Function) -> set[str]:
+    """The functions that must not be inlined, or their arrays would stay on the stack while their siblings run."""
+
+    def large(function: Function) -> set[str]:
+        has_network = any(isinstance(call.stage, Network) for call in function.calls)
+        own = {function.name} if has_network or _floats(function) >= _LARGE else set()
+        return own.union(*map(large, function.calls))
+
+    return large(root) if _deepest(root) > _DEEP else set()
+
+
+def _deepest(function: Function) -> int:
+    return _floats(function) + max(map(_deepest, function.calls), default=0)
+
+
+def _floats(function: Function) -> int:
+    """In the arrays that it declares."""
+    stage = function.stage
+    own = stage.carried if isinstance(stage, Scan) else {name for call in function.calls for name in call.writes}
+    return sum(function.sizes[name] for name in {*own} - function.writes.keys() - shared_arrays(function).keys())
 
 
 def shared_arrays(function: Function) -> dict[str, str]:
