@@ -121,6 +121,12 @@ class Sensor(Record):
         return self.constants | {"scale": self.scale} | biases
 
     @property
+    def timing(self) -> str:
+        least, most = self.latency
+        late = "not late" if not most else f"{most:g} s late" if least == most else f"{least:g} to {most:g} s late"
+        return f"measured every {f'{1 / self.rate:g} s' if self.rate else 'period'}, and {late}"
+
+    @property
     def by_chance(self) -> bool:
         chances = (self.lost, self.absent, self.outliers.chance, *self.noise.values(), *self.relative_noise.values())
         return (

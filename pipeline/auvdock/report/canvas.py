@@ -17,6 +17,7 @@ from auvdock.design import METHODS
 
 # Okabe and Ito's colours and then Tol's, which people with colour blindness can tell apart. Red is kept for failures.
 _PALETTE = ("#e69f00", "#cc79a7", "#56b4e9", "#0072b2", "#332288", "#009e73", "#999933", "#882255", "#000000")
+MODE_COLOURS = ("#8795a1", "#56b4e9", "#e69f00", "#0072b2", "#009e73", "#cc79a7", "#000000", "#882255", "#999933")
 INK, FAINT, FAILURE = "#22303c", "#8795a1", "#c62828"
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -50,15 +51,15 @@ class Picture:
 
 
 @contextmanager
-def canvas(picture: Picture, across: str, up: str, *, height: float = 2.5) -> Iterator[Axes]:
+def canvas(picture: Picture, across: str, up: str, *, width: float = 3.9, height: float = 2.5) -> Iterator[Axes]:
     """Axes with these labels. What is drawn on them becomes `picture.source`."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser sets the text, in a font that has it
-        figure = Figure(figsize=(3.9, height))
-        axes = figure.add_axes((0.17, 0.45 / height, 0.79, 1 - 0.62 / height))
+        figure = Figure(figsize=(width, height))
+        axes = figure.add_axes((0.66 / width, 0.45 / height, 1 - 0.82 / width, 1 - 0.62 / height))
         axes.set_xlabel(across)
         axes.set_ylabel(up)
-        for axis, where in ((axes.xaxis, (0.5, -0.28 / (height - 0.62))), (axes.yaxis, (-0.16, 0.5))):
+        for axis, where in ((axes.xaxis, (0.5, -0.28 / (height - 0.62))), (axes.yaxis, (-0.49 / (width - 0.82), 0.5))):
             axis.set_label_coords(*where)  # placing them by measurement is the slowest part of drawing
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axes.set_title("", y=1)

@@ -10,10 +10,12 @@ from auvdock.bundle import Bundle
 from auvdock.core.files import resource
 from auvdock.core.guard import Status
 from auvdock.core.task import Task
-from auvdock.report.canvas import colour_of
+from auvdock.report.canvas import MODE_COLOURS, colour_of
 from auvdock.report.pictures import pictures
 from auvdock.report.results import Report
+from auvdock.report.sensors import errors_of
 from auvdock.report.summary import conduct, out_of, size, strayed, summary
+from auvdock.simulation.watch import MODE
 
 
 def page(report: Report, task: Task, bundles: Mapping[str, Bundle]) -> str:
@@ -26,6 +28,8 @@ def page(report: Report, task: Task, bundles: Mapping[str, Bundle]) -> str:
     )
     environment.filters.update(
         colour=colour_of,
+        mode_colour=lambda number: MODE_COLOURS[number % len(MODE_COLOURS)],
+        errors=errors_of,
         qualifier={at.kind: at.method.removeprefix(at.kind) for at in report.controllers}.get,
         duration=duration,
         size=size,
@@ -35,6 +39,7 @@ def page(report: Report, task: Task, bundles: Mapping[str, Bundle]) -> str:
         figure=_figure,
         setting=_setting,
     )
+    ports = {name: port for bundle in bundles.values() for name, port in bundle.controller.ports.items()}
     return environment.get_template("page.html.j2").render(
         report=report,
         task=task,
@@ -43,6 +48,8 @@ def page(report: Report, task: Task, bundles: Mapping[str, Bundle]) -> str:
         summary=summary(report),
         conduct=conduct(report),
         pictures=pictures(task, report.flown, bundles),
+        ports=ports,
+        modes=ports[MODE].choices if MODE in ports else {},
         statuses=list(Status),
     )
 

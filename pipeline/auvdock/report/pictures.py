@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.patches import Ellipse, Rectangle
 from matplotlib.ticker import EngFormatter
 
 from auvdock.assess.campaign import at_contact
@@ -14,6 +12,8 @@ from auvdock.core.record import Array
 from auvdock.core.signal import Signal, names
 from auvdock.core.task import Task
 from auvdock.report.canvas import FAILURE, FAINT, INK, Picture, canvas, colour_of, label
+from auvdock.report.missions import estimate_errors, mission_views
+from auvdock.report.planes import draw_goal, planes
 from auvdock.report.results import Assessment
 from auvdock.report.samples import Sample, first_commands, most_telling, plane, sample
 from auvdock.simulation.loop import Flights
@@ -27,10 +27,20 @@ Samples = Mapping[str, Sample]
 
 def pictures(task: Task, flown: list[Assessment], bundles: Mapping[str, Bundle]) -> dict[str, list[Picture]]:
     """By section."""
-    samples = {at.kind: sample(bundles[at.kind], at.hardest) for at in flown}
-    closed_loop = {at.kind: bundles[at.kind].pilot() for at in flown if not at.hardest.open_loop}
+    samples = {at.kind: sample(bundles[at.kind], at.evaluations) for at in flown}
+    # With sensors, the first command after a reset says nothing of the law.
+    closed_loop = {at.kind: bundles[at.kind].pilot() for at in flown if not (at.hardest.open_loop or task.sensors)}
     sections = {
-        "paths": _paths(task, samples),
+        "paths": _paths(task, {kind: sampled for kind, sampled in samples.items() if not sampled.missions}),
+        "missions": (
+            picture
+            for kind, sampled in samples.items()
+            for scenario, tracks in sampled.missions.items()
+            for picture in mission_views(task, kind, scenario, tracks)
+        ),
+        "errors": (
+            picture for kind, sampled in samples.items() for picture in estimate_errors(task, kind, sampled.tracks[0])
+        ),
         "histories": _histories(task, samples),
         "arrivals": _arrivals(task, samples),
         "sweeps": _sweeps(flown),
@@ -41,14 +51,7 @@ def pictures(task: Task, flown: list[Assessment], bundles: Mapping[str, Bundle])
 
 
 def _paths(task: Task, samples: Samples) -> Iterator[Picture]:
-    """The direction of approach against each of the goal's other axes in the same unit, or else against one more.
-
-    A goal with no approach has its earliest observation across the page.
-    """
-    goal = task.goal
-    across, *others = sorted(task.observations, key=lambda at: (at.name != goal.approach, at.name not in goal.spans))
-    alike = [signal for signal in others if signal.name in task.goal.spans and signal.unit == across.unit]
-    for up in alike[:2] or others[:1]:
+    for across, up in planes(task):
         columns = [names(task.observations).index(signal.name) for signal in (across, up)]
         starts = [track.obs[0, columns[0]] for sampled in samples.values() for track in sampled.tracks]
         for kind, sampled in samples.items():
@@ -58,22 +61,12 @@ def _paths(task: Task, samples: Samples) -> Iterator[Picture]:
                     gap = np.full((1, 2), np.nan)
                     parts = [np.vstack([at.obs[:, columns], gap]) for at in sampled.tracks if at.soft == soft]
                     axes.plot(*np.vstack([gap, *parts]).T, color=colour, linewidth=0.8, alpha=0.8)
-                _draw_goal(axes, task, across, up)
+                draw_goal(axes, task, across, up)
                 axes.set_ylim(max(up.low, axes.get_ylim()[0]), min(up.high, axes.get_ylim()[1]))
                 axes.set_xlim(max(across.low, axes.get_xlim()[0]), min(across.high, axes.get_xlim()[1]))
                 if min(starts) > task.goal.spans[across.name][1]:  # so that the approach runs from left to right
                     axes.invert_xaxis()
             yield picture
-
-
-def _draw_goal(axes: Axes, task: Task, across: Signal, up: Signal) -> None:
-    (left, right), (bottom, top) = task.goal.spans[across.name], task.goal.spans.get(up.name, (up.low, up.high))
-    look: dict[str, Any] = {"edgecolor": INK, "facecolor": (1, 1, 1, 0.6), "linewidth": 1.3, "zorder": 3}
-    if task.goal.shape == "ball" and up.name in task.goal.spans:
-        axes.add_patch(Ellipse(((left + right) / 2, (bottom + top) / 2), right - left, top - bottom, **look))
-    else:
-        axes.add_patch(Rectangle((left, bottom), right - left, top - bottom, **look))
-    axes.autoscale_view()
 
 
 def _histories(task: Task, samples: Samples) -> Iterator[Picture]:
@@ -107,8 +100,19 @@ def _arrivals(task: Task, samples: Samples) -> Iterator[Picture]:
             for chosen, colour in ((flights.soft, colour_of(kind)), (flights.docked & ~flights.soft, FAILURE)):
                 axes.plot(*points(flights)[chosen, :2].T, ".", color=colour, markersize=4, markeredgewidth=0, alpha=0.7)
             for limit, line, axis in zip(task.soft, (axes.axvline, axes.axhline), "xy", strict=False):
-                line(limit.most, **_LIMIT)
-                axes.set(**{f"{axis}lim": (0, max(1.15 * limit.most, getattr(axes, f"get_{axis}lim")()[1]))})
+                (low, high), least = getattr(axes, f"get_{axis}lim")(), limit.least or 0
+                margin = 0.15 * (limit.most - least)
+                for edge in (limit.least, limit.most):
+                    if edge is not None:
+                        line(edge, **_LIMIT)
+                axes.set(
+                    **{
+                        f"{axis}lim": (
+                            0 if limit.least is None else min(least - margin, low),
+                            max(limit.most + margin, high),
+                        )
+                    }
+                )
         yield picture
 
 

@@ -1,5 +1,6 @@
 """A few runs of each controller's C, flown again for the pictures, and its commands over a plane of observations."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,14 @@ from auvdock.assess.campaign import simulator
 from auvdock.assess.evaluate import Evaluation
 from auvdock.bundle import Bundle
 from auvdock.core.record import Array
+from auvdock.core.signal import names
 from auvdock.core.task import Task
 from auvdock.simulation.loop import Flights
+from auvdock.simulation.watch import ESTIMATE, MODE, UNCERTAINTY
 from auvdock.targets.pilot import Pilot
 
 PATHS, FAILED_PATHS, ARRIVALS = 20, 6, 400
-_MOST_POINTS, _PIXELS = 400, 64
+_MOST_POINTS, _MOST_POINTS_OF_A_MISSION, _PIXELS = 400, 2500, 64
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Track:
     obs: Array
     cmd: Array
     soft: bool
+    modes: Array  # in each period, if the controller has them
+    errors: dict[str, tuple[Array, Array]]  # of its estimate of each observation, and what it takes for one sigma
 
 
 @dataclass(frozen=True)
@@ -31,17 +36,25 @@ class Sample:
     first: Track  # seed 0 of the mildest scenario
     tracks: list[Track]  # of the hardest: the first few seeds, then some that failed
     arrivals: Flights  # of the hardest
+    missions: dict[str, list[Track]]  # if the controller has modes: of the hardest, and of those with a requirement
 
 
-def sample(bundle: Bundle, hardest: Evaluation) -> Sample:
-    task, pilot = bundle.task, bundle.pilot()
-    failed = [seed for failure in hardest.failures for seed in failure.seeds[:2]][:FAILED_PATHS]
-    seeds = list(dict.fromkeys([*range(min(PATHS, hardest.runs)), *failed]))
+def sample(bundle: Bundle, evaluations: Mapping[str, Evaluation]) -> Sample:
+    task, pilot, hardest = bundle.task, bundle.pilot(), evaluations[bundle.task.hardest]
+    drawn = dict.fromkeys([task.hardest, *(task.required if hardest.modes else ())])
+    tracks = {name: _tracks(task, pilot, name, _seeds(evaluations[name])) for name in drawn}
+    arriving = np.unique([*range(min(ARRIVALS, hardest.runs)), *_seeds(hardest)])
     return Sample(
         first=_tracks(task, pilot, next(iter(task.scenarios)), [0])[0],
-        tracks=_tracks(task, pilot, task.hardest, seeds),
-        arrivals=simulator(task).fly(pilot, task.hardest, np.unique([*range(min(ARRIVALS, hardest.runs)), *seeds])),
+        tracks=tracks[task.hardest],
+        arrivals=simulator(task).fly(pilot, task.hardest, arriving),
+        missions=tracks if hardest.modes else {},
     )
+
+
+def _seeds(evaluation: Evaluation) -> list[int]:
+    failed = [seed for failure in evaluation.failures for seed in failure.seeds[:2]][:FAILED_PATHS]
+    return list(dict.fromkeys([*range(min(PATHS, evaluation.runs)), *failed]))
 
 
 def first_commands(task: Task, pilot: Pilot, obs: Array) -> Array:
@@ -78,9 +91,16 @@ def _tracks(task: Task, pilot: Pilot, scenario: str, seeds: list[int]) -> list[T
     tracks = []
     for run in range(len(seeds)):
         periods = np.flatnonzero(np.isfinite(history.status[:, run]))
-        periods = periods[:: 1 + len(periods) // _MOST_POINTS]
+        periods = periods[:: 1 + len(periods) // (_MOST_POINTS_OF_A_MISSION if history.ports else _MOST_POINTS)]
         times = periods * task.period
         cmd = np.vstack([task.handover, history.cmd[periods, run]])
         obs = np.vstack([history.truth[periods, run], flights.final[run]])
-        tracks.append(Track(np.append(times, flights.time[run]), obs, np.vstack([cmd[1:], cmd[-1]]), flights.soft[run]))
+        ports = {name: values[periods, run] for name, values in history.ports.items()}
+        watch, errors = flights.watch, {}
+        if watch and watch.signals:
+            found = watch.errors(ports[ESTIMATE], ports[UNCERTAINTY], obs[:-1].T)
+            errors = dict(zip(names(watch.signals), zip(*found, strict=True), strict=True))
+        modes = ports[MODE].astype(int) if watch and watch.modes else np.zeros(0, int)
+        cmd = np.vstack([cmd[1:], cmd[-1]])
+        tracks.append(Track(np.append(times, flights.time[run]), obs, cmd, flights.soft[run], modes, errors))
     return tracks

@@ -79,10 +79,15 @@ def _outcome(evaluation: Evaluation) -> str:
 def _conduct_cells(controller: Assessment, goal: Iterable[str]) -> dict[str, str]:
     """Shares are those of the hardest scenario, which milder ones would dilute. One false arrival anywhere counts."""
     evaluations, hardest = controller.evaluations.values(), controller.hardest
-    return {
+    cells = {
         "controller": controller.method,
         "false arrivals": out_of(*(at.arrivals.false for at in evaluations)),
         f"missed arrivals on {hardest.scenario}": out_of(hardest.arrivals.missed),
         f"gave up on {hardest.scenario}": out_of(hardest.gave_up),
         "failed runs strayed": strayed(evaluations, goal),
     }
+    if hardest.tries:
+        cells[f"first pass on {hardest.scenario}"] = str(hardest.tries.first_pass)
+    if navigation := hardest.navigation:
+        cells[f"estimate within {navigation.sigmas} sigma"] = f"{navigation.least_within.within:.1%} or more"
+    return cells

@@ -49,15 +49,20 @@ class Watch:
                 located = mode != self.modes.index(WAIT)
                 runs, columns = runs[located], columns[located]
         if self.signals:
-            self._note_errors(pilot.read(ESTIMATE, runs), pilot.read(UNCERTAINTY, runs), truth.take(columns, axis=1))
+            said = pilot.read(ESTIMATE, runs), pilot.read(UNCERTAINTY, runs)
+            self._count(*self.errors(*said, truth.take(columns, axis=1)))
 
-    def _note_errors(self, estimate: Array, uncertainty: Array, truth: Array) -> None:
+    def errors(self, estimate: Array, uncertainty: Array, truth: Array) -> tuple[Array, Array]:
+        """The errors and the stated uncertainties, one row for each of `signals`."""
         estimated, uncertain, observed = self._places
         error = truth[observed] - estimate.T[estimated]
         for row in self._angles:
             error[row] -= math.tau * np.rint(error[row] / math.tau)
-        within = np.abs(error) <= SIGMAS * uncertainty.T[uncertain]
-        self.steps += len(estimate)
+        return error, uncertainty.T[uncertain]
+
+    def _count(self, error: Array, sigma: Array) -> None:
+        within = np.abs(error) <= SIGMAS * sigma
+        self.steps += error.shape[1]
         self.within += within.sum(axis=1)
         self.goal_within += np.count_nonzero(within[self._of_the_goal].all(axis=0))
         self.squared_error += np.vecdot(error, error)

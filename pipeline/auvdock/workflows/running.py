@@ -19,6 +19,7 @@ from joblib import cpu_count, parallel_config
 from auvdock.assess.cost import cost
 from auvdock.assess.evaluate import Evaluation, evaluate
 from auvdock.assess.outside import evaluate_outside, require_usable
+from auvdock.assess.requirement import MOST_RUNS_TO_DECIDE
 from auvdock.assess.sweeps import sweeps
 from auvdock.assess.verify import require_tools, verify_on
 from auvdock.assess.workers import in_own_processes
@@ -36,6 +37,7 @@ from auvdock.targets.tools import ToolFailed
 from auvdock.workflows.output import Output
 
 _RUNS = {"default": (20_000, 2_000), "quick": (1_000, 300)}  # of each scenario at first, and of a sweep's levels
+_QUICK_MISSIONS = 8_000  # the most that a quick run flies for a verdict where a filter makes each run slow
 _AT_ONCE = 2  # processes, since each learner brings its own torch
 _USUAL_TARGET = "cortex-m4f"
 _LIBRARIES = ("auvdock", "casadi", "numpy", "torch", "onnx", "onnxruntime")
@@ -124,7 +126,8 @@ class _Plan:
         """Every scenario, with the sweeps on the hardest one that the task has a requirement for."""
         task, (runs, runs_a_level) = bundle.task, _RUNS[self.preset]
         log.info("%s: evaluating", bundle.controller.name)
-        evaluations = {name: evaluate(bundle, name, runs, decide=True) for name in task.scenarios}
+        most = _QUICK_MISSIONS if self.preset == "quick" and task.sensors else MOST_RUNS_TO_DECIDE
+        evaluations = {name: evaluate(bundle, name, runs, decide=True, most_runs=most) for name in task.scenarios}
         base = next((name for name in reversed(task.scenarios) if name in task.required), task.hardest)
         swept = tuple(sweeps(bundle, task.scenario(base), range(runs_a_level)))
         return evaluations | {base: evaluations[base].but(sweeps=swept)}
