@@ -139,6 +139,18 @@ class Replay(gymnasium.Env):
         return {key: row[part] for key, part in self.parts.items()} if self.parts else row, row[0], False, False, {}
 
 
+class Camera(gymnasium.Env):
+    observation_space, action_space = spaces.Box(0, 255, (5, 6, 1), np.uint8), Replay.action_space
+    frames = (np.outer(ROWS[:10], np.arange(10) * 50) % 256).astype(np.uint8).reshape(10, 5, 6, 1)
+
+    def reset(self, **_):
+        self.shown = iter(self.frames)
+        return next(self.shown), {}
+
+    def step(self, _):
+        return next(self.shown), 0.0, False, False, {}
+
+
 def vectorised(environment):
     return DummyVecEnv([lambda: environment])
 
@@ -167,3 +179,14 @@ def test_the_c_acts_as_the_model_does_in_its_own_environment(algorithm, policy, 
         expected.append(action[0])
     assert np.ptp(expected) > 0.05
     np.testing.assert_allclose(c_episode(bundle, ROWS), expected, atol=1e-5)
+
+
+def test_stacked_images_come_as_the_environment_gives_them():
+    camera = Camera()
+    model = PPO("MlpPolicy", VecFrameStack(vectorised(camera), 3), seed=0)
+    with pytest.raises(BadInput, match="pass images='channels_last'"):
+        import_sb3(model, "policy", "bundle", images="channels_first")
+    obs = [model.get_env().reset(), *(model.get_env().step(np.zeros((1, 2)))[0] for _ in range(9))]
+    frames = camera.frames.reshape(10, -1)
+    expected = model.predict(np.vstack(obs), deterministic=True)[0]
+    np.testing.assert_allclose(c_episode(import_sb3(model, "policy", "bundle"), frames), expected, atol=1e-6)

@@ -233,6 +233,13 @@ def test_what_makes_no_sense_a_step_at_a_time_is_refused_by_name(settings, cause
         import_onnx(recurrent_policy("GRU", **settings)[0], "policy", "bundle")
 
 
+def test_a_policy_becomes_the_law_of_a_mission():
+    path, _ = recurrent_policy("GRU", inputs=13, commands=3)
+    bundle = import_onnx(path, "policy", "bundle", project="auv_sea", actions="scaled")
+    assert len(bundle.controller.observations) == 18 and "estimate" in bundle.controller.ports
+    assert [state.size for place, state in bundle.controller.state.items() if "law" in place] == [5]
+
+
 def test_an_attached_policy_is_flown_costed_and_verified_on_the_target():
     path, pairs = recurrent_policy("GRU", inputs=2, commands=1)
     bundle = import_onnx(path, "policy", "bundle", project="dc_motor", actions="scaled")

@@ -98,11 +98,11 @@ def import_sb3(
 
     (problem, task), space = _prepare(name, out, target, project, replace), model.action_space
     ignored = [ignore_wrappers] if isinstance(ignore_wrappers, str) else ignore_wrappers
-    transposed = channels_last(model, images)
+    stacks = stacks_of(model, observation_parts(model), ignored)
+    transposed = channels_last(model, images, bool(stacks))
     require_no_changes(model, ignored, actions_are_stated=actions is not None)
     if task:
         require_raw_observations(model, task)
-    stacks = stacks_of(model, observation_parts(model), ignored)
     predictor = Predictor(model, normalizers(model, vec_normalize, ignored), transposed, stacks)
     rows = _rows(_actions_of(space, task) if actions is None else actions, task)
     if isinstance(space, spaces.Discrete) and task and (rows is None or isinstance(rows, str) or len(rows) != space.n):

@@ -20,7 +20,7 @@ _TRIAL_STEPS = 16
 
 def make_time_major(graph: onnx.GraphProto) -> None:
     """onnxruntime cannot run a node with `layout` 1, so transposes are put around it."""
-    nodes = []
+    nodes: list[onnx.NodeProto] = []
     for node in graph.node:
         layout = next((entry for entry in node.attribute if entry.name == "layout" and entry.i), None)
         after = []

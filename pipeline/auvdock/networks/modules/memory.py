@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_map
@@ -74,7 +74,7 @@ def kept_memory(module: torch.nn.Module, steps: Sequence[Callable[[], object]]) 
 def memory_arguments(module: torch.nn.Module) -> list[str]:
     """The arguments of `forward`, after the first, that are for memory: by name, or since it has a recurrent layer."""
     if isinstance(module, torch.jit.ScriptModule):
-        further = [argument.name for argument in module.forward.schema.arguments[2:]]
+        further = [argument.name for argument in cast(Any, module.forward).schema.arguments[2:]]
     else:
         further = list(inspect.signature(module.forward).parameters)[1:]
     named = [name for name in further if MEMORY_NAME.search(name) or name in ("h", "c", "state", "states")]

@@ -1,7 +1,7 @@
 """GRU, LSTM and RNN. A step is two calls of the dense kernel, for the input and for the state, and loops over units."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -108,7 +108,7 @@ def _split(tensor: Tensor, count: int) -> list[Tensor]:
     return [_part(tensor, np.s_[..., at * units : (at + 1) * units]) for at in range(count)]
 
 
-def _stacked(tensors: list[Tensor] | tuple[Tensor, ...]) -> View:
+def _stacked(tensors: Sequence[Tensor]) -> View:
     parts = gathered(tensors)
     return View(parts[0].vector, np.stack([part.positions for part in parts]))
 

@@ -106,12 +106,16 @@ def _as_vec_normalize(model: Any, wrapper: Any) -> VecNormalize:
     return normalizer
 
 
-def channels_last(model: Any, images: str | None) -> list[Key]:
+def channels_last(model: Any, images: str | None, is_stacked: bool) -> list[Key]:
     """The images that the C is to take with their channels last. Stable-Baselines3 moves those to the front."""
     parts = observation_parts(model)
     moved = [key for key, part in parts.items() if is_image_space(part) and is_image_space_channels_first(part)]
     if transposer := next((layer for _, layer in wrappers_of(model) if isinstance(layer, VecTransposeImage)), None):
         moved = [] if transposer.skip else getattr(transposer, "image_space_keys", [None])
+    if is_stacked and moved:
+        if images not in (None, own := "channels_last" if transposer else "channels_first"):
+            raise BadInput(f"the C takes frames to stack as the environment gives them; pass images={own!r}")
+        images = own
     if images is not None:
         require_known("order of images", [images], ["channels_first", "channels_last"])
         return moved if images == "channels_last" else []
