@@ -11,13 +11,14 @@ from auvdock.core.errors import CheckFailed
 from auvdock.core.record import Array
 from auvdock.core.signal import ranges
 from auvdock.targets.ports import Ported
-from auvdock.targets.probes import tolerance
+from auvdock.targets.probes import TOLERANCE, tolerance
 from auvdock.targets.reference import ReferencePilot
 from auvdock.targets.rounding import FINE_SHARE, ShakenReferences
 
 MEMORY_TOLERANCE = 1e-5  # as a share of a word's size before or after the step
 _SMALLEST = 1e-30  # below which single precision underflows in a product or two
 _FINE_SPREADS = 2
+_NETWORK_WORD = TOLERANCE / MEMORY_TOLERANCE  # so that its memory is held as an action with no range is
 _AT_ONCE = 1024  # differences that one try looks at
 
 
@@ -82,6 +83,12 @@ def _allowed(controller: Controller, steps: Steps, exact: StepAnswers) -> Array:
         return of_commands
     size, words = np.abs(exact.kept), steps.memory.shape[1]
     size[:, :words] = np.maximum(size[:, :words], np.abs(steps.memory))
+    first = len(controller.commands)
+    for state in controller.state.values():
+        if not any(state.entries):  # a network's, whose small words come from sums as large as any
+            part = size[:, first : first + state.size]
+            part[:] = _NETWORK_WORD * part.max(axis=1, keepdims=True, initial=1.0)
+        first += state.size
     return np.hstack([of_commands, of_commands, MEMORY_TOLERANCE * size[:, of_commands.shape[1] :] + _SMALLEST])
 
 
