@@ -29,7 +29,7 @@ def test_the_checked_in_c_is_what_the_generator_writes(name, tmp_path):
     assert contents(copy) == contents(GENERATED / name)
 
 
-@pytest.mark.parametrize("problem", ["auv", "auv3d", "dc_motor", "car_on_hill"])
+@pytest.mark.parametrize("problem", ["auv", "auv3d", "rov", "dc_motor", "car_on_hill"])
 def test_the_checked_in_plant_is_what_the_generator_writes(problem):
     files = plant_files(built_in(problem).task)
     assert contents(GENERATED / problem / "plant") == {name: text.encode() for name, text in files.items()}

@@ -18,6 +18,7 @@ from auvdock.core.record import Array, Record
 from auvdock.core.scenario import MOST_PERIODS_LATE, Scenario
 from auvdock.core.sensor import Sensor
 from auvdock.core.signal import Actuator, Signal, by_name, names, require_distinct
+from auvdock.core.station import Station
 
 MOST_STEPS_A_RUN = 1_000_000
 MOST_SENSORS = 20
@@ -46,6 +47,7 @@ class Task(Record):
     handover: tuple[FiniteFloat, ...]  # the actuators when the controller takes over
     safe: tuple[FiniteFloat, ...]  # the command when observations are lost
     hold: Formula  # obs to cmd, after arrival
+    station: Station | None = None  # if nothing but the controller holds the vehicle then
     stop: Formula  # obs to cmd, after giving up
     ride_through: FiniteFloat = Field(default=1.0, ge=0)  # seconds without an observation before the safe command
     scenarios: dict[str, Scenario] = Field(min_length=1)  # from mildest to hardest; learners train on the last

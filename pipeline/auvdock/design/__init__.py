@@ -7,7 +7,7 @@ It may also have `check(problem, settings)`, which refuses early what its `Setti
 from __future__ import annotations  # so that the command line's help can list the kinds without loading CasADi
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from types import SimpleNamespace
@@ -25,6 +25,14 @@ Changes = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
+class Defaults:
+    """A hint: the settings that suit this problem, in place of a method's own. Presets and users outrank them."""
+
+    kind: str
+    changes: Changes
+
+
+@dataclass(frozen=True)
 class Method:
     """A worker process is handed this, and not its name, since it knows nothing of what its parent registered."""
 
@@ -37,9 +45,12 @@ class Method:
     def parts(self) -> Any:
         return self.own_parts or import_module(f"{__name__}.{self.kind}")
 
-    def settings(self, preset: str = "default", changes: Changes | None = None) -> Record:
+    def settings(
+        self, preset: str = "default", changes: Changes | None = None, hints: Sequence[Defaults] = ()
+    ) -> Record:
         require_known("preset", [preset], PRESETS)
-        return self.parts.Settings.parse({**self.parts.PRESETS.get(preset, {}), **(changes or {})})
+        suited = {key: value for hint in hints if hint.kind == self.kind for key, value in hint.changes.items()}
+        return self.parts.Settings.parse({**suited, **self.parts.PRESETS.get(preset, {}), **(changes or {})})
 
     def check(self, problem: Problem, changes: Changes) -> None:
         if changes or not self.needs_torch:  # a learner's defaults are not worth importing torch for
@@ -54,7 +65,7 @@ class Method:
 
         if not 0 <= seed < 2**31:
             raise BadInput(f"the seed must be from 0 to {2**31 - 1}, not {seed}")
-        settings = self.settings(preset, changes)
+        settings = self.settings(preset, changes, problem.hints_of(Defaults))
         controller: Controller = self.parts.design(law_problem(problem), settings, seed)
         if getattr(controller, "name", None) != f"{problem.task.name}_{self.kind}":
             raise BadInput(f"the method {self.kind} must return Controller.for_task(problem.task, {self.kind!r}, ...)")

@@ -13,7 +13,7 @@ from auvdock.core.problem import Problem
 from auvdock.core.record import Array
 from auvdock.core.signal import ranges
 from auvdock.core.stages import Stage
-from auvdock.core.task import Task
+from auvdock.design.allocation import allocation_of
 from auvdock.design.learning.environment import Environment
 from auvdock.design.learning.features import from_unit
 from auvdock.design.learning.off_policy import OffPolicy
@@ -59,7 +59,7 @@ class Ddpg(OffPolicy):
     saved = (*OffPolicy.saved, "actor", "critic", "target_critic", "actor_optimiser", "critic_optimiser", "noise")
 
     def __init__(self, environment: Environment, settings: Settings, rng: np.random.Generator) -> None:
-        n_features, n_cmd = environment.model.n_features, len(environment.task.commands)
+        n_features, n_cmd = environment.model.n_features, environment.formula.inputs["action"]
         super().__init__(environment, settings, n_cmd, rng)
         self.settings = settings
         self.actor = Perceptron([n_features, *settings.hidden, n_cmd], rng)
@@ -109,23 +109,28 @@ class Ddpg(OffPolicy):
 def design(problem: Problem, settings: Settings, seed: int, kind: str = "ddpg") -> Controller:
     training = prepare(problem, settings, seed)
     training.complete()
-    outputs = ca.SX.sym("outputs", len(problem.task.commands))
+    outputs = ca.SX.sym("outputs", training.policy.sizes[-1])
     stages: dict[str, Stage] = {
-        "command": Formula.trace({"outputs": outputs}, {"cmd": decide(problem.task, outputs).command})
+        "command": Formula.trace({"outputs": outputs}, {"cmd": decide(problem, outputs).command})
     }
     return training.controller(kind, stages)
 
 
 def prepare(problem: Problem, settings: Settings, seed: int) -> Training:
-    task, limits = problem.task, ranges(problem.task.commands)
-    environment = Environment.for_learner(problem, settings, lambda action, _: from_unit(action, *limits), False)
+    n_actions = len(allocation_of(problem).efforts)
+    environment = Environment.for_learner(problem, settings, lambda a, _: _command(problem, a), False, n_actions)
     ddpg = Ddpg(environment, settings, np.random.default_rng(seed))
     apg = None
     if settings.refinements:
-        apg = Apg(environment, settings, ddpg.policy, lambda outputs, _: decide(task, outputs))
+        apg = Apg(environment, settings, ddpg.policy, lambda outputs, _: decide(problem, outputs))
     return Training(ddpg, apg, settings, seed)
 
 
-def decide(task: Task, outputs: Symbol) -> Decision:
-    command = from_unit(ca.tanh(outputs), *ranges(task.commands))
+def _command(problem: Problem, action: Symbol) -> Symbol:
+    allocation = allocation_of(problem)
+    return allocation.commands(from_unit(action, *ranges(allocation.efforts)))
+
+
+def decide(problem: Problem, outputs: Symbol) -> Decision:
+    command = _command(problem, ca.tanh(outputs))
     return Decision(command, command, _LARGE_OUTPUT_COST * ca.sumsqr(ca.fmax(ca.fabs(outputs) - _LARGE_OUTPUT, 0)))

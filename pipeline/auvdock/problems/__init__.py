@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from auvdock.core.problem import Problem
-from auvdock.problems import car_on_hill, dc_motor, docking, sea
+from auvdock.problems import car_on_hill, dc_motor, docking, rov, sea
 from auvdock.problems.registry import PROBLEMS, for_each_problem, register_problem, registered
 
 __all__ = ["PROBLEMS", "built_in", "for_each_problem", "register_problem", "registered"]
@@ -30,6 +30,14 @@ register_problem(
     sea.Sea,
     based_on={"sea": "calm", "blackout": "sea"},
     check=partial(docking.require_physical, False),
+)
+register_problem(
+    "rov",
+    partial(rov.rov_problem, "rov"),
+    rov.Rov,
+    based_on={"rough": "wide"},
+    check=partial(docking.require_physical, False),
+    template=rov.settings_template,
 )
 register_problem("dc_motor", dc_motor.problem)
 register_problem("car_on_hill", car_on_hill.problem)

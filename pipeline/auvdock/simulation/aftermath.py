@@ -4,6 +4,8 @@ import numpy as np
 
 from auvdock.core.guard import Status
 from auvdock.core.record import Array
+from auvdock.core.signal import names
+from auvdock.core.station import Station
 from auvdock.core.task import Task
 from auvdock.simulation.fleet import Fleet
 from auvdock.simulation.grip import Funnel, Latch, periods_held
@@ -27,6 +29,18 @@ def hold(task: Task, pilot: Pilot, fleet: Fleet, grip: Latch | Funnel) -> Array:
         fleet = fleet if waiting.all() else fleet.only(waiting)
         grip.advance(fleet, cmd[waiting])
     return fleet.runs
+
+
+def keep_station(task: Task, station: Station, pilot: Pilot, fleet: Fleet) -> tuple[Array, Array]:
+    """By run: the most that it then uses of the station's limit, and whether the pilot ever says that it arrived."""
+    worst, arrived = np.zeros(len(fleet.runs)), np.zeros(len(fleet.runs), bool)
+    for _ in range(int(task.periods_in(station.seconds)) if len(fleet.runs) else 0):
+        cmd, status = pilot.step(fleet.read(), fleet.runs)
+        arrived |= status.astype(int) & Status.ARRIVED != 0
+        fleet.advance(cmd)
+        truth = dict(zip(names(task.observations), fleet.v["truth"], strict=True))
+        worst = np.maximum(worst, station.limit.squared_share(truth))
+    return np.sqrt(worst), arrived
 
 
 def fly_on(task: Task, pilot: Pilot, fleet: Fleet) -> tuple[Array, Array]:

@@ -16,7 +16,7 @@ from auvdock.simulation.flights import Flights as Flights
 from auvdock.simulation.flights import History as History
 from auvdock.simulation.flights import Statuses
 from auvdock.simulation.grip import Funnel, Latch
-from auvdock.simulation.outcomes import FLYING, is_docked, outcome_names
+from auvdock.simulation.outcomes import FLYING, OFF_STATION, is_docked, outcome_names
 from auvdock.simulation.watch import Watch
 from auvdock.targets.pilot import Pilot
 from auvdock.targets.ports import Ported
@@ -44,15 +44,22 @@ class Simulator:
     ) -> Flights:
         """One run a seed. Memory grows with the number of seeds; a thousand or two at a time is fastest.
 
-        `hold` has the dock hold the soft runs, and `fly_on` flies on those that did not dock. A run that lasts more
-        than `periods` counts as timed out.
+        `hold` has the soft runs held by the dock, or keep station, and `fly_on` flies on those that did not dock.
+        A run that lasts more than `periods` counts as timed out.
         """
         task, seeds = self.task, np.asarray(seeds, np.uint64)
         scenario = task.scenario(scenario) if isinstance(scenario, str) else scenario
         ends = Fleet.launch(self._compile(scenario), scenario, seeds)
         pilot.reset(np.tile(task.handover, (len(seeds), 1)))
         flights = self._fly_to_the_end(pilot, ends, record, periods)
-        if hold:
+        if hold and task.station:
+            used, arrived = np.full(len(seeds), np.nan), np.ones(len(seeds), bool)
+            soft = flights.soft
+            used[soft], arrived[soft] = aftermath.keep_station(task, task.station, pilot, ends.only(soft))
+            drifted = soft & ~(used <= 1)
+            outcome = np.where(drifted, outcome_names(task).index(OFF_STATION), flights.outcome)
+            flights = replace(flights, outcome=outcome, off_station=used, missed_arrival=~arrived & ~drifted)
+        elif hold:
             waiting = ends.only(flights.soft & ~flights.statuses.raised(Status.ARRIVED))
             missed = aftermath.hold(task, pilot, waiting, self._grip)
             flights = replace(flights, missed_arrival=np.isin(ends.runs, missed))

@@ -7,13 +7,15 @@ from auvdock.core.signal import by_name
 from auvdock.core.task import Task
 
 FLYING, SOFT = -1, 0
+OFF_STATION = "drifted off station"
 
 
 def outcome_names(task: Task) -> list[str]:
     """Soft, then the hard docks, then the ways of not docking."""
     hard = [f"{limit.name} too high{'' if limit.least is None else ' or low'} at contact" for limit in task.soft]
     hazards = [name.replace("_", " ") for name in (task.hazards.outputs if task.hazards else ())]
-    return ["soft", *hard, *hazards, *(f"{name} out of bounds" for name in task.bounds), "diverged", "timed out"]
+    bounds, drifted = [f"{name} out of bounds" for name in task.bounds], [OFF_STATION] if task.station else []
+    return ["soft", *hard, *hazards, *bounds, *drifted, "diverged", "timed out"]
 
 
 def is_docked(task: Task, outcome: Symbol) -> Symbol:
@@ -29,6 +31,7 @@ def judge(task: Task, obs: Symbol, t: Symbol) -> Symbol:
         *(ca.logic_and(inside, limit.squared_share(named) > 1) for limit in task.soft),
         *(task.hazards.function.call([obs]) if task.hazards else ()),
         *(ca.logic_or(named[name] < signals[name].low, named[name] > signals[name].high) for name in task.bounds),
+        *([0] if task.station else []),  # judged only after a run has ended
         ca.logic_not(ca.sumsqr(obs) < 1e100),
         t > task.timeout - task.plant.step / 2,
     ]

@@ -5,6 +5,7 @@ import casadi as ca
 from auvdock.core.controller import LAW, MONITOR, Controller
 from auvdock.core.formula import Formula
 from auvdock.core.stages import Block, Stage, Switch
+from auvdock.core.station import KEEPING
 from auvdock.supervision.channels import channels_of
 from auvdock.supervision.ending import Mode
 from auvdock.supervision.filtered import filtering_monitor
@@ -23,9 +24,13 @@ def supervised(controller: Controller) -> Controller:
         Mode.HOLD: _on_unlimited(task.hold),
         Mode.STOP: _on_unlimited(task.stop),
     }
+    keeper: dict[str, Stage] = {}
+    if task.station:
+        keeper, keeping = {"keeper": task.station.keeper}, ca.SX.sym(KEEPING, len(task.commands))
+        laws[Mode.HOLD] = Formula.trace({KEEPING: keeping}, {"cmd": keeping})
     modes = Switch(mode="mode", cases={mode.name.lower(): laws[mode] for mode in Mode})
     watching = filtering_monitor(task) if task.sensors else monitor(task, channels_of(task))
-    return controller.but(observations=task.readings, stages={MONITOR: watching, "modes": modes})
+    return controller.but(observations=task.readings, stages={MONITOR: watching, **keeper, "modes": modes})
 
 
 def law_of(controller: Controller) -> Stage:

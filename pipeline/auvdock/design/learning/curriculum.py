@@ -55,7 +55,7 @@ class Curriculum:
         return cls(
             target,
             [(target, _TARGET), *_sharing(prompter, _PROMPTER), *_sharing(milder, _MILDER)],
-            _sharing([target.but(start=start) for start in starts], _EXPLORING),
+            _sharing([_starting(target, start) for start in starts], _EXPLORING),
         )
 
     @classmethod
@@ -65,6 +65,11 @@ class Curriculum:
     @property
     def all_runs(self) -> Mixture:
         return self.whole_runs + self.exploring_starts
+
+
+def _starting(scenario: Scenario, start: dict[str, tuple[float, float]]) -> Scenario:
+    polar = {name: drawn for name, drawn in scenario.polar.items() if not start.keys() & drawn.of}
+    return scenario.but(start=start, polar=polar)
 
 
 def _sharing(scenarios: list[Scenario], share: float) -> Mixture:

@@ -33,10 +33,11 @@ class Environment:
         features: Formula,
         command: Command,
         reward: Formula | None = None,
+        n_actions: int | None = None,  # by default one for each command
     ) -> None:
         self.problem, self.task, self.curriculum = problem, problem.task, curriculum
         self.model = model = Model(self.task, features, [scenario for scenario, _ in curriculum.all_runs])
-        action = ca.SX.sym("action", len(self.task.commands))
+        action = ca.SX.sym("action", n_actions or len(self.task.commands))
         step = model.step(command(action, model.last))
         if reward:
             gain = reward.function(step.x, ca.vertcat(*step.after.values()), step.cmd, step.docked, step.failed)
@@ -48,11 +49,20 @@ class Environment:
         self.kernel = Batched(self.formula, singles={"action", "features", "reward"})
 
     @classmethod
-    def for_learner(cls, problem: Problem, settings: LearnerSettings, command: Command, incremental: bool) -> Self:
+    def for_learner(
+        cls,
+        problem: Problem,
+        settings: LearnerSettings,
+        command: Command,
+        incremental: bool,
+        n_actions: int | None = None,
+    ) -> Self:
         """If `incremental`, `command` uses the last one, so even the paper's network must see it."""
         task = problem.task
         if not settings.published:
-            return cls(problem, Curriculum.of(problem, settings.scenario), features_for(problem), command)
+            return cls(
+                problem, Curriculum.of(problem, settings.scenario), features_for(problem), command, None, n_actions
+            )
         if not (paper := next((practice.published for practice in problem.hints_of(Practice)), None)):
             raise BadInput(f"no published training recipe exists for {task.name}; use the default preset")
         features = plain_features(task, paper.ranges, incremental)
@@ -69,7 +79,7 @@ class VectorEnvironment:
         self.now = now = self._model.reset(mixture, rng, runs)
         self._spare, self._unused = now, np.arange(0)
         self.features = now.features
-        self._action = np.zeros((len(environment.task.commands), runs), np.float32)
+        self._action = np.zeros((environment.formula.inputs["action"], runs), np.float32)
         self._noise = np.zeros((self._model.noise.numel(), runs))
         self._reward, self._outcome = np.zeros((1, runs), np.float32), np.zeros((1, runs))
         inputs = now.state, now.conditions, self._noise, self._action

@@ -57,9 +57,11 @@ class Costs:
         """The cost of one period. The last is cut short at contact, which gives the time its gradient."""
         bounded = [to_unit(step.after[s.name], s.low, s.high) for s in task.observations if s.name in task.bounds]
         straying = sum(ca.fmax(ca.fabs(value) - self.roomy, 0) ** 2 for value in bounded)
-        chatter = ca.sum1(ca.sqrt(step.change**2 + self.small_change**2) - self.small_change)
         factor = 1 + self.straying * straying + self.off_axis * (ca.sqrt(1 + task.goal.squared_aim(step.after)) - 1)
-        return TIME_OUT * step.duration / task.timeout * factor + self.chatter * chatter
+        return TIME_OUT * step.duration / task.timeout * factor + self.chattering(step)
+
+    def chattering(self, step: Step) -> Symbol:
+        return self.chatter * ca.sum1(ca.sqrt(step.change**2 + self.small_change**2) - self.small_change)
 
     def terminal(self, task: Task, step: Step, caution: Symbol) -> Symbol:
         """The cost of ending with this period."""

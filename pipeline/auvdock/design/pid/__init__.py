@@ -41,7 +41,8 @@ def check(problem: Problem, settings: Settings) -> PidLoops:
 def design(problem: Problem, settings: Settings, seed: int) -> Controller:
     task, hint = problem.task, check(problem, settings)
     gains = {**hint.gains, **(hint.printed if settings.printed and hint.printed else {}), **settings.gains}
-    if settings.rounds and (free := [name for name, value in gains.items() if value and name not in settings.gains]):
+    free = [name for name, value in gains.items() if value and name not in settings.gains]
+    if free and settings.rounds and hint.effort:
         gains |= search(
             task,
             hint,

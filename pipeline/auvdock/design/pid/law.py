@@ -9,6 +9,7 @@ from auvdock.core.errors import BadInput
 from auvdock.core.formula import Formula, Symbol, clip, column
 from auvdock.core.signal import by_name, names
 from auvdock.core.task import Task
+from auvdock.design.allocation import Direct
 from auvdock.design.pid.loops import PidLoops
 from auvdock.simulation.actuators import reach
 
@@ -31,31 +32,33 @@ class Law:
 
 def lower(task: Task, hint: PidLoops, gain_names: Sequence[str]) -> Law:
     """The gains are the vector `parameters`, in this order."""
-    count, parameters = len(task.commands), ca.SX.sym("parameters", len(gain_names))
+    allocation, last = hint.allocation or Direct(task.commands), ca.SX.sym("last", len(task.commands))
+    driven = allocation.efforts
+    previous, trimmed = allocation.of(last), allocation.of(task.handover)
+    count, parameters = len(driven), ca.SX.sym("parameters", len(gain_names))
     gains = dict(zip(gain_names, ca.vertsplit(parameters), strict=True))
-    obs, last = ca.SX.sym("obs", len(task.observations)), ca.SX.sym("last", count)
-    memory = ca.SX.sym("memory", 2 * count)
+    obs, memory = ca.SX.sym("obs", len(task.observations)), ca.SX.sym("memory", 2 * count)
     loops = hint.loops(by_name(task.observations, obs), gains)
     if len(loops) != count:
-        raise BadInput(f"there are {len(loops)} PID loops, but each of {', '.join(names(task.commands))} needs one")
+        raise BadInput(f"there are {len(loops)} PID loops, but each of {', '.join(names(driven))} needs one")
 
     commands, following, initial = [], [], []
     terms: dict[str, Symbol] = {}
-    for at, (loop, actuator) in enumerate(zip(loops, task.commands, strict=True)):
+    for at, (loop, actuator) in enumerate(zip(loops, driven, strict=True)):
         kp, ki, kd = (gains.get(f"{gain}_{loop.name}", 0.0) for gain in ("kp", "ki", "kd"))
         integral, offset = memory[2 * at], memory[2 * at + 1]
         proportional, derivative, growth = kp * loop.error, kd * loop.rate, ki * task.period * loop.error
         correction = proportional + integral + derivative
         command = loop.trim + offset + correction if loop.sign > 0 else loop.trim + offset - correction
 
-        low, high = reach(actuator, last[at], task.period)
+        low, high = reach(actuator, previous[at], task.period)
         rising, falling = (growth > 0, growth < 0) if loop.sign > 0 else (growth < 0, growth > 0)
         winding_up = ca.logic_or(ca.logic_and(rising, command > high), ca.logic_and(falling, command < low))
         span = actuator.high - actuator.low
         grown = clip(integral + growth, -span, span)
         commands.append(command)
         following += [ca.if_else(winding_up, integral, grown), _faded(offset, span)]
-        initial += [0, last[at] - task.handover[at]]
+        initial += [0, previous[at] - trimmed[at]]
         steps = {"error": loop.error, "rate": loop.rate, "trim": loop.trim, "proportional": proportional}
         steps |= {"derivative": derivative, "correction": correction, "command": command}
         steps |= {"growth": growth, "grown": grown, "winding_up": winding_up}
@@ -63,7 +66,7 @@ def lower(task: Task, hint: PidLoops, gain_names: Sequence[str]) -> Law:
 
     return Law(
         inputs={"obs": obs, "last": last, "memory": memory, "parameters": parameters},
-        outputs={"cmd": column(commands), "next": column(following)},
+        outputs={"cmd": allocation.commands(column(commands)), "next": column(following)},
         terms=terms,
         memory=tuple(f"{loop.name} {kept}" for loop in loops for kept in ("integral", "hand-over")),
         reset=Formula.trace({"last": last}, {"memory": initial}),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
+from auvdock.design.allocation import Allocation
 
 
 @dataclass(frozen=True)
@@ -33,4 +34,5 @@ class PidLoops:
     positive: Sequence[str] = ()  # gains that the law divides by
     off_axis: float = 0  # the search's cost of a mean distance across the approach of one half-width, in time-outs
     chatter: float = 0.2  # and of each command's changing by its largest size in every period
-    effort: int = 1  # multiplies its rounds and its runs
+    effort: int = 1  # multiplies its rounds and its runs; 0 for gains that are no guesses
+    allocation: Allocation | None = None  # then there is one loop for each of its efforts

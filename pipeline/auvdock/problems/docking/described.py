@@ -7,7 +7,7 @@ from auvdock.problems.docking.conventions import require_signs_of_the_remus
 from auvdock.problems.docking.remus import coefficient_table
 from auvdock.problems.docking.settings import Docking
 from auvdock.problems.marine import checks
-from auvdock.problems.marine.terms import GRAVITY, Coefficients, is_in_plane, listing
+from auvdock.problems.marine.terms import Coefficients, is_in_plane, listing, with_weight
 from auvdock.problems.marine.vehicle import Vehicle
 
 
@@ -19,9 +19,7 @@ def described(planar: bool, settings: Docking) -> tuple[Vehicle, list[str]]:
         raise BadInput(f'the coefficient {lateral[0]!r} acts outside the vertical plane; it needs problem = "auv3d"')
     sources = {"remus": _from_the_remus, "hull": _from_the_hull, "none": _as_given}
     c, notes = sources[settings.source](planar, settings)
-    checks.require_whole(planar, c)
-    checks.require_physical(planar, c)
-    checks.require_conventions({**given, **c})
+    checks.require_sound(planar, {**given, **c})  # those given are blamed first
     _require_motor(c, settings)
     if settings.source != "remus":
         return Vehicle(c, *fittings, derives_coriolis=settings.coriolis != "listed"), notes
@@ -62,8 +60,7 @@ def _as_given(planar: bool, settings: Docking) -> tuple[Coefficients, list[str]]
     given = ({"m": settings.hull.mass} if settings.hull else {}) | settings.vehicle
     if not settings.coriolis:
         checks.require_coriolis_once(given)
-    implied = {"W": GRAVITY * given.get("m", 0), "W_minus_B": 0.0}
-    return given | {name: value for name, value in implied.items() if name not in given}, []
+    return with_weight(given), []
 
 
 def _require_motor(c: Coefficients, settings: Docking) -> None:

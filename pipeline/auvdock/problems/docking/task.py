@@ -16,9 +16,8 @@ from auvdock.problems.docking.dockable import Dockable
 from auvdock.problems.docking.published import dqn_changes, published
 from auvdock.problems.docking.settings import Dock, Docking
 from auvdock.problems.docking.stopping import hold_and_stop
-from auvdock.problems.marine.motion import or_zero
+from auvdock.problems.marine.motion import NOISE, or_zero
 
-_NOISE = {"m": 0.03, "rad": 0.005, "m/s": 0.02, "rad/s": 0.005}
 _PLANAR_OBSERVATIONS = ("x_r", "z_r", "theta_r", "x_dot", "z_dot", "theta_dot", "n")
 
 
@@ -145,7 +144,7 @@ def _scenarios(vehicle: Dockable, dock: Dock, observations: list[Signal]) -> dic
     rough = wide.but(
         scale=dict.fromkeys(vehicle.uncertain, (0.8, 1.2)),
         offset=wide.offset | {name: span for name, span in water.items() if name in vehicle.coefficients},
-        noise={signal.name: 1.0 if signal.name == "n" else _NOISE[signal.unit] for signal in observations},
+        noise={signal.name: 1.0 if signal.name == "n" else NOISE[signal.unit] for signal in observations},
         delay=1,
     )
     return {"paper": paper, "wide": wide, "rough": rough}

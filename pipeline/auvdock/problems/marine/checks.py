@@ -39,7 +39,13 @@ def require_names(given: Coefficients, brought: Collection[str] = ()) -> None:
     _require_positive(given)
 
 
-def require_whole(planar: bool, c: Coefficients) -> None:
+def require_sound(planar: bool, c: Coefficients) -> None:
+    _require_whole(planar, c)
+    require_physical(planar, c)
+    _require_conventions(c)
+
+
+def _require_whole(planar: bool, c: Coefficients) -> None:
     """Each coefficient has those without which it would do nothing, and no term is there twice."""
     if missing := [name for name in ("m", *(("I_yy",) if planar else ("I_xx", "I_yy", "I_zz"))) if name not in c]:
         raise BadInput(f"the vehicle needs {', '.join(missing)}, since nothing is estimated for it")
@@ -52,7 +58,7 @@ def require_whole(planar: bool, c: Coefficients) -> None:
             raise BadInput(f"{name} and {twin} are the same term; write {name} alone")
 
 
-def require_conventions(c: Coefficients) -> None:
+def _require_conventions(c: Coefficients) -> None:
     for name, value in c.items():
         if name in ADDED_MASSES and value > 0:
             raise BadInput(

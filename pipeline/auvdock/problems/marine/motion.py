@@ -28,6 +28,7 @@ STATES = (
 PROPELLER = Signal(name="n", unit="rad/s", meaning="propeller speed, positive ahead")
 POSE, VELOCITIES = ("x", "y", "z", "phi", "theta", "psi"), ("u", "v", "w", "p", "q", "r")
 IN_SPACE, IN_THE_PLANE, IN_SURGE = (*POSE, *VELOCITIES), ("x", "z", "theta", "u", "w", "q"), ("u",)  # states that move
+NOISE = {"m": 0.03, "rad": 0.005, "m/s": 0.02, "rad/s": 0.005}  # in rough water, by the unit of a reading
 CURRENTS = {
     "x": Parameter(name="current_x", value=0, unit="m/s", meaning="current along the approach"),
     "y": Parameter(name="current_y", value=0, unit="m/s", meaning="current to starboard"),
@@ -46,6 +47,17 @@ def vector(values: Named, *names: str) -> Symbol:
 
 def signed_square(value: Symbol) -> Symbol:
     return value * ca.fabs(value)
+
+
+def rotation(x: Named) -> Symbol:
+    """From the body's axes to the dock's."""
+    (s_phi, s_theta, s_psi), (c_phi, c_theta, c_psi) = (
+        [function(x[angle]) for angle in ("phi", "theta", "psi")] for function in (ca.sin, ca.cos)
+    )
+    roll = ca.blockcat([[1, 0, 0], [0, c_phi, -s_phi], [0, s_phi, c_phi]])
+    pitch = ca.blockcat([[c_theta, 0, s_theta], [0, 1, 0], [-s_theta, 0, c_theta]])
+    yaw = ca.blockcat([[c_psi, -s_psi, 0], [s_psi, c_psi, 0], [0, 0, 1]])
+    return yaw @ pitch @ roll
 
 
 def kinematics(s: Named, c: Named) -> dict[str, Symbol]:

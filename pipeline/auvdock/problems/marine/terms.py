@@ -106,6 +106,12 @@ def is_in_plane(name: str) -> bool:
     return found.force in "XZM" and not {"v", "p", "r", "dr"} & {*found.factors} if found else name not in _OUT_OF_PLANE
 
 
+def with_weight(c: Coefficients) -> dict[str, float]:
+    """Unless they say otherwise, a vehicle weighs what its mass does, and is neutral in water."""
+    implied = {"W": GRAVITY * c.get("m", 0), "W_minus_B": 0.0}
+    return {**c, **{name: value for name, value in implied.items() if name not in c}}
+
+
 def listing(origin: str, values: Coefficients) -> str:
     """A line for the user."""
     return f"Coefficients {origin}: {', '.join(f'{name} = {value:.4g}' for name, value in values.items())}."

@@ -2,24 +2,12 @@
 
 from collections.abc import Sequence
 
-import casadi as ca
-
 from auvdock.core.formula import Symbol, column
 from auvdock.core.plant import Named, Plant
 from auvdock.core.signal import names
+from auvdock.problems.marine.motion import rotation
 
 POSITION, VELOCITY = ("x", "y", "z"), ("u", "v", "w")
-
-
-def rotation(x: Named) -> Symbol:
-    """From the body's axes to the dock's."""
-    (s_phi, s_theta, s_psi), (c_phi, c_theta, c_psi) = (
-        [function(x[angle]) for angle in ("phi", "theta", "psi")] for function in (ca.sin, ca.cos)
-    )
-    roll = ca.blockcat([[1, 0, 0], [0, c_phi, -s_phi], [0, s_phi, c_phi]])
-    pitch = ca.blockcat([[c_theta, 0, s_theta], [0, 1, 0], [-s_theta, 0, c_theta]])
-    yaw = ca.blockcat([[c_psi, -s_psi, 0], [s_psi, c_psi, 0], [0, 0, 1]])
-    return yaw @ pitch @ roll
 
 
 def point(x: Named, on_the_body: Sequence[float]) -> Symbol:

@@ -13,7 +13,8 @@ from auvdock.core.plant import Named, Plant
 from auvdock.core.sensor import Sensor
 from auvdock.core.signal import Signal, names
 from auvdock.core.tables import merged
-from auvdock.problems.sea.geometry import POSITION, VELOCITY, body_velocity, point, rotation
+from auvdock.problems.marine.motion import rotation
+from auvdock.problems.sea.geometry import POSITION, VELOCITY, body_velocity, point
 from auvdock.problems.sea.settings import Funnel, Placement, Point
 
 _DEGREE = math.pi / 180
