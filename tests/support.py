@@ -10,6 +10,9 @@ ROOT = Path(__file__).parents[1]
 GENERATED = ROOT / "generated"
 ROS = Path(sys.prefix, "ros")  # an environment of its own
 CHECKED_IN = sorted(f"{path.parts[-3]}/{path.parts[-2]}" for path in GENERATED.glob("*/*/bundle.json"))
+DOCKING = [name for name in CHECKED_IN if name.split("/")[0] in ("auv", "auv3d")]  # which read their observations
+MISSIONS = [name for name in CHECKED_IN if name.startswith("auv_sea/")]
+BUILT_EVERY_WAY = [name for name in CHECKED_IN if name not in MISSIONS[1:]]  # missions share a filter, slow to compile
 STRICT = "-std=c99 -Wall -Wextra -Wpedantic -Wconversion -Wdouble-promotion -Wshadow -Wundef -Wvla -Werror".split()  # noqa: SIM905
 
 

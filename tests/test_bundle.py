@@ -13,7 +13,7 @@ from auvdock.codegen.plant import plant_files
 from auvdock.core.guard import Status
 from auvdock.problems import built_in
 from auvdock.simulation.loop import Simulator
-from support import CHECKED_IN, GENERATED, assert_refused, auvdock, copy_of
+from support import CHECKED_IN, DOCKING, GENERATED, assert_refused, auvdock, copy_of
 
 
 def contents(folder):
@@ -29,7 +29,7 @@ def test_the_checked_in_c_is_what_the_generator_writes(name, tmp_path):
     assert contents(copy) == contents(GENERATED / name)
 
 
-@pytest.mark.parametrize("problem", ["auv", "auv3d", "rov", "dc_motor", "car_on_hill"])
+@pytest.mark.parametrize("problem", sorted(path.parent.name for path in GENERATED.glob("*/plant")))
 def test_the_checked_in_plant_is_what_the_generator_writes(problem):
     files = plant_files(built_in(problem).task)
     assert contents(GENERATED / problem / "plant") == {name: text.encode() for name, text in files.items()}
@@ -145,7 +145,7 @@ def test_an_interrupted_save_leaves_a_whole_bundle(method, survivor, tmp_path, m
     assert api.load(copy).pilot().selftest()
 
 
-@pytest.mark.parametrize("name", [name for name in CHECKED_IN if name.startswith("auv") and "parametric" not in name])
+@pytest.mark.parametrize("name", [name for name in DOCKING if "parametric" not in name])
 def test_a_controller_left_running_reports_arrival_and_never_drives_on(name):
     """Nothing stops the vehicle here: the goal is moved out of reach, and the dock is not solid."""
     saved = api.load(GENERATED / name)

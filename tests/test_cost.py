@@ -15,6 +15,7 @@ from auvdock.assess.cost.bounds import IDLE_TURNS
 from auvdock.assess.cost.flow import EXIT, Flow
 from auvdock.assess.cost.inputs import rare_runs
 from auvdock.assess.cost.paths import Paths
+from auvdock.assess.verify.recorder import Recorder
 from auvdock.bundle import load, save
 from auvdock.core.budget import Budget
 from auvdock.core.controller import Controller
@@ -24,13 +25,14 @@ from auvdock.core.guard import Status
 from auvdock.core.signal import Actuator, Signal, ranges
 from auvdock.core.stages import Block, Network, Parameters, Product, Scan, State, Switch, Table
 from auvdock.networks.export import perceptron_model
+from auvdock.simulation.loop import Simulator
 from auvdock.targets.emulated import count_instructions
 from auvdock.targets.emulated.firmware import build_firmware
 from auvdock.targets.emulated.image import Instruction
 from auvdock.targets.emulated.processors import PROCESSORS
 from auvdock.targets.emulated.tracer import Tracer
 from auvdock.targets.toolchain import EXACT, build
-from support import CHECKED_IN, GENERATED, assert_refused, auvdock, copy_of
+from support import CHECKED_IN, GENERATED, MISSIONS, assert_refused, auvdock, copy_of
 
 LIMITS = {"auv": (48 * 1024, 2048, 25_000), "auv3d": (64 * 1024, 3072, 50_000)}  # flash, stack, worst-case instructions
 PID = GENERATED / "auv/pid"
@@ -86,7 +88,24 @@ def test_docking_controllers_fit_a_small_cortex_m4f(name):
     assert result.instructions.worst_case <= instructions
 
 
-@pytest.mark.parametrize("name", CHECKED_IN)
+@pytest.mark.parametrize("name", MISSIONS)
+def test_a_mission_fits_a_cortex_m4f_and_its_busiest_step_is_within_the_worst_case(name):
+    bundle, result = load(GENERATED / name), on_m4f(name)
+    assert result.memory.flash <= 96 * 1024 and result.memory.ram <= 8 * 1024
+    assert result.instructions.worst_case <= 150_000 and result.notes == ()
+
+    recorder = Recorder(bundle.pilot(), bundle.controller, share=1)
+    Simulator(bundle.task).fly(recorder, "sea", range(8))
+    steps = recorder.steps("flown")
+    busiest = steps.part(np.isfinite(steps.obs).all(axis=1))  # every sensor at once
+    tracer, counts = Tracer(build_firmware(bundle.controller.name, bundle.sources(), "cortex-m4f")), []
+    for memory, obs in zip(busiest.memory[:8], busiest.obs, strict=False):
+        tracer.resume(memory)
+        counts.append(tracer.count(tracer.step(obs)))
+    assert result.instructions.mean < max(counts) <= result.instructions.worst_case
+
+
+@pytest.mark.parametrize("name", [name for name in CHECKED_IN if name not in MISSIONS])
 def test_a_search_for_slow_inputs_stays_below_the_worst_case(name):
     bundle, result, rng = load(GENERATED / name), on_m4f(name), np.random.default_rng(7)
     low, high = ranges(bundle.controller.observations)

@@ -16,7 +16,7 @@ from auvdock.targets.emulated.firmware import NEXT_PERIOD, build_firmware, frame
 from auvdock.targets.emulated.image import Image
 from auvdock.targets.emulated.processors import PROCESSORS
 from auvdock.targets.host import HostPilot
-from support import CHECKED_IN, GENERATED
+from support import BUILT_EVERY_WAY, GENERATED
 
 every_target = pytest.mark.parametrize("target", PROCESSORS)
 PID = load(GENERATED / "auv/pid")
@@ -32,7 +32,7 @@ def pid_that_first(statement):
 def bits_of(bundle, flier):
     """Every command and status of eight whole runs in closed loop, and then of faults, extremes and the arrival."""
     history = Simulator(bundle.task).fly(flier, bundle.task.hardest, range(100, 108), record=True).history
-    answers = [history.cmd, history.status]
+    answers = [history.cmd, history.status, *history.ports.values()]
     for run in rare_runs(bundle.controller):
         flier.reset(np.array([bundle.task.handover]))
         answers += [answer for obs in run for answer in flier.step(obs[None])]
@@ -46,7 +46,7 @@ def on_the_host(name):
     return bundle, bits_of(bundle, bundle.pilot())
 
 
-@pytest.mark.parametrize("name", CHECKED_IN)
+@pytest.mark.parametrize("name", BUILT_EVERY_WAY)
 @every_target
 def test_arm_gives_the_bits_of_the_host(name, target):
     bundle, expected = on_the_host(name)
@@ -55,7 +55,7 @@ def test_arm_gives_the_bits_of_the_host(name, target):
     assert bits_of(bundle, emulated) == expected
 
 
-@pytest.mark.parametrize("name", CHECKED_IN)
+@pytest.mark.parametrize("name", BUILT_EVERY_WAY)
 @pytest.mark.parametrize(
     "options", ["gcc -O0", "gcc -Os", "gcc -O3 -march=native", "clang -O1", "clang -O3 -march=native"]
 )

@@ -15,11 +15,11 @@ from auvdock.core.guard import Guard
 from auvdock.core.signal import ranges
 from auvdock.targets.emulated.processors import PROCESSORS
 from auvdock.targets.toolchain import EXACT, build
-from support import CHECKED_IN, GENERATED, ROOT, STRICT
+from support import BUILT_EVERY_WAY, CHECKED_IN, GENERATED, ROOT, STRICT
 
 M4F = ["arm-none-eabi-gcc", *PROCESSORS["cortex-m4f"].flags]
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
-every_bundle = pytest.mark.parametrize("bundle", CHECKED_IN)
+every_bundle = pytest.mark.parametrize("bundle", BUILT_EVERY_WAY)
 
 
 def run(*command):
@@ -44,7 +44,7 @@ def exports_if_it_stands_alone(sources, compiler):
 def test_strict_build_stands_alone(bundle, compiler):
     bundle = load(GENERATED / bundle)
     assert exports_if_it_stands_alone(bundle.sources(), compiler) == {
-        f"{bundle.controller.name}_{function}" for function in ("reset", "step", "selftest")
+        f"{bundle.controller.name}_{function}" for function in ("reset", "step", "selftest", *bundle.controller.ports)
     }
 
 
@@ -67,12 +67,13 @@ def test_a_million_observations_under_sanitizers(bundle, arithmetic):
     compiled = build(sources, ["-O2", arithmetic, *SANITIZERS, "-c"], ["gcc"])
     names = [f"-D{word.upper()}={name}_{word}" for word in ("state", "reset", "step", "selftest")]
     names += [f"-D{word}={name.upper()}_{word}" for word in ("N_OBS", "N_CMD")]
+    names.append(f"-DHAS_SENSORS={int(bundle.controller.intermittent)}")
     files = {"hammer.c": (ROOT / "tests/c/hammer.c").read_text(), "controller.h": sources[f"{name}.h"]}
     hammer = build(files, ["-O1", *names, "-c"], ["gcc"])  # the judge keeps exact arithmetic
     program = build({}, [str(hammer), str(compiled), arithmetic, *SANITIZERS, "-lm"], ["gcc"])
 
     limits = [
-        *np.float32(ranges(bundle.task.observations)).T.flat,
+        *np.float32(ranges(bundle.controller.observations)).T.flat,
         *np.c_[guard.cmd_low, guard.cmd_high, guard.safe].flat,
     ]
     ride_through = round(bundle.task.ride_through / bundle.task.period)

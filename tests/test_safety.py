@@ -10,10 +10,9 @@ from auvdock.core.guard import Status
 from auvdock.core.signal import names
 from auvdock.simulation.loop import Simulator
 from auvdock.targets.reference import ReferencePilot
-from support import CHECKED_IN, GENERATED
+from support import DOCKING, GENERATED
 
-VEHICLES = [name for name in CHECKED_IN if name.startswith("auv")]
-CLOSED_LOOP = [name for name in VEHICLES if "parametric" not in name]
+CLOSED_LOOP = [name for name in DOCKING if "parametric" not in name]
 BEST = ["auv/apg", "auv3d/apg"]
 SEEDS = range(5_000_000, 5_000_500)
 
@@ -58,7 +57,7 @@ def test_a_controller_that_cannot_dock_gives_up_and_stays_near_the_docks_depth(n
     assert np.abs(state["u"][-1, aborted[len(aborted) // 2]]).max() < 0.5
 
 
-@pytest.mark.parametrize("name", VEHICLES)
+@pytest.mark.parametrize("name", DOCKING)
 @pytest.mark.parametrize(
     "fault",
     [
@@ -78,7 +77,7 @@ def test_no_bad_reading_is_an_arrival(name, fault):
     assert distance[rises].max(initial=0) < 1
 
 
-@pytest.mark.parametrize("name", VEHICLES)
+@pytest.mark.parametrize("name", DOCKING)
 @pytest.mark.parametrize(
     ("frozen", "lost"), [((), 1), (["x_r"], 1), (["z_r"], 0.6), (["x_dot"], 0.6), (["n"], 0.6)], ids=str
 )

@@ -17,7 +17,7 @@ from auvdock.core.stages import Network, Table
 from auvdock.networks.export import perceptron_model
 from auvdock.simulation import batched
 from cart import cart, controller, damped
-from support import CHECKED_IN, GENERATED, assert_refused, auvdock, copy_of
+from support import CHECKED_IN, GENERATED, MISSIONS, assert_refused, auvdock, copy_of
 
 
 def failed(result):
@@ -96,7 +96,10 @@ def test_the_checked_in_c_is_verified(name):
     result = verify(GENERATED / name)
     assert result.failures == []
     guard = result.branches[0]
-    assert guard.part == "guard and monitor" and guard.total > 200
+    assert guard.part == "guard and monitor" and guard.total > (40 if name in MISSIONS else 200)
+    if name in MISSIONS:
+        reached = {at.part: at.reached / at.total for at in result.branches}
+        assert reached["navigation"] > 0.9 and reached["supervisor"] > 0.95
     assert guard.reached == guard.total or not name.startswith("auv")
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from auvdock.simulation.loop import Flights, Simulator
 from auvdock.simulation.outcomes import SOFT, outcome_names
 
 BATCH = 1000  # no power of two, at which the rows of a fleet would evict each other from the cache
+_TIMED = 2  # batches that are flown first, in threads, to tell how much work there is
 _WORTH_A_POOL = 10.0  # seconds of work. Threads start at once, but queue for the interpreter on many cores.
 
 
@@ -79,13 +80,17 @@ def causes(task: Task) -> list[str]:
 
 
 def campaign(
-    program: Program, task: Task, scenario: Scenario, seeds: range, tally: Tally | None = None, hold: bool = False
+    program: Program, task: Task, scenario: Scenario, seeds: range, tally: Tally | None = None, thorough: bool = False
 ) -> Tally:
-    """One run a seed, or one in all if the scenario leaves nothing to chance. They are added to `tally`."""
+    """One run a seed, or one in all if the scenario leaves nothing to chance. They are added to `tally`.
+
+    If `thorough`, the dock holds each soft run and the controller's ports are watched.
+    """
     tally, progress = tally or Tally(task.by_chance(scenario)), Progress()
     seeds = seeds if tally.by_chance else seeds[:1]
     planned = tally.runs + len(seeds)
-    for flights in _batches(partial(fly, program, task, scenario, hold=hold), seeds, program.edited):
+    hold = thorough or bool(task.station)  # where keeping it is part of being soft
+    for flights in _batches(partial(fly, program, task, scenario, hold=hold, watch=thorough), seeds, program.edited):
         tally.add(task, flights)
         if tally.runs < planned:
             progress.say(f"{program.controller.name}: {tally.runs:,} of {planned:,} runs, {tally.soft} soft")
@@ -122,10 +127,13 @@ def _simulator(task: str) -> Simulator:
 def _batches(fly: Callable[[range], Flights], seeds: range, edited: bool) -> Iterator[Flights]:
     batches = (seeds[at : at + BATCH] for at in range(0, len(seeds), BATCH))
     fly(seeds[:0])  # compiles once, before any worker needs it, and stays out of the timing
+    if len(seeds) <= BATCH or edited:  # edited C is flown in a fork, which threads make unsafe
+        return chain([fly(next(batches))], share_out(fly, batches, "processes"))
+    first, seconds = zip(*share_out(partial(_timed, fly), islice(batches, _TIMED), "threads"), strict=True)
+    left = seconds[0] * (len(seeds) / BATCH - _TIMED)
+    return chain(first, share_out(fly, batches, "threads" if left <= _WORTH_A_POOL else "processes"))
+
+
+def _timed(fly: Callable[[range], Flights], seeds: range) -> tuple[Flights, float]:
     started = time.thread_time()
-    first = fly(next(batches))
-    if len(seeds) <= BATCH:
-        return iter([first])
-    seconds = (time.thread_time() - started) * len(seeds) / BATCH
-    threads = seconds <= _WORTH_A_POOL and not edited  # edited C is flown in a fork, which threads make unsafe
-    return chain([first], share_out(fly, batches, "threads" if threads else "processes"))
+    return fly(seeds), time.thread_time() - started

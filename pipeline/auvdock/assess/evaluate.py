@@ -65,7 +65,7 @@ def evaluate(
     tally = Tally(by_chance, len(looks))
     with cluster(scheduler):
         for count in looks:
-            campaign(program, task, conditions, range(seed + tally.runs, seed + count), tally, hold=True)
+            campaign(program, task, conditions, range(seed + tally.runs, seed + count), tally, thorough=True)
             if required is None or requirement.verdict(tally.soft, required) != "undecided":
                 break
         swept = tuple(sweeps(bundle, conditions, range(seed, seed + (runs or RUNS_A_LEVEL)))) if sweep else ()

@@ -95,6 +95,7 @@ class Report(Record):
     title: str
     problem: str
     goal: tuple[str, ...]  # the observations that it bounds
+    hazards: tuple[str, ...] = ()  # as causes of failure
     passed: bool
     failures: tuple[str, ...]  # why it has not passed
     recommended: str | None  # the kind to fly

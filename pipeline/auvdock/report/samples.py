@@ -85,7 +85,7 @@ def plane(seen: Array, entries: Array) -> tuple[Array, tuple[float, float, float
 
 
 def _tracks(task: Task, pilot: Pilot, scenario: str, seeds: list[int]) -> list[Track]:
-    flights = simulator(task).fly(pilot, scenario, np.array(seeds), record=True)
+    flights = simulator(task).fly(pilot, scenario, np.array(seeds), record=True, watch=True)
     history = flights.history
     assert history is not None
     tracks = []

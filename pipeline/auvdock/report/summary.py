@@ -17,7 +17,7 @@ def summary(report: Report) -> Table:
 
 def conduct(report: Report) -> Table:
     """What each controller that was flown said of its runs, and where it took the failures."""
-    return _table([_conduct_cells(controller, report.goal) for controller in report.flown])
+    return _table([_conduct_cells(controller, report.goal, report.hazards) for controller in report.flown])
 
 
 def size(count: int) -> str:
@@ -76,8 +76,8 @@ def _outcome(evaluation: Evaluation) -> str:
     return f"{'soft' if evaluation.soft.count else 'hard'}, {evaluation.time.median:g} s"
 
 
-def _conduct_cells(controller: Assessment, goal: Iterable[str]) -> dict[str, str]:
-    """Shares are those of the hardest scenario, which milder ones would dilute. One false arrival anywhere counts."""
+def _conduct_cells(controller: Assessment, goal: Iterable[str], hazards: Iterable[str]) -> dict[str, str]:
+    """Shares are of the hardest scenario, which milder ones would dilute. False arrivals and hazards are of all."""
     evaluations, hardest = controller.evaluations.values(), controller.hardest
     cells = {
         "controller": controller.method,
@@ -86,6 +86,9 @@ def _conduct_cells(controller: Assessment, goal: Iterable[str]) -> dict[str, str
         f"gave up on {hardest.scenario}": out_of(hardest.gave_up),
         "failed runs strayed": strayed(evaluations, goal),
     }
+    for hazard in hazards:
+        met = sum(failure.count for at in evaluations for failure in at.failures if failure.cause == hazard)
+        cells[hazard] = f"{met:,}"
     if hardest.tries:
         cells[f"first pass on {hardest.scenario}"] = str(hardest.tries.first_pass)
     if navigation := hardest.navigation:

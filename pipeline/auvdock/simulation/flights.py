@@ -58,7 +58,7 @@ class Flights:
     history: History | None
     steps: Array  # of the controller
     statuses: Statuses
-    watch: Watch | None = None  # if the controller has ports
+    watch: Watch | None = None  # if it was asked for, and the controller has ports
     missed_arrival: Array | None = None  # if the soft docks were held
     off_station: Array | None = None  # if they kept a station: the most of its limit that each used, else NaN
     strayed: Array | None = None  # if the failed runs were flown on: the least and the most of each truth, else NaN

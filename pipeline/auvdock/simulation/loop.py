@@ -40,18 +40,20 @@ class Simulator:
         *,
         hold: bool = False,
         fly_on: bool = False,
+        watch: bool = False,
         periods: int | None = None,
     ) -> Flights:
         """One run a seed. Memory grows with the number of seeds; a thousand or two at a time is fastest.
 
         `hold` has the soft runs held by the dock, or keep station, and `fly_on` flies on those that did not dock.
-        A run that lasts more than `periods` counts as timed out.
+        A run that lasts more than `periods` counts as timed out. `watch` sets the ports against the truth.
         """
         task, seeds = self.task, np.asarray(seeds, np.uint64)
         scenario = task.scenario(scenario) if isinstance(scenario, str) else scenario
         ends = Fleet.launch(self._compile(scenario), scenario, seeds)
         pilot.reset(np.tile(task.handover, (len(seeds), 1)))
-        flights = self._fly_to_the_end(pilot, ends, record, periods)
+        watcher = Watch(task, pilot, len(seeds)) if watch and isinstance(pilot, Ported) and pilot.ports else None
+        flights = self._fly_to_the_end(pilot, ends, record, watcher, periods)
         if hold and task.station:
             used, arrived = np.full(len(seeds), np.nan), np.ones(len(seeds), bool)
             soft = flights.soft
@@ -70,12 +72,13 @@ class Simulator:
             flights = replace(flights, strayed=strayed, stopped=stopped)
         return flights
 
-    def _fly_to_the_end(self, pilot: Pilot, ends: Fleet, record: bool, periods: int | None) -> Flights:
+    def _fly_to_the_end(
+        self, pilot: Pilot, ends: Fleet, record: bool, watch: Watch | None, periods: int | None
+    ) -> Flights:
         """Leaves each run of `ends` as it is after its last period."""
         count, frames, port_frames = len(ends.runs), [], []
         statuses, fleet = Statuses(count), ends.only(ends.flying)
         columns = np.arange(len(fleet.runs))  # of the runs in flight
-        watch = Watch(self.task, pilot, count) if isinstance(pilot, Ported) and pilot.ports else None
         while len(columns):
             if len(columns) <= _SHED_AT * len(fleet.runs):
                 fleet, columns = fleet.only(fleet.flying), np.arange(len(columns))

@@ -13,9 +13,12 @@ OFF_STATION = "drifted off station"
 def outcome_names(task: Task) -> list[str]:
     """Soft, then the hard docks, then the ways of not docking."""
     hard = [f"{limit.name} too high{'' if limit.least is None else ' or low'} at contact" for limit in task.soft]
-    hazards = [name.replace("_", " ") for name in (task.hazards.outputs if task.hazards else ())]
     bounds, drifted = [f"{name} out of bounds" for name in task.bounds], [OFF_STATION] if task.station else []
-    return ["soft", *hard, *hazards, *bounds, *drifted, "diverged", "timed out"]
+    return ["soft", *hard, *hazard_names(task), *bounds, *drifted, "diverged", "timed out"]
+
+
+def hazard_names(task: Task) -> list[str]:
+    return [name.replace("_", " ") for name in (task.hazards.outputs if task.hazards else ())]
 
 
 def is_docked(task: Task, outcome: Symbol) -> Symbol:

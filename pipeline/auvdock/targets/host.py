@@ -27,6 +27,7 @@ class HostPilot(Ported):
 
     def __init__(self, controller: Controller, sources: Mapping[str, str], flags: Sequence[str] = EXACT) -> None:
         self.ports = controller.ports
+        self._widest = widest(self.ports)
         ffi, self._library = load({**sources, "auvdock-harness.c": harness_source(controller)}, _DECLARATIONS, flags)
         self._buffer, self._null = ffi.from_buffer, ffi.NULL
         self.state_bytes, self._n_obs, self._n_cmd = self._library.harness_sizes
@@ -72,7 +73,7 @@ class HostPilot(Ported):
 
     def _use_port(self, port: str, runs: Array | None) -> Array:
         runs, number = self._numbers(runs), list(self.ports).index(port)
-        values, buffer = np.full((len(runs), widest(self.ports)), np.nan, np.float32), self._buffer
+        values, buffer = np.full((len(runs), self._widest), np.nan, np.float32), self._buffer
         self._library.harness_port(buffer(self._states), len(runs), buffer(runs), number, buffer(values))
         return values
 

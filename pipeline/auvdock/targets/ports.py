@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 
 from auvdock.codegen.render import render
 from auvdock.core.errors import require_known
@@ -25,11 +26,11 @@ class Ported(ABC):
         require_known("order", [port], self.orders)
         self._use_port(port, runs)
 
-    @property
+    @cached_property
     def readable(self) -> list[str]:
         return [name for name, port in self.ports.items() if port.kind != "order"]
 
-    @property
+    @cached_property
     def orders(self) -> list[str]:
         return [name for name, port in self.ports.items() if port.kind == "order"]
 

@@ -31,6 +31,7 @@ from auvdock.design import METHODS, Method
 from auvdock.project import Project, ProjectLike, load_project
 from auvdock.report import report_files
 from auvdock.report.results import Assessment, Report, failures, recommendation
+from auvdock.simulation.outcomes import hazard_names
 from auvdock.targets.emulated import missing_tools
 from auvdock.targets.toolchain import host_compiler
 from auvdock.targets.tools import ToolFailed
@@ -68,6 +69,7 @@ def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False, 
             title=loaded.title,
             problem=task.name,
             goal=tuple(signal.name for signal in task.observations if signal.name in task.goal.spans),
+            hazards=tuple(hazard_names(task)),
             passed=not failures(assessments),
             failures=tuple(failures(assessments)),
             recommended=recommendation(assessments),

@@ -12,7 +12,7 @@ from auvdock.assess.cost.cycles import TIMINGS, Timing
 from auvdock.assess.cost.figures import Cost, Estimate, Instructions, Memory, Part
 from auvdock.assess.cost.flash import FlashReads, usual_wait_states
 from auvdock.assess.cost.flow import deepest_stack, flows_of
-from auvdock.assess.cost.inputs import handover, ordinary_runs, rare_runs
+from auvdock.assess.cost.inputs import handover, ordinary_runs, rare_runs, scattered_steps
 from auvdock.assess.cost.parts import Parts
 from auvdock.assess.cost.paths import Paths
 from auvdock.bundle import Bundle
@@ -42,12 +42,18 @@ def count_on_target(bundle: Bundle, target: str, budget: Budget) -> Cost:
             for obs in run:
                 yield paths.follow(chain.from_iterable(map(addresses, tracer.step(obs))))
 
+    def scattered_visits(runs: list[Array]) -> Iterator[Array]:
+        """The same for steps from all over the runs: only the first few of one mission could be afforded."""
+        for memory, obs in scattered_steps(bundle, runs):
+            tracer.resume(memory)
+            yield paths.follow(chain.from_iterable(map(addresses, tracer.step(obs))))
+
     clock = budget.clock or timing.clock
     wait_states = usual_wait_states(clock) if budget.wait_states is None else budget.wait_states
     flash = FlashReads(timing.flash, tracer) if timing.flash and wait_states else None
 
     runs, origin = ordinary_runs(bundle)
-    ordinary = _affordable(visits(runs))
+    ordinary = _affordable(scattered_visits(runs) if controller.intermittent else visits(runs))
     rare = rare_runs(controller)
     first_step = rare[0][:1]
     seen = np.array([*ordinary, *visits(rare)])

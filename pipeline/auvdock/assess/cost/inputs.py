@@ -1,5 +1,7 @@
 """The observations that a controller is measured on. A run is an array with one row a step."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from auvdock.assess.isolated import IsolatedPilot
@@ -38,6 +40,17 @@ def ordinary_runs(bundle: Bundle) -> tuple[list[Array], str]:
         pilot.reset(np.tile(handover(controller), (_RUNS, 1)))
         pilot.step(np.vstack(runs), np.repeat(range(_RUNS), _RANDOM_STEPS))
         return runs, "on random observations"
+
+
+def scattered_steps(bundle: Bundle, runs: list[Array]) -> Iterator[tuple[Array, Array]]:
+    """Steps of `ordinary_runs` at random, each with the memory that the host's C has before it."""
+    pilot, rng = bundle.pilot(), np.random.default_rng(2)
+    steps = [(run, at) for run in runs for at in range(len(run))]
+    for number in rng.permutation(len(steps)):
+        run, at = steps[number]
+        pilot.reset(handover(bundle.controller)[None])
+        pilot.step(run[:at], np.zeros(at, int))
+        yield pilot.memory()[0], run[at]
 
 
 def rare_runs(controller: Controller) -> list[Array]:

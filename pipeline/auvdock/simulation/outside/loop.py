@@ -93,4 +93,4 @@ class OutsideLoop(Simulator):
 
     def fly_started(self, pilot: Pilot, scenario: Scenario, seed: int, record: bool) -> Flights:
         with redirect_stdout(sys.stderr), np.errstate(invalid="ignore"):
-            return self.fly(pilot, scenario, range(seed, seed + 1), record)
+            return self.fly(pilot, scenario, range(seed, seed + 1), record, watch=True)

@@ -61,6 +61,10 @@ class Tracer:
         self.write(_CMD, cmd)
         self._call("reset", _STATE, _CMD)
 
+    def resume(self, memory: Array) -> None:
+        """In place of `reset`: these are the words of the state."""
+        self.write(_STATE, memory)
+
     def step(self, obs: Array) -> list[Stretch]:
         """All that the step executed, from its first instruction to its return."""
         self.write(_OBS, obs)
