@@ -43,7 +43,7 @@ static float extreme(float low, float high)
 int main(int count, char **words)
 {
     struct { float low, high, safe; } seen[N_OBS], limit[N_CMD];
-    int step = 0, status = 0, missed = 0, blackout = 0, decided = 0, lost = 0;
+    int step = 0, status = 0, missed = 0, blackout = 0, decided = 0, lost = 0, faults = 0;
     REQUIRE(count == 2 + 2 * N_OBS + 3 * N_CMD);
     const int ride_through = atoi(*++words);
     for (int i = 0; i < N_OBS; i++) {
@@ -85,10 +85,11 @@ int main(int count, char **words)
         REQUIRE(!(status & NOT_FINITE) == finite);
         REQUIRE(HAS_SENSORS || ((status & OUT_OF_RANGE) ? !inside : !outside));
         REQUIRE(HAS_SENSORS || (status & SIGNAL_LOST) || missed <= ride_through);
-        REQUIRE(!(status & FAULT));
+        faults += (status & FAULT) != 0;
+        REQUIRE(faults <= (HAS_SENSORS ? STEPS / 1000 : 0)); /* nonsense may overflow a filter, which must recover */
         for (int i = 0; i < N_CMD; i++) {
             REQUIRE(cmd[i] >= limit[i].low && cmd[i] <= limit[i].high);
-            REQUIRE(!(status & SIGNAL_LOST) || cmd[i] == limit[i].safe);
+            REQUIRE(!(status & (SIGNAL_LOST | FAULT)) || cmd[i] == limit[i].safe);
         }
         decided += (status & ~(NOT_FINITE | OUT_OF_RANGE | SUSPECT)) == 0;
         lost += (status & SIGNAL_LOST) != 0;

@@ -9,14 +9,14 @@ import numpy as np
 
 from auvdock.core.controller import Controller
 from auvdock.core.formula import Formula
-from auvdock.core.stages import Block, Network, Parameters, Stage, mapped
+from auvdock.core.stages import Block, Network, Parameters, Stage, Table, mapped, reads, writes
 from auvdock.targets.reference import ReferencePilot
 
 SHARE = 1e-5  # about the rounding that builds up over a few wide layers in single precision
 FINE_SHARE = 2.4e-7  # four times the most that one operation rounds by
 _NO_RANDOM_FROM = 22  # the opset from which onnxruntime has no RandomUniformLike
 _FLOAT16 = 10  # ONNX's number for the type
-_FACTORS = "rounding_factors"
+_FACTORS, _SHAKEN = "rounding_factors", "shaken_"
 _EXACT = frozenset("input neg not fabs floor ceil sign lt le eq ne and or fmin fmax copysign select".split())  # noqa: SIM905
 _INEXACT_OPERATORS = frozenset(
     "Gemm MatMul Conv Tanh Sigmoid Softmax LogSoftmax Exp Log Erf Sin Cos Elu Selu Celu Gelu Mish Softplus "  # noqa: SIM905
@@ -32,6 +32,7 @@ class ShakenReferences:
     def __init__(self, controller: Controller, share: float = SHARE) -> None:
         self._controller, self._share = controller, share
         self.is_coarse = _is_coarse(controller)
+        self._shakes_matrices = bool(controller.intermittent or controller.ports)  # whose memory is compared too
         self._formulas: dict[int, Formula] = {}  # by the original's identity, since they are slow to build
 
     def __getitem__(self, number: int) -> ReferencePilot:
@@ -45,15 +46,17 @@ class ShakenReferences:
         def shaken(stage: Stage) -> Stage:
             if isinstance(stage, Network):
                 return stage.but(data=_shaken_network(stage.data, number, size))
-            if not isinstance(stage, Formula):
+            is_matrix = self._shakes_matrices and reads(stage) and not isinstance(stage, Formula | Table)
+            if not (is_matrix or isinstance(stage, Formula)):
                 return stage
             if id(stage) not in self._formulas:
-                self._formulas[id(stage)] = _with_factors(stage)
+                self._formulas[id(stage)] = _with_factors(stage) if isinstance(stage, Formula) else _of_operands(stage)
             formula = self._formulas[id(stage)]
             factors = 1 + share * rng.uniform(-1, 1, formula.inputs[_FACTORS])
             named = {_FACTORS: Parameters.model_construct(entries=("",) * len(factors), values=tuple(factors.tolist()))}
+            stages = {"shaken": formula} | ({"operation": _on_shaken_operands(stage)} if is_matrix else {})
             # Unchecked, since checking a formula again takes longer than running it.
-            return Block.model_construct(stages={"shaken": formula}, results=tuple(stage.outputs), parameters=named)
+            return Block.model_construct(stages=stages, results=tuple(writes(stage, reads(stage))), parameters=named)
 
         return ReferencePilot(self._controller.model_copy(update={"stages": mapped(self._controller.stages, shaken)}))
 
@@ -88,6 +91,21 @@ def _with_factors(formula: Formula) -> Formula:
         moved.append(at)
     outputs = {name: tuple(moved[at] for at in root) for name, root in formula.outputs.items()}
     return Formula(inputs=formula.inputs | {_FACTORS: max(1, factors)}, nodes=tuple(nodes), outputs=outputs)
+
+
+def _of_operands(stage: Stage) -> Formula:
+    """Multiplies each number that a matrix operation reads by a factor: its sums then err as rounding makes them."""
+    operands = [(name, index) for name, size in reads(stage).items() for index in range(size)]
+    nodes, outputs = list[str](), {_SHAKEN + name: list[int]() for name in reads(stage)}
+    for factor, (name, index) in enumerate(operands):
+        nodes += [f"input {name} {index}", f"input {_FACTORS} {factor}", f"mul {len(nodes)} {len(nodes) + 1}"]
+        outputs[_SHAKEN + name].append(len(nodes) - 1)
+    return Formula.parse({"inputs": reads(stage) | {_FACTORS: len(operands)}, "nodes": nodes, "outputs": outputs})
+
+
+def _on_shaken_operands(stage: Stage) -> Stage:
+    named = {field: value for field, value in stage if isinstance(value, str) and field != "type"}
+    return stage.model_copy(update={field: _SHAKEN + name for field, name in named.items() if name in reads(stage)})
 
 
 def _model(data: bytes) -> Any:
