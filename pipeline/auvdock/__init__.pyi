@@ -56,6 +56,7 @@ from .export.ros2 import export_ros2 as export_ros2
 from .logs import read_log as read_log
 from .networks.export import perceptron_model as perceptron_model
 from .problems import register_problem as register_problem
+from .problems.own import docking as docking
 from .project import Project as Project
 from .project import init as init
 from .project import load_project as load_project

@@ -13,6 +13,7 @@ from auvdock.core.signal import Actuator, Parameter, names
 from auvdock.problems.docking.propulsion import Propulsion
 
 FINS = {"delta_s": ("sternplane", "q"), "delta_r": ("rudder", "r")}  # and the rate that each drives
+USUAL_CRUISE = 0.4  # of the motor's limit
 _DOCK = (
     Parameter(name="dock_speed", value=0, unit="m/s", meaning="speed at which the dock is towed along the approach"),
     Parameter(name="dock_heave", value=0, unit="m", meaning="amplitude of the dock's heave"),

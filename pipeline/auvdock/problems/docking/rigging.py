@@ -6,7 +6,7 @@ from dataclasses import replace
 from auvdock.core.errors import BadInput
 from auvdock.core.signal import Actuator
 from auvdock.problems.docking.described import described
-from auvdock.problems.docking.dockable import Dockable, with_dock
+from auvdock.problems.docking.dockable import USUAL_CRUISE, Dockable, with_dock
 from auvdock.problems.docking.propulsion import NoSteadySpeed, Propulsion
 from auvdock.problems.docking.settings import Docking
 from auvdock.problems.marine.motion import IN_SPACE, IN_SURGE, IN_THE_PLANE
@@ -76,7 +76,7 @@ def _propulsion(vehicle: Vehicle, settings: Docking, fins: list[Actuator], rest:
         else 'the motor\'s limits are in N m, not rpm or pulse widths; with command = "speed" they are in rad/s'
     )
     try:
-        propulsion = measured(low, high, given.cruise or max(0.4 * high, low))
+        propulsion = measured(low, high, given.cruise or max(USUAL_CRUISE * high, low))
     except NoSteadySpeed as error:
         raise BadInput(f"{error}; {units}; or check X_uu{'' if by_speed else ', K_n and Q_nn'}") from None
     if propulsion.speed(most) > MOST_SPEED:

@@ -18,10 +18,12 @@ from auvdock.problems.marine.terms import (
     Coefficients,
     described,
     forces_of,
+    require_radians,
 )
 
 WEIGHT_TOLERANCE = 0.03  # admits g = 10
 _POSITIVE = ("m", "W", "I_xx", "I_yy", "I_zz", "length", "T_nn", "K_n", "J_m", "tau_n", "m_f", "d_q")
+_NEVER_NEGATIVE = ("_fade", "T_astern", "_lift", "_drag", "_gain")  # endings
 _FLOW = ("m_f", "w_p", "d_l", "d_q", "T_nn")
 _NEEDS = {"Y_strip": ("length",), "Z_strip": ("length",), "J_m": ("K_n",), "K_n": ("J_m",)}
 _NEEDS |= {"ds_stall": ("Z_uuds",), "dr_stall": ("Y_uudr",), "ds_stalled": ("ds_stall",), "dr_stalled": ("dr_stall",)}
@@ -65,8 +67,8 @@ def _require_conventions(c: Coefficients) -> None:
                 f"{name} cannot be positive, as {value:g} is; added masses are negative here, and positive in URDF and"
                 " SDF files, so negate them all"
             )
-        if name.endswith("_stall") and value > math.pi / 2:
-            raise BadInput(f"{name} is in radians; for {value:g} degrees write {math.radians(value):.3g}")
+        if name.endswith("_stall"):
+            require_radians(name, value)
     if c.get("z_g", 0) < c.get("z_b", 0):
         raise BadInput(
             f"z_g = {c.get('z_g', 0):g} would capsize the vehicle; z points down, so a stable one has z_g above"
@@ -94,8 +96,8 @@ def require_physical(planar: bool, c: Coefficients) -> None:
         raise BadInput(f"{pushing[0]} is a drag and cannot be positive, as {c[pushing[0]]:g} is")
     if not c.get("X_uu") and not c.get("X_u"):
         raise BadInput("X_uu is a drag and must be negative, or nothing would limit the speed")
-    if growing := [name for name in c if name.endswith(("_fade", "T_astern")) and c[name] < 0]:
-        raise BadInput(f"{growing[0]} cannot be negative, as {c[growing[0]]:g} is")
+    if negative := [name for name in c if name.endswith(_NEVER_NEGATIVE) and c[name] < 0]:
+        raise BadInput(f"{negative[0]} cannot be negative, as {c[negative[0]]:g} is")
     if c.get("tau_p", 0) >= 1:
         raise BadInput(f"tau_p must be below 1, not {c['tau_p']:g}: the propeller would not push")
     free = [at for at, name in enumerate(VELOCITIES) if not planar or name in IN_THE_PLANE]

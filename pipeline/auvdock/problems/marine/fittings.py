@@ -13,7 +13,7 @@ from auvdock.core.plant import Named
 from auvdock.core.record import Array, Record
 from auvdock.core.signal import Actuator, Parameter
 from auvdock.problems.marine.motion import signed_square, vector
-from auvdock.problems.marine.terms import DENSITY
+from auvdock.problems.marine.terms import DENSITY, require_radians
 from auvdock.problems.marine.water import stalled
 
 MOST_FITTINGS, MOST_POINTS = 16, 64
@@ -54,6 +54,11 @@ class Surface(Record):
     stall: FiniteFloat | None = Field(default=None, gt=0)
     stalled: FiniteFloat = Field(default=0.0, le=1)  # the share of the lift slope that is left
     deflection: dict[Name, FiniteFloat] = {}  # radians for each of a command; a fixed fin has none
+
+    @model_validator(mode="after")
+    def _refuse_degrees(self) -> Self:
+        require_radians("stall", self.stall or 0)
+        return self
 
     def parameters(self, name: str) -> list[Parameter]:
         pressure, drag = DENSITY / 2 * self.area, self.lift_slope if self.drag_slope is None else self.drag_slope

@@ -1,8 +1,11 @@
 """The names that a coefficient may have, and what each means. Those of forces follow the SNAME notation."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
+
+from auvdock.core.errors import BadInput
 
 Coefficients = Mapping[str, float]
 
@@ -104,6 +107,11 @@ def described(name: str) -> tuple[str, str] | None:
 def is_in_plane(name: str) -> bool:
     found = term(name.removesuffix("_fade"))
     return found.force in "XZM" and not {"v", "p", "r", "dr"} & {*found.factors} if found else name not in _OUT_OF_PLANE
+
+
+def require_radians(name: str, angle: float) -> None:
+    if angle > math.pi / 2:
+        raise BadInput(f"{name} is in radians; for {angle:g} degrees write {math.radians(angle):.3g}")
 
 
 def with_weight(c: Coefficients) -> dict[str, float]:

@@ -10,7 +10,7 @@ from auvdock.core.plant import Named
 from auvdock.problems.marine.motion import signed_square, vector
 from auvdock.problems.marine.terms import FINS, FORCES, Term, forces_of
 
-_STRIPS = 4  # Gauss's points along the hull, which come within 1.5% of the largest integrals
+_STRIPS = 4  # Gauss's points along the hull, which come within about 3% of the integrals
 _STILL = 1e-3  # m/s; keeps the slope of the speed finite at rest
 # The velocities that reverse a force when they reverse, in a hull with two planes of symmetry.
 _REVERSING = {"X": "u", "Y": "vpr", "Z": "wq", "K": "vpr", "M": "wq", "N": "vpr"}

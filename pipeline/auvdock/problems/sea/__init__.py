@@ -13,12 +13,16 @@ from auvdock.problems.sea.stages import mission_stages
 from auvdock.problems.sea.task import mission_task
 from auvdock.supervision.mission import Mission
 
-__all__ = ["Sea", "sea_problem"]
+__all__ = ["Sea", "mission_of", "sea_problem"]
 
 
 def sea_problem(name: str, settings: Sea) -> Problem:
-    docking = docking_problem(name, False, settings.of_the_vehicle)
+    return mission_of(docking_problem(name, False, settings.of_the_vehicle), settings)
 
+
+def mission_of(docking: Problem, settings: Sea) -> Problem:
+    """For the vehicle of a docking problem in three dimensions."""
+    name = docking.task.name
     patterns: dict[str, Pattern] = {}
 
     def pattern(task: Task) -> Pattern:
