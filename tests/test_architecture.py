@@ -24,7 +24,7 @@ LAYERS = [
     {"project"},
     {"assess", "environments"},
     {"report"},
-    {"workflows"},
+    {"workflows", "fitting"},
     {"export"},
     {"cli"},
     {"__init__", "__main__"},

@@ -103,3 +103,10 @@ def test_a_plant_that_relies_on_fmax_to_drop_a_nan_is_solved():
         lambda x, u, p: [u["inflow"] - ca.fmax(0, 0.3 * ca.sqrt(x["head"]))],
     )
     assert evaluate(train("cells", "tank", task_of(tank)), runs=200).soft.value == 1
+
+
+def test_the_simulators_own_exp_is_libms():
+    x, values = ca.SX.sym("x"), np.append(np.linspace(-760, 720, 20_001), [0, np.inf, -np.inf, np.nan])
+    (found,) = Batched(Formula.trace({"x": x}, {"y": ca.exp(x)}))(values[None])
+    with np.errstate(over="ignore"):
+        np.testing.assert_allclose(found[0], np.exp(values), rtol=1e-15, atol=1e-323)

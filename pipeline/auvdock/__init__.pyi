@@ -53,6 +53,8 @@ from .environments import discrete_commands as discrete_commands
 from .export.fmu import export_fmu as export_fmu
 from .export.poses import export_poses as export_poses
 from .export.ros2 import export_ros2 as export_ros2
+from .fitting import fit as fit
+from .fitting.result import Fit as Fit
 from .logs import read_log as read_log
 from .networks.export import perceptron_model as perceptron_model
 from .problems import register_problem as register_problem

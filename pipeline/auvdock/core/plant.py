@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from auvdock.core.equations import equations
-from auvdock.core.errors import BadInput
+from auvdock.core.errors import BadInput, require_known
 from auvdock.core.formula import Formula, Symbol
 from auvdock.core.record import Array, Record
-from auvdock.core.signal import Actuator, Parameter, Signal, by_name, require_distinct
+from auvdock.core.signal import Actuator, Parameter, Signal, by_name, names, require_distinct
 
 Named = Mapping[str, Symbol]
 
@@ -51,6 +51,15 @@ class Plant(Record):
     @property
     def nominal(self) -> Array:
         return np.array([parameter.value for parameter in self.parameters], dtype=float)
+
+    def with_values(self, parameters: Mapping[str, float], lags: Mapping[str, float]) -> Self:
+        """The same equations, with these nominal parameters and these lags of actuators, by name."""
+        require_known("parameter", parameters, names(self.parameters))
+        require_known("actuator", lags, names(self.inputs))
+        return self.but(
+            parameters=[own.but(value=parameters.get(own.name, own.value)) for own in self.parameters],
+            inputs=[own.but(lag=lags.get(own.name, own.lag)) for own in self.inputs],
+        )
 
     def symbols(self) -> tuple[Symbol, Symbol, Symbol]:
         x, u, param = (ca.SX.sym(name, size) for name, size in self.rates.inputs.items())

@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, FiniteFloat
 
 from auvdock.core.budget import Budget
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.files import read_toml
 from auvdock.core.outside import Outside
 from auvdock.core.record import Record
+from auvdock.core.scenario import NonNegative
 from auvdock.logs import LogMapping
 from auvdock.problems import PROBLEMS, registered
 from auvdock.project.project import Project
@@ -36,6 +37,8 @@ class ProjectFile(Record):
     problem: str = "auv"
     seed: int = Field(0, ge=0, lt=2**31)
     targets: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    parameters: dict[str, FiniteFloat] = {}  # of the plant, in place of its own values
+    lags: dict[str, NonNegative] = {}  # likewise, of its actuators
     train_on: str | None = None
     scenarios: dict[str, ScenarioEntry] = Field({}, max_length=MOST_SCENARIOS)
     required: dict[str, Annotated[float, Field(gt=0, le=1)]] = {}
@@ -47,25 +50,33 @@ class ProjectFile(Record):
 
 def read_project(path: Path) -> Project:
     with blaming(str(path)):
-        file, settings = _split(read_toml(path))
-        registration = registered(file.problem)
-        problem = registration.problem(settings)
-        scenarios = changed_scenarios(problem.task.scenarios, registration.based_on, file.scenarios)
-        problem = replace(problem, task=trained_on(problem.task, scenarios, file.train_on, file.required))
-        if check := registration.check:
-            for name, scenario in scenarios.items():
-                with blaming(f"within the ranges of scenario {name}"):
-                    for parameters in parameter_extremes(problem.task, scenario):
-                        check(parameters)
-        controllers = file.controllers or Project.of(problem).controllers
-        targets = tuple(dict.fromkeys(file.targets))
-        title = file.name or path.stem
-        project = require_sound(Project(title, problem, controllers, file.seed, targets, file.budget, log=file.log))
-        if file.simulator:
-            project = replace(project, simulator=file.simulator.within(path.parent))
+        project = require_sound(project_of(read_toml(path), path))
     for note in project.notes:
         log.warning("%s: %s", path, note)
     return project
+
+
+def project_of(table: dict[str, Any], path: Path) -> Project:
+    """What a file at `path` would mean by this table."""
+    file, settings = _split(table)
+    registration = registered(file.problem)
+    problem = registration.problem(settings)
+    if "vehicle" in registration.keys and (file.parameters or file.lags):
+        raise BadInput("a vehicle's coefficients go in [vehicle], and each lag in its actuator's table, as fins.lag")
+    task = problem.task
+    if file.parameters or file.lags:
+        task = task.but(plant=task.plant.with_values(file.parameters, file.lags))
+    scenarios = changed_scenarios(task.scenarios, registration.based_on, file.scenarios)
+    problem = replace(problem, task=trained_on(task, scenarios, file.train_on, file.required))
+    if check := registration.check:
+        for name, scenario in scenarios.items():
+            with blaming(f"within the ranges of scenario {name}"):
+                for parameters in parameter_extremes(problem.task, scenario):
+                    check(parameters)
+    controllers = file.controllers or Project.of(problem).controllers
+    targets = tuple(dict.fromkeys(file.targets))
+    simulator = file.simulator and file.simulator.within(path.parent)
+    return Project(file.name or path.stem, problem, controllers, file.seed, targets, file.budget, file.log, simulator)
 
 
 def _split(table: dict[str, Any]) -> tuple[ProjectFile, dict[str, Any]]:

@@ -19,7 +19,7 @@ from auvdock.design import METHODS
 _PALETTE = ("#e69f00", "#cc79a7", "#56b4e9", "#0072b2", "#332288", "#009e73", "#999933", "#882255", "#000000")
 MODE_COLOURS = ("#8795a1", "#56b4e9", "#e69f00", "#0072b2", "#009e73", "#cc79a7", "#000000", "#882255", "#999933")
 INK, FAINT, FAILURE = "#22303c", "#8795a1", "#c62828"
-_STYLE: dict[Any, Any] = {
+STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "auvdock",  # the same picture is the same bytes
     "text.parse_math": False,  # a name with a $ in it is only text
@@ -53,7 +53,7 @@ class Picture:
 @contextmanager
 def canvas(picture: Picture, across: str, up: str, *, width: float = 3.9, height: float = 2.5) -> Iterator[Axes]:
     """Axes with these labels. What is drawn on them becomes `picture.source`."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser sets the text, in a font that has it
         figure = Figure(figsize=(width, height))
         axes = figure.add_axes((0.66 / width, 0.45 / height, 1 - 0.82 / width, 1 - 0.62 / height))

@@ -92,7 +92,9 @@ def require_coriolis_once(given: Coefficients) -> None:
 
 def require_physical(planar: bool, c: Coefficients) -> None:
     _require_positive(c)
-    if pushing := [name for name in (*QUADRATIC_DRAGS, *LINEAR_DRAGS, "Y_strip", "Z_strip") if c.get(name, 0) > 0]:
+    if pushing := [
+        name for name in (*QUADRATIC_DRAGS, *LINEAR_DRAGS, "Y_strip", "Z_strip", "X_astern") if c.get(name, 0) > 0
+    ]:
         raise BadInput(f"{pushing[0]} is a drag and cannot be positive, as {c[pushing[0]]:g} is")
     if not c.get("X_uu") and not c.get("X_u"):
         raise BadInput("X_uu is a drag and must be negative, or nothing would limit the speed")

@@ -31,6 +31,7 @@ _IN_PLANE = {
     "x_fins": ("m", "where the fins meet the flow that stalls them, ahead of the origin"),
     "ds_stall": ("rad", "angle of attack at which the sternplane stalls"),
     "ds_stalled": ("", "share of its lift slope that the stalled sternplane keeps"),
+    "X_astern": ("kg/m", "drag that is added to X_uu while going astern"),
     "T_nn": ("kg m", "thrust"),
     "T_un": ("kg", "change of thrust with speed, ahead"),
     "T_astern": ("", "thrust astern, as a share of that ahead"),

@@ -75,7 +75,7 @@ class Vehicle:
 
     def _forces(self, s: Named, commands: Named, c: Named) -> Symbol:
         forces = body.rigid_coriolis(s, c) + body.restoring(s, c) + propeller.propeller_forces(s, c)
-        forces += water.listed_forces(s, commands, c) + water.cross_flow(s, c)
+        forces += water.listed_forces(s, commands, c, self.derives_coriolis) + water.cross_flow(s, c)
         if self.derives_coriolis:
             forces += body.added_coriolis(s, c)
         return sum((fitting.forces(name, s, commands, c) for name, fitting in self.fittings), forces)

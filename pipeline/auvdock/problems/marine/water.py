@@ -16,12 +16,15 @@ _STILL = 1e-3  # m/s; keeps the slope of the speed finite at rest
 _REVERSING = {"X": "u", "Y": "vpr", "Z": "wq", "K": "vpr", "M": "wq", "N": "vpr"}
 
 
-def listed_forces(s: Named, commands: Named, c: Named) -> Symbol:
+def listed_forces(s: Named, commands: Named, c: Named, only_lift: bool) -> Symbol:
+    """If terms such as Z_uw are `only_lift`, with no Coriolis force in them, they go with |u|, and damp astern too."""
+    along = ca.fabs(s["u"]) if only_lift else s["u"]
     speed = ca.sqrt(ca.sumsqr(vector(s, "u", "v", "w")) + _STILL**2)
     forces = ca.SX.zeros(6)
+    forces[0] = c.get("X_astern", 0) * signed_square(ca.fmin(s["u"], 0))
     for name, term in forces_of(c).items():
         fading = ca.exp(-c.get(f"{name}_fade", 0) * speed)
-        forces[FORCES.index(term.force)] += c[name] * fading * _product(term, s, commands, c)
+        forces[FORCES.index(term.force)] += c[name] * fading * _product(term, s, along, commands, c)
     return forces
 
 
@@ -46,23 +49,25 @@ def stalled(loading: Symbol, peak: Symbol, kept: Symbol) -> Symbol:
     return ca.if_else(ca.fabs(loading) > peak, ca.copysign(most, loading), loading)
 
 
-def _product(term: Term, s: Named, commands: Named, c: Named) -> Symbol:
+def _product(term: Term, s: Named, along: Symbol, commands: Named, c: Named) -> Symbol:
     match term.factors:
         case ("u", "u", fin):
-            return _fin_loading(fin, s, commands, c)
+            return _fin_loading(fin, s, along, commands, c)
         case ("u", "u", fin, _):
             return signed_square(s["u"]) * commands[FINS[fin]] ** 2
         case (one, other) if one == other and one in _REVERSING[term.force]:
             return signed_square(s[one])
+        case ("u", other) | (other, "u") if other in _REVERSING[term.force]:
+            return along * s[other]
     return math.prod(s[velocity] for velocity in term.factors)
 
 
-def _fin_loading(fin: str, s: Named, commands: Named, c: Named) -> Symbol:
+def _fin_loading(fin: str, s: Named, along: Symbol, commands: Named, c: Named) -> Symbol:
     """Terms such as Z_uw hold the lift that a fin gets from the hull's slip, so its stall takes from that too."""
     u, x = s["u"], c.get("x_fins", 0)
-    deflected = u * u * commands[FINS[fin]]
+    deflected = along * u * commands[FINS[fin]]
     if f"{fin}_stall" not in c:
         return deflected
     lift, slip = (c.get("Z_uuds", 0), s["w"] - x * s["q"]) if fin == "ds" else (c.get("Y_uudr", 0), s["v"] + x * s["r"])
-    slipping = -ca.sign(lift) * u * slip if "x_fins" in c else 0
+    slipping = -ca.sign(lift) * along * slip if "x_fins" in c else 0
     return stalled(deflected + slipping, c[f"{fin}_stall"] * u * u, c.get(f"{fin}_stalled", 0)) - slipping

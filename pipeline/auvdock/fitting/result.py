@@ -1,0 +1,51 @@
+"""What a fit found."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from auvdock.core.record import Record
+
+
+class Estimate(Record):
+    name: str
+    unit: str
+    meaning: str
+    first_guess: float
+    value: float
+    interval: tuple[float, float]  # 95%
+    spread: tuple[float, float] | None = None  # what the fitted scenario draws it from
+    determined: bool  # whether the log at least halved its uncertainty
+    advice: str = ""  # if not, what would
+    log: str | None = None  # of a condition such as the current, which each log has its own
+
+
+class ReadingError(Record):
+    """Root mean squares, without outliers."""
+
+    name: str
+    unit: str
+    noise: float  # from one reading to the next
+    held_out: float  # of predictions for a part of the log that the fit did not have, noise included
+    unpredicted: float | None  # that error as a share of the motion, both less the noise; None if it hardly moved
+    outliers: int
+
+
+class Fit(Record):
+    logs: list[str]
+    seconds: float  # that were used of them
+    horizon: float  # seconds that each prediction looks ahead
+    estimates: list[Estimate]
+    given: list[str]  # parameters that were not fitted, and that the others are relative to
+    left_out: list[str]  # terms that were tried, and that the logs do not show
+    readings: list[ReadingError]
+    scenario: str  # that has the spread
+    notes: list[str]
+    out: Path | None = None
+    picture: Path | None = None
+    project: Any = Field(default=None, exclude=True, repr=False)  # the fitted `Project`, for `train` or `run`
+
+    def __getitem__(self, name: str) -> Estimate:
+        """A condition's is that of the first log."""
+        return {estimate.name: estimate for estimate in reversed(self.estimates)}[name]
