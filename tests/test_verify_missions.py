@@ -6,6 +6,7 @@ import pytest
 
 from auvdock import load, save, verify
 from shuttle import pilot_of
+from support import copy_of
 from test_verify import edit, failed, wrapped, wrong_inputs
 
 
@@ -64,3 +65,9 @@ def test_a_state_of_another_size_cannot_be_verified(bundle):
 
 def test_the_self_test_sees_a_wrong_estimate(bundle):
     assert not load(edit(bundle, r"\+ 0.001f", "+ 0.0011f")).pilot().selftest()
+
+
+def test_one_try_too_many_is_found_in_a_whole_mission():
+    bundle = load(copy_of("auv_sea/pid", "."))
+    result = verify(edit(bundle, r"_TRIES\] = (\d+)", lambda found: f"_TRIES] = {int(found[1]) + 1}"))
+    assert "counts of every size" in wrong_inputs(result)
