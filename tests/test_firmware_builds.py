@@ -128,9 +128,15 @@ int main(void) { return !(dock() && torque < 0.0f && periods >= 9 && periods < 1
     "compiler", [["gcc", *STRICT], ["g++", "-xc++", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]], ids=["c", "c++"]
 )
 def test_the_caller_in_the_docs_runs(compiler):
-    [caller] = re.findall(r"```c\n(.*?)```", (ROOT / "docs/firmware.md").read_text(), re.DOTALL)
+    caller, _ = re.findall(r"```c\n(.*?)```", (ROOT / "docs/firmware.md").read_text(), re.DOTALL)
     shutil.copy(GENERATED / "auv/pid/auv_pid.h", ".")
     Path("caller.c").write_text(caller + VEHICLE)
     controller = build(load(GENERATED / "auv/pid").sources(), [*EXACT, "-c"], ["gcc"])
     run(*compiler, "caller.c", "-xnone", controller, "-o", "caller")
     run("./caller")
+
+
+def test_the_caller_of_the_ports_in_the_docs_compiles():
+    _, caller = re.findall(r"```c\n(.*?)```", (ROOT / "docs/firmware.md").read_text(), re.DOTALL)
+    Path("caller.c").write_text(caller)
+    run("gcc", *STRICT, f"-I{GENERATED / 'auv_sea/pid'}", "-c", "caller.c")

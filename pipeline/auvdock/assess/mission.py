@@ -55,7 +55,7 @@ class Missions:
 
     def add(self, watch: Watch, docked: Array, soft: Array) -> None:
         self.steps += watch.steps
-        self.goal_within += int(watch.goal_within)
+        self.goal_within += watch.goal_within
         for signal, within, squared in zip(watch.signals, watch.within, watch.squared_error, strict=True):
             self.within[signal.name] += int(within)
             self.squared_error[signal.name] += squared

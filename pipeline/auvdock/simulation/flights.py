@@ -1,11 +1,13 @@
 """What is kept of flown runs."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from auvdock.core.guard import Status
 from auvdock.core.record import Array
+from auvdock.core.task import Task
 from auvdock.simulation.outcomes import SOFT
 from auvdock.simulation.watch import Watch
 
@@ -20,6 +22,29 @@ class History:
     status: Array  # by period and run
     truth: Array
     ports: dict[str, Array] = field(default_factory=dict)  # as read after each step; a choice has no entries
+
+
+Frame = tuple[Array, History]  # the runs in flight, and one period of them
+
+
+def joined(task: Task, frames: Sequence[Frame], count: int) -> History:
+    def over_time(shape: tuple[int, ...], pick: Callable[[History], Array]) -> Array:
+        array = np.full((len(frames), count, *shape), np.nan)
+        for period, (runs, frame) in enumerate(frames):
+            array[period, runs] = pick(frame)
+        return array
+
+    def of_port(name: str, values: Array) -> Array:
+        return over_time(values.shape[1:], lambda frame: frame.ports[name])
+
+    return History(
+        state=over_time((len(task.plant.states),), lambda frame: frame.state),
+        obs=over_time((len(task.readings),), lambda frame: frame.obs),
+        cmd=over_time((len(task.commands),), lambda frame: frame.cmd),
+        status=over_time((), lambda frame: frame.status),
+        truth=over_time((len(task.observations),), lambda frame: frame.truth),
+        ports={name: of_port(name, values) for name, values in (frames[0][1].ports.items() if frames else ())},
+    )
 
 
 class Statuses:

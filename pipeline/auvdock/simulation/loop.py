@@ -1,6 +1,5 @@
 """The one closed loop. It flies the reference, the compiled C and the emulated processors alike."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,8 +12,8 @@ from auvdock.simulation import aftermath
 from auvdock.simulation.compiled import Compiler, Integrator
 from auvdock.simulation.fleet import Fleet
 from auvdock.simulation.flights import Flights as Flights
+from auvdock.simulation.flights import Frame, Statuses, joined
 from auvdock.simulation.flights import History as History
-from auvdock.simulation.flights import Statuses
 from auvdock.simulation.grip import Funnel, Latch
 from auvdock.simulation.outcomes import FLYING, OFF_STATION, is_docked, outcome_names
 from auvdock.simulation.watch import Watch
@@ -76,7 +75,7 @@ class Simulator:
         self, pilot: Pilot, ends: Fleet, record: bool, watch: Watch | None, periods: int | None
     ) -> Flights:
         """Leaves each run of `ends` as it is after its last period."""
-        count, frames, port_frames = len(ends.runs), [], []
+        count, frames = len(ends.runs), list[Frame]()
         statuses, fleet = Statuses(count), ends.only(ends.flying)
         columns = np.arange(len(fleet.runs))  # of the runs in flight
         while len(columns):
@@ -89,8 +88,9 @@ class Simulator:
             if watch and isinstance(pilot, Ported):
                 watch.note(pilot, runs, fleet.v["truth"], columns)
             if record:
-                frames.append((runs, fleet.v["x"].T[columns], readings, cmd, status, fleet.v["truth"].T[columns]))
-                port_frames.append(_read_ports(pilot, runs))
+                ports = {port: pilot.read(port, runs) for port in pilot.readable} if isinstance(pilot, Ported) else {}
+                x, truth = (fleet.v[name].T[columns] for name in ("x", "truth"))
+                frames.append((runs, History(x, readings, cmd, status, truth, ports)))
             fleet.advance(cmd, columns)
             if period + 1 == periods:
                 _time_out(self.task, fleet)
@@ -100,30 +100,10 @@ class Simulator:
 
         verdict, travel = ends.v["verdict"], ends.v["travel"][0]
         outcome, time, final = verdict[0].astype(int), verdict[1].round(9), verdict[2:].T
-        docked, history = (
-            is_docked(self.task, outcome),
-            _history(self.task, frames, port_frames, count) if record else None,
-        )
+        docked, history = is_docked(self.task, outcome), joined(self.task, frames, count) if record else None
         return Flights(ends.seeds, outcome, docked, time, final, travel, history, ends.periods, statuses, watch)
 
 
 def _time_out(task: Task, fleet: Fleet) -> None:
     outcome = fleet.v["verdict"][0]
     outcome[outcome == FLYING] = outcome_names(task).index("timed out")
-
-
-def _read_ports(pilot: Pilot, runs: Array) -> dict[str, Array]:
-    return {port: pilot.read(port, runs) for port in pilot.readable} if isinstance(pilot, Ported) else {}
-
-
-def _history(
-    task: Task, frames: Sequence[tuple[Array, ...]], port_frames: Sequence[dict[str, Array]], count: int
-) -> History:
-    shapes = [(len(task.plant.states),), (len(task.readings),), (len(task.commands),), (), (len(task.observations),)]
-    ports = port_frames[0] if port_frames else {}
-    shapes += [values.shape[1:] for values in ports.values()]
-    arrays = [np.full((len(frames), count, *shape), np.nan) for shape in shapes]
-    for period, (runs, *values) in enumerate(frames):
-        for array, value in zip(arrays, [*values, *port_frames[period].values()], strict=True):
-            array[period, runs] = value
-    return History(*arrays[:5], ports=dict(zip(ports, arrays[5:], strict=True)))

@@ -64,5 +64,5 @@ class Watch:
         within = np.abs(error) <= SIGMAS * sigma
         self.steps += error.shape[1]
         self.within += within.sum(axis=1)
-        self.goal_within += np.count_nonzero(within[self._of_the_goal].all(axis=0))
+        self.goal_within += int(within[self._of_the_goal].all(axis=0).sum())
         self.squared_error += np.vecdot(error, error)

@@ -49,7 +49,8 @@ def plausible_readings(rng: np.random.Generator, task: Task, count: int, lost: f
 def _starts(rng: np.random.Generator, task: Task, count: int) -> Array:
     scenario, states = task.scenario(task.hardest), names(task.plant.states)
     spans = [scenario.start.get(name, (value, value)) for name, value in zip(states, task.start, strict=True)]
-    x = rng.uniform(*np.transpose(spans), (count, len(states)))
+    low, high = np.transpose(spans)
+    x = rng.uniform(low, high, (count, len(states)))
     for polar in scenario.polar.values():
         vector = rng.uniform(*polar.length, count) * np.exp(1j * rng.uniform(*polar.direction, count))
         for name, part in zip(polar.of, (vector.real, vector.imag), strict=True):

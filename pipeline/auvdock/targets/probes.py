@@ -81,7 +81,7 @@ def make_selftest(controller: Controller) -> SelfTest:
             cmd=cmd[:, at].tolist(),
             status=status[:, at].tolist(),
             ports=ports[at].tolist(),
-            port_tolerance=[float(f"{value:.2g}") for value in port_tolerance[at]],
+            port_tolerance=tuple(float(f"{value:.2g}") for value in port_tolerance[at]),
         )
         for at in dict.fromkeys(picked)
     ]

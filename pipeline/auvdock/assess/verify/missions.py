@@ -25,7 +25,7 @@ _OUTAGES = (10, 100, 1000, 70_000)  # periods, one after the other; the last is 
 
 def troubled_missions(c: Ported, controller: Controller, task: Task, simulator: Simulator) -> Steps | None:
     """In closed loop, so that the controller has to live with what it makes of each fault."""
-    rng, periods, found = np.random.default_rng(3), min(task.most_periods, MOST_PERIODS), []
+    rng, periods, found = np.random.default_rng(3), min(task.most_periods, MOST_PERIODS), list[Steps]()
     for number, scenario in enumerate(dict.fromkeys([*task.required, task.hardest])):
         recorder = Recorder(c, controller, _SHARE, Mishaps(task, _RUNS, periods, len(c.orders), rng))
         simulator.fly(recorder, scenario, range(number * _RUNS, (number + 1) * _RUNS), hold=True, periods=periods)

@@ -40,7 +40,7 @@ def compare_steps(
     """Judge `c`, the C's answers to `steps`."""
     controller, exact = reference.controller, steps.answers_of(reference)
     (low, high), commands = ranges(controller.commands), len(controller.commands)
-    unsafe = ~((low <= c.cmd) & (c.cmd <= high)).all(axis=1)
+    unsafe: Array = ~np.asarray(((low <= c.cmd) & (c.cmd <= high)).all(axis=1))
     given, expected, allowed = _numbers(steps, c), _numbers(steps, exact), _allowed(controller, steps, exact)
     error = np.abs(given - expected)
     beyond, other_status = ~(error <= allowed), c.status != exact.status
@@ -48,19 +48,17 @@ def compare_steps(
 
     unexplained = beyond.copy()
     nearest = np.where(other_status[rows, None], np.inf, error[rows])
-    found = _unexplained(
+    unexplained[rows] = _unexplained(
         shaken, steps.part(rows), given[rows], c.status[rows], expected[rows], allowed[rows], nearest, tries
     )
-    unexplained[rows] = found
     wrong = unsafe | unexplained.any(axis=1)
     flips = (beyond[:, :commands].any(axis=1) | other_status) & ~wrong
 
     first_wrong = None
     if wrong.any():
         at = int(wrong.argmax())
-        first_wrong = _described(
-            controller, steps, at, c, exact, np.flatnonzero((unexplained & beyond)[at]), unsafe[at]
-        )
+        columns = np.flatnonzero(unexplained[at] & beyond[at])
+        first_wrong = _described(controller, steps, at, c, exact, columns, unsafe[at])
     error = np.where(flips[:, None] | ~np.isfinite(error), 0, error)
     return Comparison(
         inputs=steps.name,

@@ -48,7 +48,8 @@ class Steps:
 
     @classmethod
     def joined(cls, name: str, parts: list[Self]) -> Self:
-        return cls(name, *(np.vstack([getattr(at, field) for at in parts]) for field in ("memory", "orders", "obs")))
+        memory, orders, obs = map(np.vstack, zip(*((at.memory, at.orders, at.obs) for at in parts), strict=True))
+        return cls(name, memory, orders, obs)
 
     def answers_of(self, pilot: Ported) -> StepAnswers:
         pilot.resume(self.memory)

@@ -59,8 +59,9 @@ class EmulatedPilot(Ported):
         return np.array(self._frames["memory"][slice(None) if runs is None else runs]).view(np.float32)
 
     def resume(self, memory: Array) -> None:
-        self._frames = np.zeros(len(memory), self._frames.dtype)
-        self._frames["memory"] = np.ascontiguousarray(memory, np.float32).view(np.uint8)
+        frames: Array = np.zeros(len(memory), self._frames.dtype)
+        frames["memory"] = np.ascontiguousarray(memory, np.float32).view(np.uint8)
+        self._frames = frames
 
     def _use_port(self, port: str, runs: Array | None) -> Array:
         chosen = slice(None) if runs is None else runs
