@@ -1,6 +1,7 @@
 """Stages that compose. The C and the reference are each held to an answer worked out here in NumPy."""
 
 import subprocess
+from pathlib import Path
 
 import casadi as ca
 import numpy as np
@@ -11,6 +12,7 @@ from auvdock import (
     BadInput,
     Block,
     Controller,
+    Downdate,
     Formula,
     Parameters,
     Product,
@@ -19,6 +21,7 @@ from auvdock import (
     Solve,
     State,
     Switch,
+    SymmetricProduct,
     load,
     save,
     verify,
@@ -164,3 +167,28 @@ COPY = formula(lambda obs: {"cmd": obs[0]}, obs=2)
 def test_stages_that_do_not_fit_are_refused(stages, cause):
     with pytest.raises(BadInput, match=cause):
         controller(stages, 2, 1)
+
+
+@pytest.mark.parametrize("size", [1, 5, 8])
+def test_a_scan_of_downdates_on_a_packed_symmetric_matrix(size):
+    """Each turn takes from the matrix its own product with some rows, as a Kalman filter does."""
+    rng, (rows, cols), turns = np.random.default_rng(size), np.triu_indices(size), 3
+    obs = rng.uniform(-1, 1, (2, 6, len(rows) + turns * 2 * size)) * (rng.random((2, 6, 1)) + 0.2)
+    obs[..., len(rows) :] *= rng.random(turns * 2 * size) < 0.6
+    stages = {
+        "cross": SymmetricProduct(left="left", matrix="matrix", target="right", rows=2, size=size),
+        "shrink": Downdate(matrix="matrix", target="shrunk", size=size, rank=2, margin=1.5),
+    }
+    body = {"turn": Block(stages=stages, results=["shrunk"])}
+    stages = {
+        "split": formula(lambda obs: {"matrix": obs[: len(rows)], "left": obs[len(rows) :]}, obs=obs.shape[2]),
+        "turns": Scan(turns=turns, body=body, sliced=["left"], carried={"matrix": "shrunk"}),
+        "copy": Downdate(matrix="shrunk", target="cmd", size=size),
+    }
+    matrix = np.empty((2, 6, size, size))
+    matrix[..., rows, cols] = matrix[..., cols, rows] = obs[..., : len(rows)]
+    for left in np.moveaxis(obs[..., len(rows) :].reshape(2, 6, turns, 2, size), 2, 0):
+        upper = np.triu(matrix * (1 + 0.5 * np.eye(size)) - left.mT @ left @ matrix)
+        matrix = upper + np.triu(upper, 1).mT
+    assert_answers(controller(stages, obs.shape[2], len(rows)), obs, matrix[..., rows, cols], tolerance=1e-4)
+    assert "in place" in Path("bundle/made.c").read_text()

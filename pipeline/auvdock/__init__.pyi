@@ -24,6 +24,7 @@ from .core.signal import Actuator as Actuator
 from .core.signal import Parameter as Parameter
 from .core.signal import Signal as Signal
 from .core.stages import Block as Block
+from .core.stages import Downdate as Downdate
 from .core.stages import Layout as Layout
 from .core.stages import Network as Network
 from .core.stages import Parameters as Parameters
@@ -33,6 +34,7 @@ from .core.stages import Scan as Scan
 from .core.stages import Solve as Solve
 from .core.stages import State as State
 from .core.stages import Switch as Switch
+from .core.stages import SymmetricProduct as SymmetricProduct
 from .core.stages import Table as Table
 from .core.task import Task as Task
 from .design import register_method as register_method

@@ -9,7 +9,7 @@ from auvdock.core.stages import Block, Downdate, Network, Scan, Switch
 if TYPE_CHECKING:
     from auvdock.codegen.stages import Function
 
-_DEEP, _LARGE = 512, 64  # floats in the arrays of a chain of calls, and of one function
+_DEEP, _LARGE = 512, 96  # floats in the arrays of a chain of calls, and of one function
 
 
 def separate_frames(root: Function) -> set[str]:

@@ -9,7 +9,7 @@ import casadi as ca
 
 from auvdock.core.formula import Formula, Symbol, column
 from auvdock.core.stages import Block, Layout, Scan, Stage
-from auvdock.core.symbols import at_least, at_most, entries, every, first_of, no, some
+from auvdock.core.symbols import at_least, at_most, entries, every, first_of, no, some, within
 from auvdock.navigation import health
 from auvdock.navigation.health import NEVER, NEWS, RECORD, VERDICT, row_of, rows_of
 from auvdock.navigation.plan import Plan
@@ -52,12 +52,12 @@ def _record(plan: Plan) -> Formula:
     n.accepted, n.fresh = verdict.accepted > 0, every(news.here, no(news.repeated))
     n.refused = every(offered, no(n.accepted))
     n.waits = every(news.here, no(offered), no(unfit))  # for the filter, which is no fault of the sensor's
-    n.noisy = every(news.jumpy, some(no(offered), verdict.distance > health.LIKE_NOISE**2))
+    n.noisy = every(news.jumpy, some(no(offered), verdict.surprise > health.LIKE_NOISE**2))
     n.repeated_briefly = every(habit.interval <= 1, record.repeats > 0, record.repeats <= habit.most_silence)
     n.liveliness = first_of(
         (no(n.fresh), record.liveliness),
         (n.repeated_briefly, health.SOMETIMES_REPEATS),
-        (some(n.noisy, record.liveliness < 0), at_most(record.liveliness + 1, 2 * health.LIVELY)),
+        (some(n.noisy, record.liveliness < 0), at_most(record.liveliness + 1, health.LIVELIEST)),
         otherwise=at_least(record.liveliness - 2, 0),
     )
     n.missed = every(n.refused, some(n.fresh, record.misses <= 0, record.support < _CONFIRMED))
@@ -71,8 +71,10 @@ def _record(plan: Plan) -> Formula:
     following = [n.age, n.silence, n.misses, at_most(record.support + n.supports, NEVER), n.liveliness, repeats]
 
     # An estimate that rests on few readings is given up after few refusals.
-    n.backing = at_least(ca.if_else(habit.fixing, v("earlier_fixes"), record.support), 1)
-    n.refutes = every(habit.most_misses < NEVER, n.misses >= at_most(n.backing + 1, habit.most_misses))
+    n.backing = ca.if_else(habit.fixing, v("earlier_fixes"), record.support)
+    n.refutes = every(
+        habit.most_misses < NEVER, n.misses >= within(n.backing + 1, habit.fewest_misses, habit.most_misses)
+    )
     n.unexplained = n.misses - habit.usual_misses
     n.alarm = ca.if_else(every(n.missed, n.unexplained > 0, n.unexplained <= _LOUDEST_ALARM), n.unexplained, 0)
     findings = [some(unfit, n.refused), n.silence > habit.most_silence, n.refutes, n.alarm]

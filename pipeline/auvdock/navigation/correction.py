@@ -60,9 +60,10 @@ def _weigh(plan: Plan, count: int) -> Formula:
             variances[later, later:] -= share * variances[at, later:]
     independent, weight = ca.vertcat(*rows), ca.vertcat(*weights)
     distance = ca.dot(independent[:, 0] ** 2, weight)
-    accepted = passes(v("offer"), count, distance, ca.sum1(innovation[:, 0] ** 2 / noise))
+    surprise = ca.sum1(innovation[:, 0] ** 2 / noise)
+    accepted = passes(v("offer"), count, distance, surprise)
     outputs = {"new_innovation": independent[:, :width].T, "new_cross": independent[:, width:].T, "weight": weight}
-    return v.formula(outputs | {"passed": accepted, "verdicts": [accepted, distance]}, {"distance": distance})
+    return v.formula(outputs | {"passed": accepted, "verdicts": [accepted, surprise]}, {"distance": distance})
 
 
 def _unchanged(plan: Plan) -> dict[str, Stage]:

@@ -37,17 +37,17 @@ def direct_update(plan: Plan) -> Formula:
     for name, states in plan.readers.items():
         readings, own = model.readings[name], [plan.direct.index(state) for state in states]
         expected, by_considered = plan.at(v.mean("predicted"), readings, slopes(readings, model.z, plan.considered))
-        surprises, noise = innovations(v, name, expected), model.sensors[name].variances(expected)
+        innovation, noise = innovations(v, name, expected), model.sensors[name].variances(expected)
         weights = 1 / (variances[own] + noise)
-        distance = ca.dot(surprises**2, weights)
+        distance, surprise = ca.dot(innovation**2, weights), ca.sum1(innovation**2 / noise)
         offer = offers[plan.order.index(name)]
-        accepted = passes(offer, len(own), distance / _WIDER_GATE, ca.sum1(surprises**2 / noise))
+        accepted = passes(offer, len(own), distance / _WIDER_GATE, surprise)
         for row, at in enumerate(own):
             gain = ca.if_else(accepted, variances[at] * weights[row], 0)
-            mean[n + at] += gain * surprises[row]
+            mean[n + at] += gain * innovation[row]
             if n + at in plan.sensitive:
                 sensitivity[n + at, :] -= gain * (sensitivity[n + at, :] + by_considered[row, :])
             variances[at] = ca.if_else(accepted, gain * noise[row], variances[at])
-        verdicts += [accepted, distance]
+        verdicts += [accepted, surprise]
     outputs = {"so_far": mean, "so_far_sensitivity": sensitivity[plan.sensitive, :]}
     return v.formula(outputs | {"next_variances": variances, "direct_verdicts": verdicts})

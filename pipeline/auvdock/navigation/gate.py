@@ -17,7 +17,7 @@ def innovations(v: Vectors, name: str, expected: Symbol) -> Symbol:
     return column([wrapped(each) if signal.angle else each for signal, each in zip(signals, differences, strict=True)])
 
 
-def passes(offer: Symbol, count: int, distance: Symbol, in_noise: Symbol) -> Symbol:
-    """`in_noise` is the same distance if the filter had no doubts, so that time cannot excuse a reading that stays."""
-    judged = first_of((offer == Offer.FIRST, 0), (offer == Offer.DOUBTED, in_noise), otherwise=distance)
+def passes(offer: Symbol, count: int, distance: Symbol, surprise: Symbol) -> Symbol:
+    """`surprise` is the same distance if the filter had no doubts, so that time cannot excuse a reading that stays."""
+    judged = first_of((offer == Offer.FIRST, 0), (offer == Offer.DOUBTED, surprise), otherwise=distance)
     return every(offer != Offer.NONE, judged < _GATE + _GATE_A_READING * count, distance < _FINITE)

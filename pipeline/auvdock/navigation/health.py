@@ -25,10 +25,10 @@ PROGRESS = (
     "alarm",  # readings in a row that a sensor has just had refused, beyond what its outliers explain
 )
 NEWS = ("here", "repeated", "zeros", "absurd", "jumpy", "age")
-VERDICT = ("accepted", "distance")
+VERDICT = ("accepted", "surprise")  # the squared innovations over their noise
 NEVER = 1e7  # periods; single precision still counts them exactly
-LIVELY, SOMETIMES_REPEATS = 4, -50
-LIKE_NOISE = 0.2  # standard deviations, of a step and of a surprise
+LIVELY, LIVELIEST, SOMETIMES_REPEATS = 4, 12, -50
+LIKE_NOISE = 0.05  # standard deviations, of a step and of a surprise
 
 
 class Offer(enum.IntEnum):
@@ -54,6 +54,7 @@ def _habits(plan: Plan, name: str) -> dict[str, float]:
         "oldest": own.oldest,
         "most_silence": own.most_silence,
         "usual_misses": NEVER if name in (*roles.fixing, *plan.readers) else own.usual_misses,
+        "fewest_misses": 2 if name in roles.fixing or plan.task.sensors[name].outliers.chance else own.most_misses,
         "most_misses": most_misses,
         "linear": name in roles.linear,
         "basic": name in roles.basic,

@@ -16,7 +16,7 @@ from auvdock.navigation.roles import Roles
 
 _FEW = 12  # variables, which may all be in the covariance
 _WELL_READ = 0.1  # noise, as a share of a state's prior standard deviation
-_UNOBSERVABLE = 0.9  # the share of its variance that an unknown keeps in the most telling trial
+_UNOBSERVABLE = 0.5  # the share of its variance that an unknown keeps in the most telling trial
 _MOST_ADDED, _LITTLE_DRIFT = 3, 0.05  # parameters beside those asked for, and the share of the variance left to noise
 
 
@@ -25,7 +25,7 @@ class Plan:
 
     - `coupled`: in the covariance.
     - `direct`: a state that is read so well and so often that a variance of its own will do.
-    - `considered`: an unknown that no reading reveals. The filter tracks how much its errors depend on it.
+    - `considered`: an unknown that readings hardly reveal. The filter tracks how much its errors depend on it.
     - `ignored`: a parameter that stays nominal, and whose effect counts as noise.
     """
 
@@ -33,11 +33,10 @@ class Plan:
         self.task, self.model = task, Model(task)
         self.analysis = analysis = Analysis(self.model)
         self.roles, self.habits, model = Roles.of(analysis), analysis.habits, self.model
-        left = analysis.shares_left(analysis.covariances(model.sensors, anywhere=True)).min(axis=0)
-        self.considered = [at for at in range(model.n_plant, len(left)) if left[at] > _UNOBSERVABLE]
+        self.considered = _unobservable(analysis)
         self.ignored = [at for at in range(model.n_states, model.n_plant) if not analysis.is_estimated(at)]
 
-        estimated = [at for at in range(len(left)) if at not in (*self.considered, *self.ignored)]
+        estimated = [at for at in range(len(model.names)) if at not in (*self.considered, *self.ignored)]
         self.readers: dict[
             str, list[int]
         ] = {}  # the sensors that read the direct states, with the state of each reading
@@ -160,6 +159,23 @@ class Plan:
             error[runs] = step[..., moving] @ error[runs] + step[..., self.ignored] * np.sqrt(self.prior[self.ignored])
             rows += list(seen[runs, period] @ error[runs])
         return np.asarray(np.vstack(rows) / math.sqrt(len(rows)))
+
+
+def _unobservable(analysis: Analysis) -> list[int]:
+    """The unknowns that readings hardly reveal. Estimated, they would soak up the model's errors for hours.
+
+    Of two that only readings' difference reveals, one is enough: the other is then estimated relative to it.
+    """
+    model, found = analysis.model, list[int]()
+    covariances, unknowns = analysis.covariances(model.sensors, anywhere=True), range(model.n_plant, len(model.names))
+    for _ in unknowns:
+        left = analysis.shares_left(covariances).min(axis=0)
+        if left[worst := max(unknowns, key=left.__getitem__)] <= _UNOBSERVABLE:
+            break
+        found.append(worst)
+        cross = covariances[:, :, [worst]]
+        covariances = covariances - cross * cross.mT / cross[:, [worst]]
+    return sorted(found)
 
 
 def plan_of(task: Task) -> Plan:
