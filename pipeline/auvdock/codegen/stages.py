@@ -6,7 +6,7 @@ from typing import Any
 
 from auvdock.codegen.expressions import statements
 from auvdock.codegen.indices import Indices
-from auvdock.codegen.storage import separate_frames, shared_arrays
+from auvdock.codegen.storage import frames, shared_arrays
 from auvdock.codegen.table import table_view
 from auvdock.core.controller import LAW, Controller
 from auvdock.core.formula import Formula
@@ -64,7 +64,7 @@ class Program:
         self.indices = Indices({"obs": observed, "cmd": commanded} if layouts else {})
         everything = Block(stages=controller.stages, results=())
         self.root = self._composite("stages", (), everything, controller.inputs, layouts)
-        self.separate_frames = separate_frames(self.root) if target != "portable" else set()
+        self.frames = frames(self.root) if target != "portable" else {}
         self.blocks_with_state = [at for at in self.functions if isinstance(at.stage, Block) and at.stage.state]
         self.functions.sort(key=lambda function: LAW not in function.path)
 

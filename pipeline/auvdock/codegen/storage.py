@@ -9,18 +9,22 @@ from auvdock.core.stages import Block, Downdate, Network, Scan, Switch
 if TYPE_CHECKING:
     from auvdock.codegen.stages import Function
 
-_DEEP, _LARGE = 512, 96  # floats in the arrays of a chain of calls, and of one function
+_DEEP, _LARGE = 512, 80  # floats in the arrays of a chain of calls, and of one function
 
 
-def separate_frames(root: Function) -> set[str]:
-    """The functions that must not be inlined, or their arrays would stay on the stack while their siblings run."""
+def frames(root: Function) -> dict[str, str]:
+    """By name, whether each function that calls others has a frame of its own, or is inlined.
 
-    def large(function: Function) -> set[str]:
+    Inlined, large arrays stay on the stack while other stages run. Left apart, small functions pile up their overhead.
+    """
+
+    def within(function: Function) -> dict[str, str]:
         has_network = any(isinstance(call.stage, Network) for call in function.calls)
-        own = {function.name} if has_network or _floats(function) >= _LARGE else set()
-        return own.union(*map(large, function.calls))
+        own = "OWN_FRAME" if has_network or _floats(function) >= _LARGE else "SAME_FRAME"
+        inner = (within(call) for call in function.calls if call.calls)
+        return {function.name: own} | {name: frame for found in inner for name, frame in found.items()}
 
-    return large(root) if _deepest(root) > _DEEP else set()
+    return within(root) if _deepest(root) > _DEEP else {}
 
 
 def _deepest(function: Function) -> int:

@@ -17,10 +17,11 @@ _BEYOND = 4  # times its least and its most in any scenario, between which a mas
 
 def keeping(plan: Plan, history: History) -> Formula:
     v = Vectors(plan)
-    mean = v.mean("corrected")
+    mean, count = v.mean("corrected"), len(plan.task.readings)
     outputs = {
         "next_mean": [_tidied(plan, variable, mean[at]) for at, variable in enumerate(plan.kept)],
         "next_history": history.following(v, mean),
+        "next_previous": ca.if_else(v("present", count), v.reading, v("previous", count)),
     }
     return v.formula(outputs | ({"next_clock": v("clock") + 1} if keeps_time(plan) else {}))
 

@@ -14,11 +14,10 @@ _ABSURD = 1.5  # ranges of a reading from the middle of its range
 
 
 def screening(plan: Plan, history: History) -> dict[str, Stage]:
-    v, count = Vectors(plan), len(plan.task.readings)
-    latest = ca.if_else(v("present", count), v.reading, v("previous", count))
+    v = Vectors(plan)
     news = [[*_news(v, name), history.age(v, name)] for name in plan.order]
     return {
-        "news": v.formula({"news": [entry for row in news for entry in row], "next_previous": latest}),
+        "news": v.formula({"news": [entry for row in news for entry in row]}),
         "screening": Scan(turns=len(news), body={"offer": _offer(plan)}, sliced=("news", "health", "habits")),
         "turns": _turns(plan),
     }
