@@ -30,6 +30,7 @@ register_problem(
     sea.Sea,
     based_on={"sea": "calm", "blackout": "sea"},
     check=partial(docking.require_physical, False),
+    template=sea.settings_template,
 )
 register_problem(
     "rov",

@@ -1,9 +1,11 @@
 """The whole mission, `auv_sea`: from raw sensors far away into a funnel, with abort and retry."""
 
+from auvdock.codegen.render import render
 from auvdock.core.problem import Problem
 from auvdock.core.stages import Stage
 from auvdock.core.task import Task
 from auvdock.problems.docking import docking_problem
+from auvdock.problems.docking.remus import coefficient_table
 from auvdock.problems.note import Note
 from auvdock.problems.sea.handling import Handling
 from auvdock.problems.sea.leg import leg
@@ -13,7 +15,7 @@ from auvdock.problems.sea.stages import mission_stages
 from auvdock.problems.sea.task import mission_task
 from auvdock.supervision.mission import Mission
 
-__all__ = ["Sea", "mission_of", "sea_problem"]
+__all__ = ["Sea", "mission_of", "sea_problem", "settings_template"]
 
 
 def sea_problem(name: str, settings: Sea) -> Problem:
@@ -36,3 +38,7 @@ def mission_of(docking: Problem, settings: Sea) -> Problem:
 
     mission = Mission(lambda task: leg(task, docking, pattern(task)), stages)
     return Problem(mission_task(name, docking.task, settings), ("pid", "apg"), (mission, *docking.hints_of(Note)))
+
+
+def settings_template(problem: Problem) -> str:
+    return render("project/sea.toml.j2", task=problem.task, settings=Sea(), coefficients=coefficient_table(False))

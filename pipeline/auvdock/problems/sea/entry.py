@@ -20,9 +20,9 @@ def entry_thresholds(task: Task, pattern: Pattern) -> dict[str, float]:
         "look_ahead": 0.35 * handling.turn_radius,  # m, over which the present course adds to the offset
         "most_miss": 0.5 * dock.radius,
         "correctable": 0.15 / handling.turn_radius,  # what it can yet take off a miss, over the squared distance
-        "doubt_with_fixes": 0.5 * dock.radius,  # the most uncertainty at the last chance, if more fixes can be expected
+        "doubt_with_fixes": 0.35 * dock.radius,  # the most uncertainty at the last chance, if more fixes are likely
         "doubt_without": 0.25 * dock.radius,
-        "stale_after": 6.0,  # s since the last fix was made
+        "stale_after": 5.0,  # s since the last fix was made
         "entry_speed": dock.entry_speed[1],
         "entry_angle": dock.entry_angle,
         "braking": handling.braking,

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import casadi as ca
 
-from auvdock.core.formula import Symbol, clip
+from auvdock.core.formula import Symbol
 from auvdock.core.goal import Limit
-from auvdock.core.plant import Named
 from auvdock.core.problem import Problem
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import Signal, names
@@ -17,7 +15,8 @@ from auvdock.core.task import Task
 from auvdock.design.learning.curriculum import Practice
 from auvdock.design.learning.model import Step
 from auvdock.design.learning.objectives import Costs
-from auvdock.design.pid.loops import Loop, PidLoops
+from auvdock.design.pid.loops import PidLoops
+from auvdock.problems.sea.loops import over_the_ground
 from auvdock.problems.sea.pattern import Pattern, braking_curve
 from auvdock.problems.sea.task import mouth, observer
 from auvdock.problems.sea.trials import without_the_start
@@ -27,8 +26,6 @@ _OF_THE_MOUTH, _OF_THE_ANGLE, _OF_THE_SPEEDS = 0.45, 0.88, (0.5, 0.98)
 _NOISE = {"m": 0.03, "rad": 0.005, "m/s": 0.02, "rad/s": 0.005}
 _OFF_AXIS = 0.15  # A learner that left its turns late would be waved off, and would not home.
 _BELOW_THE_CURVE = 0.045  # of the final speed, since the governor keeps something in hand
-_PID_SEARCH: dict[str, Any] = {"off_axis": 0.1, "chatter": 1.5, "effort": 2}
-_STEEPEST_PATH = 0.4  # the tangent of the flight path that the PID asks for, at most
 
 
 @dataclass(frozen=True)
@@ -71,7 +68,7 @@ def leg(task: Task, docking: Problem, pattern: Pattern) -> Problem:
         **{field: getattr(task, field) for field in ("start", "handover", "safe", "stresses")},
     )
     changes = docking.hints_of(Practice)[0].changes
-    loops = [_over_the_ground(hint, fastest) for hint in docking.hints_of(PidLoops)]
+    loops = [over_the_ground(hint, pattern) for hint in docking.hints_of(PidLoops)]
     curve = pattern.final_speed, pattern.slow_from, pattern.handling.braking
     costs = _ApproachCosts(off_axis=_OFF_AXIS, curve=curve)
     practice = Practice(Scenario(start=late.start), changes, trends=False)
@@ -117,19 +114,3 @@ def _scenarios(task: Task, pattern: Pattern, observations: Sequence[Signal]) -> 
     near = {"x": (-1.7 * handling.escape_distance, -1.1 * handling.escape_distance), "theta": either_way(0.05)}
     near |= {"psi": either_way(0.1), **dict.fromkeys("yz", either_way(pattern.dock.radius))}
     return joining, joining.but(start=near | speeds(-0.2, 0.05))
-
-
-def _over_the_ground(hint: PidLoops, fastest: float) -> PidLoops:
-    """The same loops, steering the course and the flight path in place of the hull, which allows for any current."""
-
-    def loops(obs: Named, k: Named) -> Sequence[Loop]:
-        level = ca.fmax(ca.sqrt(obs["x_dot"] ** 2 + obs["y_dot"] ** 2), 0.1 * fastest)
-        course, dive = ca.atan2(obs["y_dot"], obs["x_dot"]), ca.atan(obs["z_dot"] / level)
-        steepest = _STEEPEST_PATH * k["z_d"]
-        over_the_ground = {"psi_r": -course, "theta_r": dive, "z_r": clip(obs["z_r"], -steepest, steepest)}
-        return hint.loops({**obs, **over_the_ground}, {**k, "u_0": flat_out})
-
-    flat_out = 1.4 * hint.gains["u_0"]  # and not searched for, since the leg would not show what it costs in homing
-    gains = {name: gain for name, gain in hint.gains.items() if name != "u_0"}
-    gains |= {"u_dock": 0.9 * fastest, "x_d": 2 * gains["x_d"]}
-    return replace(hint, loops=loops, gains=gains | {"ki_pitch": 0, "ki_yaw": 0}, printed=None, **_PID_SEARCH)

@@ -24,7 +24,7 @@ def mission_task(name: str, docking: Task, settings: Sea) -> Task:
     dock, plant = settings.dock, docking.plant
     observations = _observations(docking, settings)
     fitted = sensors(plant, settings.sensors, dock, docking.period)
-    task = Task.define(
+    return Task.define(
         name,
         plant,
         period=docking.period,
@@ -42,9 +42,9 @@ def mission_task(name: str, docking: Task, settings: Sea) -> Task:
         hold=_as_in(docking, docking.hold.function),
         stop=_as_in(docking, docking.stop.function),
         scenarios=_scenarios(docking, list(fitted)),
+        required=dict.fromkeys(("sea", "blackout"), READY),
         **{field: getattr(docking, field) for field in ("start", "handover", "safe", "ride_through", "stresses")},
     )
-    return task.but(required=dict.fromkeys(("sea", "blackout"), READY))
 
 
 def mouth(radius: float, share: float = 1.0) -> Goal:
