@@ -64,8 +64,8 @@ def test_a_calm_mission_passes_through_its_modes_in_order(mission):
     for run in range(20):
         story = list(dict.fromkeys(mission.story(flights, run)))
         assert story[:5] == ["wait", "home", "join", "approach", "enter"]
-    arrived = np.nan_to_num(flights.history.status).astype(int) & Status.ARRIVED != 0
-    assert (mission.truth(flights, "range")[arrived] < 0.4).all()
+    assert not flights.statuses.raised(Status.ARRIVED).any()  # until the funnel has it
+    assert not mission.fly("sea", 100, hold=True).missed_arrival.any()
 
 
 class WavingOff(HostPilot):

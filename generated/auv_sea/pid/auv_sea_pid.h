@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_SEA_PID_FINGERPRINT "41620ca1adfaa646" /* of the saved controller */
+#define AUV_SEA_PID_FINGERPRINT "bbce93fc05a1de12" /* of the saved controller */
 #define AUV_SEA_PID_PERIOD_S 0.2f /* seconds between two calls of auv_sea_pid_step */
 
 /* obs holds the sensors' readings. Give each reading once, in the period when it arrives, and a NaN in every period

@@ -4,6 +4,7 @@ from auvdock.codegen.render import render
 from auvdock.core.problem import Problem
 from auvdock.core.stages import Stage
 from auvdock.core.task import Task
+from auvdock.design import Defaults
 from auvdock.problems.docking import docking_problem
 from auvdock.problems.docking.remus import coefficient_table
 from auvdock.problems.note import Note
@@ -37,7 +38,8 @@ def mission_of(docking: Problem, settings: Sea) -> Problem:
         return mission_stages(task, law, flown, leg(task, docking, flown).task.observations)
 
     mission = Mission(lambda task: leg(task, docking, pattern(task)), stages)
-    return Problem(mission_task(name, docking.task, settings), ("pid", "apg"), (mission, *docking.hints_of(Note)))
+    hints = mission, Defaults("apg", {"refinements": 8000}), *docking.hints_of(Note)
+    return Problem(mission_task(name, docking.task, settings), ("pid", "apg"), hints)
 
 
 def settings_template(problem: Problem) -> str:

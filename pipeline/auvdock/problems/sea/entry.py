@@ -17,6 +17,7 @@ def entry_thresholds(task: Task, pattern: Pattern) -> dict[str, float]:
     return {
         **fitted_room(task, dock, handling),
         "least_room": 0.7 * handling.escape_distance,
+        "room_a_doubt": 5.0,  # more room for each metre of uncertainty beyond the usual
         "look_ahead": 0.35 * handling.turn_radius,  # m, over which the present course adds to the offset
         "most_miss": 0.5 * dock.radius,
         "correctable": 0.15 / handling.turn_radius,  # what it can yet take off a miss, over the squared distance
@@ -28,7 +29,6 @@ def entry_thresholds(task: Task, pattern: Pattern) -> dict[str, float]:
         "braking": handling.braking,
         "at_rest": 0.1 * dock.entry_speed[1],
         "mouth_radius": dock.radius,
-        "arrival_lead": 0.2,  # s before the estimate crosses the mouth, since the funnel may stop it short of that
     }
 
 
@@ -36,7 +36,9 @@ def predict(n: SimpleNamespace, obs: Named, doubt: Named, age: Symbol, k: Simple
     """Adds to `n` whether it `can_escape`, is `safe`, and is `in_the_mouth` or `past_the_mouth`."""
     distance, closing = obs["x_r"], ca.fmax(obs["x_dot"], k.at_rest)
     n.room_to_port, n.room_to_starboard = (room(obs, side, vars(k)) for side in (-1, 1))
-    n.last_chance = ca.fmax(ca.fmin(n.room_to_port, n.room_to_starboard), k.least_room)
+    n.doubt = ca.fmax(doubt["abeam"], doubt["z_r"])
+    n.room_for_doubt = k.room_a_doubt * ca.fmax(ca.fmax(n.doubt, doubt["x_r"]) - k.doubt_with_fixes, 0)
+    n.last_chance = ca.fmax(ca.fmin(n.room_to_port, n.room_to_starboard), k.least_room) + n.room_for_doubt
     n.can_escape = distance > n.last_chance
     # Leaving early saves little time, and most faults far out are put right, so each limit widens fast with distance.
     n.leeway = ca.fmax(distance / n.last_chance, 1) ** 2
@@ -46,12 +48,12 @@ def predict(n: SimpleNamespace, obs: Named, doubt: Named, age: Symbol, k: Simple
     n.most_miss = k.most_miss + k.correctable * distance**2 * n.leeway
     n.offset = ca.sqrt(obs["y_r"] ** 2 + obs["z_r"] ** 2)
     n.on_course = every(n.lateral_miss**2 + n.vertical_miss**2 < n.most_miss**2, n.offset < 2 * n.most_miss)
-    n.doubt = ca.fmax(doubt["abeam"], doubt["z_r"])
     n.sure = n.doubt < ca.if_else(age < k.stale_after, k.doubt_with_fixes, k.doubt_without) * n.leeway**3
     n.can_slow = obs["x_dot"] < braking_curve(k.entry_speed, distance, k.braking) * n.leeway
     n.crab = ca.atan2(ca.fabs(obs["current_y"]), k.entry_speed - obs["current_x"])
     n.safe = every(n.on_course, n.sure, n.can_slow, n.crab < k.entry_angle * n.leeway)
 
     n.stopped = every(obs["x_dot"] < k.at_rest, distance < k.mouth_radius + 3 * doubt["x_r"])
-    n.in_the_mouth = every(some(distance < k.arrival_lead * closing, n.stopped), n.offset < 1.5 * k.mouth_radius)
+    n.across_the_mouth = distance < -ca.fmin(3 * doubt["x_r"], k.mouth_radius)
+    n.in_the_mouth = every(some(n.across_the_mouth, n.stopped), n.offset < 1.5 * k.mouth_radius)
     n.past_the_mouth = distance < -2 * k.mouth_radius

@@ -25,6 +25,7 @@ from auvdock.problems.sea.trials import without_the_start
 _OF_THE_MOUTH, _OF_THE_ANGLE, _OF_THE_SPEEDS = 0.45, 0.88, (0.5, 0.98)
 _NOISE = {"m": 0.03, "rad": 0.005, "m/s": 0.02, "rad/s": 0.005}
 _OFF_AXIS = 0.15  # A learner that left its turns late would be waved off, and would not home.
+_BEYOND = 1.35  # of the virtual dock's distance: runs that start there have settled by then, as in homing
 _BELOW_THE_CURVE = 0.045  # of the final speed, since the governor keeps something in hand
 
 
@@ -55,7 +56,7 @@ def leg(task: Task, docking: Problem, pattern: Pattern) -> Problem:
         task.name,
         task.plant,
         period=task.period,
-        timeout=10.0 * math.ceil(0.15 * pattern.farthest_start / fastest),
+        timeout=10.0 * math.ceil(0.12 * pattern.virtual_distance / fastest),
         observations=observations,
         observe=observer(task.plant, dock, names(observations)),
         goal=mouth(dock.radius, _OF_THE_MOUTH),
@@ -79,7 +80,7 @@ def _observations(docking: Task, pattern: Pattern) -> list[Signal]:
     reach = {"y_r": 2 * pattern.widest_start, "z_r": 2 * pattern.height}
     known = {signal.name: signal for signal in docking.observations}
     known |= {name: known[name].but(low=-most, high=most) for name, most in reach.items()}
-    known["x_r"] = known["x_r"].but(high=pattern.farthest_start + 2)
+    known["x_r"] = known["x_r"].but(high=_BEYOND * pattern.virtual_distance + 2)
     known["y_dot"] = known["y_dot"].but(low=known["x_dot"].low, high=known["x_dot"].high)
     return list(known.values())
 
@@ -100,7 +101,7 @@ def _scenarios(task: Task, pattern: Pattern, observations: Sequence[Signal]) -> 
 
     turning = handling.flat_out["u"] / handling.turn_radius
     start = {
-        "x": (-pattern.farthest_start - nose, -pattern.join_distance - nose),
+        "x": (-_BEYOND * pattern.virtual_distance - nose, -pattern.join_distance - nose),
         "y": either_way(0.7 * pattern.widest_start),
         "z": (-1.4 * pattern.height, 0.4 * pattern.height),
         "theta": either_way(0.35),

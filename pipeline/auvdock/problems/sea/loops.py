@@ -10,6 +10,7 @@ from auvdock.design.pid.loops import Loop, PidLoops
 from auvdock.problems.sea.pattern import Pattern
 
 _STEEPEST_PATH = 0.4  # the tangent of the flight path that it asks for, at most
+_CRAB, _SWING = 0.6, 0.6  # of the entry angle, and of the hardest turn: the hull swings back into line at the mouth
 _OFF_AXIS, _CHATTER, _EFFORT = 0.1, 1.5, 2  # of the search, which must find loops that have settled by the last chance
 
 
@@ -22,13 +23,16 @@ def over_the_ground(hint: PidLoops, pattern: Pattern) -> PidLoops:
         course, dive = ca.atan2(obs["y_dot"], obs["x_dot"]), ca.atan(obs["z_dot"] / level)
         steepest = _STEEPEST_PATH * k["z_d"]
         steered = {"psi_r": -course, "theta_r": dive, "z_r": clip(obs["z_r"], -steepest, steepest)}
-        speed, *others = hint.loops({**obs, **steered}, {**k, "u_0": flat_out})
+        speed, pitch, yaw, *idle = hint.loops({**obs, **steered}, {**k, "u_0": flat_out})
+        most = _CRAB * pattern.dock.entry_angle + _SWING / pattern.handling.turn_radius * ca.fmax(obs["x_r"], 0)
+        yaw = replace(yaw, error=clip(yaw.error - obs["psi_r"], -most, most) + obs["psi_r"])
         faster = level / final - 1
-        softer = {"error": 1 / (1 + k["kp_fall"] * faster), "rate": 1 / (1 + k["kd_fall"] * faster)}
-        return [speed, *(replace(at, error=at.error * softer["error"], rate=at.rate * softer["rate"]) for at in others)]
+        kp_share, kd_share = (1 / (1 + k[fall] * faster) for fall in ("kp_fall", "kd_fall"))
+        return [speed, *(replace(at, error=kp_share * at.error, rate=kd_share * at.rate) for at in (pitch, yaw)), *idle]
 
     # The top speed is not searched for, since the leg would not show what a lower one costs in homing.
     gains = {name: gain for name, gain in hint.gains.items() if name != "u_0"}
-    gains |= {"u_dock": final, "x_d": 2.5 * gains["x_d"], "kp_fall": 1, "kd_fall": 2, "ki_pitch": 0, "ki_yaw": 0}
+    gains |= {"u_dock": final, "x_d": 2.5 * gains["x_d"], "kp_fall": 1, "kd_fall": 2, "ki_yaw": 0}
+    gains |= {"ki_pitch": 0.1 * gains["kp_pitch"]}
     gains |= {name: gains[name] / 2 for name in ("kp_pitch", "kp_yaw", "kp_speed", "kd_speed", "z_lead", "y_lead")}
     return replace(hint, loops=loops, gains=gains, printed=None, off_axis=_OFF_AXIS, chatter=_CHATTER, effort=_EFFORT)

@@ -39,7 +39,15 @@ _SIDE_MARGIN = 1.0  # m across the axis, before it takes the other circle
 
 def mode_thresholds(task: Task, pattern: Pattern) -> dict[str, float]:
     dock, handling = pattern.dock, pattern.handling
-    shape = ("join_distance", "height", "farthest_start", "widest_start", "steepest_start", "patience")
+    shape = (
+        "join_distance",
+        "height",
+        "farthest_start",
+        "widest_start",
+        "steepest_start",
+        "patience",
+        "virtual_distance",
+    )
     return {name: getattr(pattern, name) for name in shape} | {
         "nearest_start": pattern.join_distance - 0.25 * handling.turn_radius,
         "turn_radius": handling.turn_radius,

@@ -60,6 +60,11 @@ class Pattern:
         slowest, fastest = self.dock.entry_speed
         return slowest + _OF_THE_WINDOW * (fastest - slowest)
 
+    @property
+    def virtual_distance(self) -> float:
+        """Of the dock that a law is shown while it homes: too far for it to think of braking."""
+        return 1.25 * self.farthest_start
+
     # An approach may start within these.
     steepest_start = 0.8  # rad off the axis
 

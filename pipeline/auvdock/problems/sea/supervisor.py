@@ -80,7 +80,7 @@ def _guidance(n: SimpleNamespace, obs: Named, k: SimpleNamespace, seen: Sequence
     now = {mode: n.mode == mode for mode in Mode}
     n.on_the_axis, n.loiters = some(now[Mode.APPROACH], now[Mode.ENTER]), some(now[Mode.WAIT], now[Mode.GAVE_UP])
     n.turn = ca.if_else(n.located, n.course + obs["psi_r"], _WAITING_TURN * (n.seconds > _STRAIGHT_FOR))
-    virtual = virtual_dock(obs, n.turn, k.farthest_start, k.height)
+    virtual = virtual_dock(obs, n.turn, k.virtual_distance, k.height)
     shown = column([ca.if_else(n.on_the_axis, obs[name], virtual[name]) for name in names(seen)])
 
     # Homing takes a law through turns that it was not designed on, so the autopilot recovers from any upset.
