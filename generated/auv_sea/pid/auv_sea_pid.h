@@ -10,11 +10,11 @@
 extern "C" {
 #endif
 
-#define AUV_SEA_PID_FINGERPRINT "bbce93fc05a1de12" /* of the saved controller */
+#define AUV_SEA_PID_FINGERPRINT "d78c924b7ed62685" /* of the saved controller */
 #define AUV_SEA_PID_PERIOD_S 0.2f /* seconds between two calls of auv_sea_pid_step */
 
 /* obs holds the sensors' readings. Give each reading once, in the period when it arrives, and a NaN in every period
- * that brings no new one: that is normal, and raises no status. A reading that is given twice counts twice.
+ * that brings no new one: that is normal, and raises no status.
  *
  * usbl: usbl_range, usbl_azimuth, usbl_elevation, usbl_age
  *     measured every 2 s, and 0.6 to 1.4 s late
@@ -58,11 +58,11 @@ extern "C" {
 
 /* A step returns 0, or a sum of these. Whatever it returns, cmd is finite and within its limits. */
 #define AUV_SEA_PID_NOT_FINITE   1  /* obs holds an infinity, which counts as no reading. A NaN does not raise this. */
-#define AUV_SEA_PID_OUT_OF_RANGE 2  /* the estimate is outside the designed range: the law sees no more than its edge */
+#define AUV_SEA_PID_OUT_OF_RANGE 2  /* never raised by this controller */
 #define AUV_SEA_PID_SIGNAL_LOST  4  /* readings have been missing for too long to steer by: cmd is the safe command */
 #define AUV_SEA_PID_ARRIVED      8  /* the goal was reached: cmd is the arrived command until the next reset */
 #define AUV_SEA_PID_FAULT        16 /* a result was not finite: cmd is the safe command */
-#define AUV_SEA_PID_ABORTED      32 /* it has given up: cmd stops it until the next reset */
+#define AUV_SEA_PID_ABORTED      32 /* it has given up, and will not try again until the next reset; keep writing cmd */
 #define AUV_SEA_PID_SUSPECT      64 /* a reading was implausible, and was set aside */
 /* The safe command is 0.0, 0.0, 0.0. */
 
