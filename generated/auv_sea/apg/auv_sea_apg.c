@@ -215,7 +215,7 @@ enum {
 
 static void copy_floats(float *to, const float *from, int count);
 static int keep(float *kept, const float *next, int count);
-static float math_atan2(float x, float y);
+static float math_atan2(float y, float x);
 static float math_cos(float x);
 static float math_fabs(float x);
 static float math_floor(float x);

@@ -9,8 +9,10 @@
 
 #if defined(__GNUC__)
 #define OWN_FRAME __attribute__((noinline)) /* or its arrays would stay on the stack while other stages run */
+#define SAME_FRAME inline __attribute__((always_inline))
 #else
 #define OWN_FRAME
+#define SAME_FRAME
 #endif
 
 enum {
@@ -233,7 +235,7 @@ enum {
 static void copy_floats(float *to, const float *from, int count);
 static int keep(float *kept, const float *next, int count);
 static float math_atan(float x);
-static float math_atan2(float x, float y);
+static float math_atan2(float y, float x);
 static float math_cos(float x);
 static float math_fabs(float x);
 static float math_floor(float x);
@@ -335,7 +337,7 @@ static const float law_parameters[20] = {
     [PARAMETERS_KD_FALL] = 0.911f,
 };
 
-static int run_law(auv_sea_pid_state *state, const float *obs, float *cmd)
+static SAME_FRAME int run_law(auv_sea_pid_state *state, const float *obs, float *cmd)
 {
     int status = 0;
     float next[6];
@@ -512,12 +514,12 @@ static void stage_offer(const float *news,
 
 /* ---- monitor / navigation / screening: a scan ---- */
 
-static void run_screening(const float *news,
-                          const float *health,
-                          const float *progress,
-                          const float *habits,
-                          float *offers,
-                          float *unfit)
+static SAME_FRAME void run_screening(const float *news,
+                                     const float *health,
+                                     const float *progress,
+                                     const float *habits,
+                                     float *offers,
+                                     float *unfit)
 {
     for (int turn = 0; turn < 7; turn++) {
         stage_offer(&news[turn * 6], &health[turn * 6], progress, &habits[turn * 11], &offers[turn], &unfit[turn]);
@@ -598,7 +600,7 @@ static void stage_delay_and_lag(const float *last,
 
 /* ---- monitor / navigation / preparation / actuators: a block ---- */
 
-static int run_actuators(auv_sea_pid_state *state, const float *last, float *felt, float *jolt)
+static SAME_FRAME int run_actuators(auv_sea_pid_state *state, const float *last, float *felt, float *jolt)
 {
     int status = 0;
     float next_commands[9];
@@ -775,7 +777,7 @@ static void stage_midpoint_rule(const float *felt, const float *mean, float *int
 
 /* ---- monitor / navigation / preparation / integration: a scan ---- */
 
-static void run_integration(const float *felt, const float *mean, float *integrated)
+static SAME_FRAME void run_integration(const float *felt, const float *mean, float *integrated)
 {
     float mean_so_far[23];
     copy_floats(mean_so_far, mean, 23);
@@ -1659,21 +1661,21 @@ static OWN_FRAME void run_advance(const float *mean,
 
 /* ---- monitor / navigation / preparation / prediction: a switch ---- */
 
-static void run_prediction(const float *running,
-                           const float *progress,
-                           const float *integrated,
-                           const float *mean,
-                           const float *felt,
-                           const float *variances,
-                           const float *jolt,
-                           const float *sensitivity,
-                           const float *health,
-                           const float *covariance,
-                           float *predicted,
-                           float *predicted_covariance,
-                           float *predicted_variances,
-                           float *predicted_sensitivity,
-                           float *trend)
+static SAME_FRAME void run_prediction(const float *running,
+                                      const float *progress,
+                                      const float *integrated,
+                                      const float *mean,
+                                      const float *felt,
+                                      const float *variances,
+                                      const float *jolt,
+                                      const float *sensitivity,
+                                      const float *health,
+                                      const float *covariance,
+                                      float *predicted,
+                                      float *predicted_covariance,
+                                      float *predicted_variances,
+                                      float *predicted_sensitivity,
+                                      float *trend)
 {
     if (running[0] < 0.5f) {
         stage_start(progress,
@@ -1815,24 +1817,24 @@ static void stage_direct_update(const float *predicted,
 
 /* ---- monitor / navigation / preparation: a block ---- */
 
-static int run_preparation(auv_sea_pid_state *state,
-                           const float *last,
-                           const float *mean,
-                           const float *running,
-                           const float *progress,
-                           const float *variances,
-                           const float *sensitivity,
-                           const float *health,
-                           const float *covariance,
-                           const float *offers,
-                           const float *reading,
-                           float *predicted,
-                           float *predicted_covariance,
-                           float *trend,
-                           float *so_far,
-                           float *so_far_sensitivity,
-                           float *next_variances,
-                           float *direct_verdicts)
+static SAME_FRAME int run_preparation(auv_sea_pid_state *state,
+                                      const float *last,
+                                      const float *mean,
+                                      const float *running,
+                                      const float *progress,
+                                      const float *variances,
+                                      const float *sensitivity,
+                                      const float *health,
+                                      const float *covariance,
+                                      const float *offers,
+                                      const float *reading,
+                                      float *predicted,
+                                      float *predicted_covariance,
+                                      float *trend,
+                                      float *so_far,
+                                      float *so_far_sensitivity,
+                                      float *next_variances,
+                                      float *direct_verdicts)
 {
     int status = 0;
     float felt[6];
@@ -1939,13 +1941,13 @@ static void stage_same_covariance(const float *predicted_covariance, float *next
 
 /* ---- monitor / navigation / updates / sensor / silent: a block ---- */
 
-static void run_silent(const float *so_far,
-                       const float *so_far_sensitivity,
-                       const float *predicted_covariance,
-                       float *corrected,
-                       float *next_covariance,
-                       float *next_sensitivity,
-                       float *verdicts)
+static SAME_FRAME void run_silent(const float *so_far,
+                                  const float *so_far_sensitivity,
+                                  const float *predicted_covariance,
+                                  float *corrected,
+                                  float *next_covariance,
+                                  float *next_sensitivity,
+                                  float *verdicts)
 {
 
     stage_no_verdict(verdicts);
@@ -2064,17 +2066,17 @@ static void stage_weigh(const float *jacobian,
 
 /* ---- monitor / navigation / updates / sensor / update_by_1 / judge: a block ---- */
 
-static void run_judge(const float *so_far,
-                      const float *so_far_sensitivity,
-                      const float *reading,
-                      const float *predicted_covariance,
-                      const float *offer,
-                      float *new_innovation,
-                      float *new_cross,
-                      float *weight,
-                      float *passed,
-                      float *verdicts,
-                      float *shift)
+static SAME_FRAME void run_judge(const float *so_far,
+                                 const float *so_far_sensitivity,
+                                 const float *reading,
+                                 const float *predicted_covariance,
+                                 const float *offer,
+                                 float *new_innovation,
+                                 float *new_cross,
+                                 float *weight,
+                                 float *passed,
+                                 float *verdicts,
+                                 float *shift)
 {
     float jacobian[16];
     float innovation[2];
@@ -2147,12 +2149,12 @@ static void stage_same_covariance_2(const float *predicted_covariance, float *ne
 
 /* ---- monitor / navigation / updates / sensor / update_by_1 / gate / refused: a block ---- */
 
-static void run_refused(const float *so_far,
-                        const float *so_far_sensitivity,
-                        const float *predicted_covariance,
-                        float *corrected,
-                        float *next_covariance,
-                        float *next_sensitivity)
+static SAME_FRAME void run_refused(const float *so_far,
+                                   const float *so_far_sensitivity,
+                                   const float *predicted_covariance,
+                                   float *corrected,
+                                   float *next_covariance,
+                                   float *next_sensitivity)
 {
 
     stage_same_mean_2(so_far, so_far_sensitivity, corrected, next_sensitivity);
@@ -2265,16 +2267,16 @@ static void stage_new_covariance(const float *predicted_covariance,
 
 /* ---- monitor / navigation / updates / sensor / update_by_1 / gate / accepted: a block ---- */
 
-static void run_accepted(const float *so_far,
-                         const float *so_far_sensitivity,
-                         const float *weight,
-                         const float *new_cross,
-                         const float *new_innovation,
-                         const float *shift,
-                         const float *predicted_covariance,
-                         float *corrected,
-                         float *next_covariance,
-                         float *next_sensitivity)
+static SAME_FRAME void run_accepted(const float *so_far,
+                                    const float *so_far_sensitivity,
+                                    const float *weight,
+                                    const float *new_cross,
+                                    const float *new_innovation,
+                                    const float *shift,
+                                    const float *predicted_covariance,
+                                    float *corrected,
+                                    float *next_covariance,
+                                    float *next_sensitivity)
 {
     float gain[16];
 
@@ -2292,17 +2294,17 @@ static void run_accepted(const float *so_far,
 
 /* ---- monitor / navigation / updates / sensor / update_by_1 / gate: a switch ---- */
 
-static void run_gate(const float *passed,
-                     const float *so_far,
-                     const float *so_far_sensitivity,
-                     const float *predicted_covariance,
-                     const float *weight,
-                     const float *new_cross,
-                     const float *new_innovation,
-                     const float *shift,
-                     float *corrected,
-                     float *next_covariance,
-                     float *next_sensitivity)
+static SAME_FRAME void run_gate(const float *passed,
+                                const float *so_far,
+                                const float *so_far_sensitivity,
+                                const float *predicted_covariance,
+                                const float *weight,
+                                const float *new_cross,
+                                const float *new_innovation,
+                                const float *shift,
+                                float *corrected,
+                                float *next_covariance,
+                                float *next_sensitivity)
 {
     if (passed[0] < 0.5f) {
         run_refused(so_far, so_far_sensitivity, predicted_covariance, corrected, next_covariance, next_sensitivity);
@@ -2322,15 +2324,15 @@ static void run_gate(const float *passed,
 
 /* ---- monitor / navigation / updates / sensor / update_by_1: a block ---- */
 
-static void run_update_by_1(const float *so_far,
-                            const float *so_far_sensitivity,
-                            const float *reading,
-                            const float *predicted_covariance,
-                            const float *offer,
-                            float *corrected,
-                            float *next_covariance,
-                            float *next_sensitivity,
-                            float *verdicts)
+static SAME_FRAME void run_update_by_1(const float *so_far,
+                                       const float *so_far_sensitivity,
+                                       const float *reading,
+                                       const float *predicted_covariance,
+                                       const float *offer,
+                                       float *corrected,
+                                       float *next_covariance,
+                                       float *next_sensitivity,
+                                       float *verdicts)
 {
     float new_innovation[2];
     float new_cross[16];
@@ -3055,19 +3057,19 @@ static void stage_linearise_camera(const float *so_far,
 
 /* ---- monitor / navigation / updates / sensor / update_by_3 / judge / which: a switch ---- */
 
-static void run_which(const float *member,
-                      const float *so_far,
-                      const float *next_variances,
-                      const float *so_far_sensitivity,
-                      const float *reading,
-                      const float *trend,
-                      const float *history,
-                      const float *predicted,
-                      const float *locating,
-                      float *jacobian,
-                      float *innovation,
-                      float *noise,
-                      float *shift)
+static SAME_FRAME void run_which(const float *member,
+                                 const float *so_far,
+                                 const float *next_variances,
+                                 const float *so_far_sensitivity,
+                                 const float *reading,
+                                 const float *trend,
+                                 const float *history,
+                                 const float *predicted,
+                                 const float *locating,
+                                 float *jacobian,
+                                 float *innovation,
+                                 float *noise,
+                                 float *shift)
 {
     if (member[0] < 0.5f) {
         stage_linearise_dvl(so_far, next_variances, so_far_sensitivity, reading, jacobian, innovation, noise, shift);
@@ -3368,12 +3370,12 @@ static void stage_same_covariance_3(const float *predicted_covariance, float *ne
 
 /* ---- monitor / navigation / updates / sensor / update_by_3 / gate / refused: a block ---- */
 
-static void run_refused_2(const float *so_far,
-                          const float *so_far_sensitivity,
-                          const float *predicted_covariance,
-                          float *corrected,
-                          float *next_covariance,
-                          float *next_sensitivity)
+static SAME_FRAME void run_refused_2(const float *so_far,
+                                     const float *so_far_sensitivity,
+                                     const float *predicted_covariance,
+                                     float *corrected,
+                                     float *next_covariance,
+                                     float *next_sensitivity)
 {
 
     stage_same_mean_3(so_far, so_far_sensitivity, corrected, next_sensitivity);
@@ -3552,16 +3554,16 @@ static void stage_new_covariance_2(const float *predicted_covariance,
 
 /* ---- monitor / navigation / updates / sensor / update_by_3 / gate / accepted: a block ---- */
 
-static void run_accepted_2(const float *so_far,
-                           const float *so_far_sensitivity,
-                           const float *weight,
-                           const float *new_cross,
-                           const float *new_innovation,
-                           const float *shift,
-                           const float *predicted_covariance,
-                           float *corrected,
-                           float *next_covariance,
-                           float *next_sensitivity)
+static SAME_FRAME void run_accepted_2(const float *so_far,
+                                      const float *so_far_sensitivity,
+                                      const float *weight,
+                                      const float *new_cross,
+                                      const float *new_innovation,
+                                      const float *shift,
+                                      const float *predicted_covariance,
+                                      float *corrected,
+                                      float *next_covariance,
+                                      float *next_sensitivity)
 {
     float gain[48];
 
@@ -3579,17 +3581,17 @@ static void run_accepted_2(const float *so_far,
 
 /* ---- monitor / navigation / updates / sensor / update_by_3 / gate: a switch ---- */
 
-static void run_gate_2(const float *passed,
-                       const float *so_far,
-                       const float *so_far_sensitivity,
-                       const float *predicted_covariance,
-                       const float *weight,
-                       const float *new_cross,
-                       const float *new_innovation,
-                       const float *shift,
-                       float *corrected,
-                       float *next_covariance,
-                       float *next_sensitivity)
+static SAME_FRAME void run_gate_2(const float *passed,
+                                  const float *so_far,
+                                  const float *so_far_sensitivity,
+                                  const float *predicted_covariance,
+                                  const float *weight,
+                                  const float *new_cross,
+                                  const float *new_innovation,
+                                  const float *shift,
+                                  float *corrected,
+                                  float *next_covariance,
+                                  float *next_sensitivity)
 {
     if (passed[0] < 0.5f) {
         run_refused_2(so_far, so_far_sensitivity, predicted_covariance, corrected, next_covariance, next_sensitivity);
@@ -3609,21 +3611,21 @@ static void run_gate_2(const float *passed,
 
 /* ---- monitor / navigation / updates / sensor / update_by_3: a block ---- */
 
-static void run_update_by_3(const float *member,
-                            const float *so_far,
-                            const float *next_variances,
-                            const float *so_far_sensitivity,
-                            const float *reading,
-                            const float *trend,
-                            const float *history,
-                            const float *predicted,
-                            const float *locating,
-                            const float *predicted_covariance,
-                            const float *offer,
-                            float *corrected,
-                            float *next_covariance,
-                            float *next_sensitivity,
-                            float *verdicts)
+static SAME_FRAME void run_update_by_3(const float *member,
+                                       const float *so_far,
+                                       const float *next_variances,
+                                       const float *so_far_sensitivity,
+                                       const float *reading,
+                                       const float *trend,
+                                       const float *history,
+                                       const float *predicted,
+                                       const float *locating,
+                                       const float *predicted_covariance,
+                                       const float *offer,
+                                       float *corrected,
+                                       float *next_covariance,
+                                       float *next_sensitivity,
+                                       float *verdicts)
 {
     float new_innovation[6];
     float new_cross[48];
@@ -3663,22 +3665,22 @@ static void run_update_by_3(const float *member,
 
 /* ---- monitor / navigation / updates / sensor: a switch ---- */
 
-static void run_sensor(const float *group,
-                       const float *so_far,
-                       const float *so_far_sensitivity,
-                       const float *predicted_covariance,
-                       const float *reading,
-                       const float *offer,
-                       const float *member,
-                       const float *next_variances,
-                       const float *trend,
-                       const float *history,
-                       const float *predicted,
-                       const float *locating,
-                       float *corrected,
-                       float *next_covariance,
-                       float *next_sensitivity,
-                       float *verdicts)
+static SAME_FRAME void run_sensor(const float *group,
+                                  const float *so_far,
+                                  const float *so_far_sensitivity,
+                                  const float *predicted_covariance,
+                                  const float *reading,
+                                  const float *offer,
+                                  const float *member,
+                                  const float *next_variances,
+                                  const float *trend,
+                                  const float *history,
+                                  const float *predicted,
+                                  const float *locating,
+                                  float *corrected,
+                                  float *next_covariance,
+                                  float *next_sensitivity,
+                                  float *verdicts)
 {
     if (group[0] < 0.5f) {
         run_silent(so_far,
@@ -3719,22 +3721,22 @@ static void run_sensor(const float *group,
 
 /* ---- monitor / navigation / updates: a scan ---- */
 
-static void run_updates(const float *group,
-                        const float *so_far,
-                        const float *so_far_sensitivity,
-                        const float *predicted_covariance,
-                        const float *reading,
-                        const float *offer,
-                        const float *member,
-                        const float *next_variances,
-                        const float *trend,
-                        const float *history,
-                        const float *predicted,
-                        const float *locating,
-                        float *corrected,
-                        float *next_covariance,
-                        float *next_sensitivity,
-                        float *verdicts)
+static SAME_FRAME void run_updates(const float *group,
+                                   const float *so_far,
+                                   const float *so_far_sensitivity,
+                                   const float *predicted_covariance,
+                                   const float *reading,
+                                   const float *offer,
+                                   const float *member,
+                                   const float *next_variances,
+                                   const float *trend,
+                                   const float *history,
+                                   const float *predicted,
+                                   const float *locating,
+                                   float *corrected,
+                                   float *next_covariance,
+                                   float *next_sensitivity,
+                                   float *verdicts)
 {
     copy_floats(next_covariance, predicted_covariance, 136); /* which the turns change in place */
     float so_far_so_far[23];
@@ -3968,16 +3970,16 @@ static void stage_record(const float *news,
 
 /* ---- monitor / navigation / bookkeeping / records: a scan ---- */
 
-static void run_records(const float *news,
-                        const float *health,
-                        const float *judged,
-                        const float *habits,
-                        const float *offers,
-                        const float *unfit,
-                        const float *new_fixes,
-                        const float *earlier_fixes,
-                        float *recorded,
-                        float *findings)
+static SAME_FRAME void run_records(const float *news,
+                                   const float *health,
+                                   const float *judged,
+                                   const float *habits,
+                                   const float *offers,
+                                   const float *unfit,
+                                   const float *new_fixes,
+                                   const float *earlier_fixes,
+                                   float *recorded,
+                                   float *findings)
 {
     for (int turn = 0; turn < 7; turn++) {
         stage_record(&news[turn * 6],
@@ -4627,19 +4629,19 @@ static const float supervisor_thresholds[41] = {
     [THRESHOLDS_DEEPEST] = 1.0f,
 };
 
-static int run_supervisor(auv_sea_pid_state *state,
-                          const float *estimate,
-                          const float *uncertainty,
-                          const float *ages,
-                          const float *located,
-                          const float *confirmed,
-                          const float *signal_lost,
-                          float *obs,
-                          float *pilot,
-                          float *demand,
-                          float *on_the_axis,
-                          float *arrived,
-                          float *aborted)
+static SAME_FRAME int run_supervisor(auv_sea_pid_state *state,
+                                     const float *estimate,
+                                     const float *uncertainty,
+                                     const float *ages,
+                                     const float *located,
+                                     const float *confirmed,
+                                     const float *signal_lost,
+                                     float *obs,
+                                     float *pilot,
+                                     float *demand,
+                                     float *on_the_axis,
+                                     float *arrived,
+                                     float *aborted)
 {
     int status = 0;
     float next_phase[1];
@@ -4673,20 +4675,20 @@ static int run_supervisor(auv_sea_pid_state *state,
 
 /* ---- monitor: a block ---- */
 
-static int run_monitor(auv_sea_pid_state *state,
-                       const float *present,
-                       const float *reading,
-                       const float *last,
-                       float *obs,
-                       float *pilot,
-                       float *demand,
-                       float *on_the_axis,
-                       float *arrived,
-                       float *aborted,
-                       float *estimate,
-                       float *uncertainty,
-                       float *suspect,
-                       float *signal_lost)
+static SAME_FRAME int run_monitor(auv_sea_pid_state *state,
+                                  const float *present,
+                                  const float *reading,
+                                  const float *last,
+                                  float *obs,
+                                  float *pilot,
+                                  float *demand,
+                                  float *on_the_axis,
+                                  float *arrived,
+                                  float *aborted,
+                                  float *estimate,
+                                  float *uncertainty,
+                                  float *suspect,
+                                  float *signal_lost)
 {
     int status = 0;
     float located[1];
@@ -4743,12 +4745,12 @@ static void stage_hold(const float *estimate, float *cmd)
 
 /* ---- flying / modes: a switch ---- */
 
-static int run_modes(auv_sea_pid_state *state,
-                     const float *pilot,
-                     const float *obs,
-                     const float *estimate,
-                     const float *demand,
-                     float *cmd)
+static SAME_FRAME int run_modes(auv_sea_pid_state *state,
+                                const float *pilot,
+                                const float *obs,
+                                const float *estimate,
+                                const float *demand,
+                                float *cmd)
 {
     int status = 0;
     if (pilot[0] < 0.5f) {
@@ -4772,12 +4774,12 @@ static void stage_wanted(const float *cmd, float *wanted)
 
 /* ---- flying: a block ---- */
 
-static int run_flying(auv_sea_pid_state *state,
-                      const float *pilot,
-                      const float *obs,
-                      const float *estimate,
-                      const float *demand,
-                      float *wanted)
+static SAME_FRAME int run_flying(auv_sea_pid_state *state,
+                                 const float *pilot,
+                                 const float *obs,
+                                 const float *estimate,
+                                 const float *demand,
+                                 float *wanted)
 {
     int status = 0;
     float cmd[3];
@@ -4820,12 +4822,12 @@ static const float governor_limits[4] = {
     [LIMITS_FULL_THRUST_AT] = 0.2168f,
 };
 
-static int run_governor(auv_sea_pid_state *state,
-                        const float *wanted,
-                        const float *estimate,
-                        const float *uncertainty,
-                        const float *on_the_axis,
-                        float *cmd)
+static SAME_FRAME int run_governor(auv_sea_pid_state *state,
+                                   const float *wanted,
+                                   const float *estimate,
+                                   const float *uncertainty,
+                                   const float *on_the_axis,
+                                   float *cmd)
 {
     int status = 0;
     float next_smoothed[1];
