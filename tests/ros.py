@@ -25,6 +25,14 @@ ENVIRONMENT = {
     "ROS_DOMAIN_ID": str(1 + os.getpid() % 100),
     "OMP_NUM_THREADS": "1",
 }
+FAST = {"use_sim_time": True, "speed": 1000}
+OUTPUTS = {
+    "joint_commands": "sensor_msgs/JointState",
+    "commands": "std_msgs/Float64MultiArray",
+    "controller__steps": "sensor_msgs/JointState",
+    "diagnostics": "diagnostic_msgs/DiagnosticArray",
+}
+STEPS = "controller/steps"
 
 
 def built(bundle, workspace, *options):
@@ -122,3 +130,27 @@ class Graph:
         for line in self._probe.stdout:
             topic, content = json.loads(line)
             self._heard[topic].append(content)
+
+
+def enable(graph, on=True):
+    return graph.call("controller/enable", "std_srvs/SetBool", data=on)[1]
+
+
+def launch(graph, package, simulator, **controller):
+    """Both nodes, ready for the hand-over."""
+    graph.listen(simulator__outcome="std_msgs/String", joint_states="sensor_msgs/JointState", **OUTPUTS)
+    graph.listen(clock="rosgraph_msgs/Clock")
+    vehicle = graph.start(package, "simulator", FAST | simulator)
+    node = graph.start(package, "controller", {"use_sim_time": True} | controller)
+    graph.until(lambda: [at for at in graph.heard("diagnostics", -1) if at.status[0].message == "disabled"])
+    graph.until(lambda: graph.count("clock"))  # so the probe hears the simulator too
+    return vehicle, node
+
+
+def fly(graph):
+    """To the outcome, and on to the safe command, which is the one that no step made."""
+    assert enable(graph).startswith("flying")
+    [outcome] = graph.until(lambda: graph.heard("simulator/outcome"))
+    assert enable(graph, False).startswith("disabled")
+    graph.until(lambda: graph.count("commands") == graph.count("joint_commands") == graph.count(STEPS) + 1)
+    return outcome.data

@@ -14,7 +14,6 @@ from fmpy.validation import validate_fmu
 import auvdock
 import support
 from auvdock import Actuator, BadInput, CheckFailed, Goal, Parameter, Plant, Scenario, Signal, Task, export_fmu
-from auvdock.codegen.plant import plant_files
 from auvdock.core.signal import names
 from auvdock.simulation.loop import Simulator
 from cart import controller, damped
@@ -55,7 +54,12 @@ def test_a_controller_has_the_signals_own_names_and_gives_the_bits_of_its_c():
 
 @pytest.mark.parametrize(
     ("name", "scenario", "seed", "seconds"),
-    [("auv3d/apg", "rough", 4, 0.2), ("auv/pid", "rough", 1, 0.01), ("dc_motor/pid", None, 0, 0.005)],
+    [
+        ("auv3d/apg", "rough", 4, 0.2),
+        ("auv/pid", "rough", 1, 0.01),
+        ("dc_motor/pid", None, 0, 0.005),
+        ("auv_sea/pid", "sea", 2, 0.2),
+    ],
 )
 def test_coupled_they_fly_the_run_that_evaluate_flies(name, scenario, seed, seconds):
     bundle = auvdock.load(GENERATED / name)
@@ -66,28 +70,6 @@ def test_coupled_they_fly_the_run_that_evaluate_flies(name, scenario, seed, seco
     assert (outcome, time) == (flights.outcome[0], pytest.approx(flights.time[0], abs=1e-9))
 
 
-def test_a_missions_plant_gives_the_readings_of_its_sensors():
-    task = auvdock.load_project("auv_sea").problem.task
-
-    class Cruise:
-        def reset(self, cmd):
-            pass
-
-        def step(self, obs, runs):
-            return np.array([task.handover], np.float32), np.zeros(1, int)
-
-    Path("plant").mkdir()
-    for name, text in plant_files(task).items():
-        Path("plant", name).write_text(text)
-    plant = Slave(valid(export_fmu("plant", "plant.fmu", scenario="sea", seed=5)))
-    plant.set(names(task.commands), np.float32(task.handover))
-    wanted = Simulator(task).fly(Cruise(), "sea", [5], record=True).history.obs[:60, 0]
-    for row in wanted:
-        np.testing.assert_allclose(plant.get(names(task.readings)), row, rtol=1e-6, atol=1e-6)
-        plant.step(task.period)
-    assert 0 < np.isnan(wanted[:, 0]).mean() < 1
-
-
 def test_a_plant_takes_parameters_and_a_start_and_acts_on_its_input_at_once():
     bundle = auvdock.save(controller(damped), "cart")
     plant = Slave(valid(export_fmu(bundle, "cart.fmu", plant=True)), drift=0.5, start_position=1, start_speed=-1)
@@ -96,7 +78,7 @@ def test_a_plant_takes_parameters_and_a_start_and_acts_on_its_input_at_once():
         plant.step(seconds)
     moved = -0.5 * 0.15 + 2 * 0.05**2 / 2 + 0.1 * 0.1 - 0.1**2 / 2
     assert plant.get(["state_position", "state_speed"]) == pytest.approx([1 + moved, -1])
-    assert plant["speed"] == pytest.approx(-0.95)  # read at the end of the first period
+    assert plant["speed"] == plant["state_speed"]
 
 
 def test_fmpy_simulates_it_with_its_defaults_and_a_state_can_be_restored():

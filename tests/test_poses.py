@@ -105,7 +105,7 @@ def test_angles_wrap_and_unknowns_spoil_only_what_depends_on_them():
     assert unknown(oriented(0, 0, 0) | {"position": [np.nan] * 3}) == ["x_r", "y_r", "z_r"]
 
 
-@pytest.mark.parametrize("bundle", ["auv3d/pid", "auv/pid"])
+@pytest.mark.parametrize("bundle", ["auv3d/pid", "auv/pid", "auv_sea/pid"])
 def test_it_meets_the_rules_of_the_controllers_c(bundle):
     bundle = auvdock.load(GENERATED / bundle)
     sources, name = sources_of(bundle), bundle.controller.name

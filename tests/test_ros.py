@@ -11,18 +11,9 @@ from scipy.spatial.transform import Rotation
 
 import auvdock
 from auvdock.simulation.loop import Simulator
-from ros import Graph, built
+from ros import OUTPUTS, STEPS, Graph, built, enable, fly, launch
 from shuttle import pilot_of
 from support import GENERATED
-
-FAST = {"use_sim_time": True, "speed": 1000}
-OUTPUTS = {
-    "joint_commands": "sensor_msgs/JointState",
-    "commands": "std_msgs/Float64MultiArray",
-    "controller__steps": "sensor_msgs/JointState",
-    "diagnostics": "diagnostic_msgs/DiagnosticArray",
-}
-STEPS = "controller/steps"
 
 
 @pytest.fixture
@@ -38,6 +29,12 @@ def auv3d(tmp_path_factory):
     return bundle, built(bundle, tmp_path_factory.mktemp("workspace"))
 
 
+@pytest.fixture(scope="module")
+def auv_sea(tmp_path_factory):
+    bundle = auvdock.load(GENERATED / "auv_sea/pid")
+    return bundle, built(bundle, tmp_path_factory.mktemp("workspace"))
+
+
 def rows(graph, first=0):
     return [dict(zip(step.name, step.position, strict=True)) for step in graph.heard(STEPS, first)]
 
@@ -50,17 +47,11 @@ def diagnosed(graph, words, meanwhile=lambda: None):
     return graph.until(found, meanwhile)
 
 
-def enable(graph, on=True):
-    return graph.call("controller/enable", "std_srvs/SetBool", data=on)[1]
-
-
-def launch(graph, package, simulator, **controller):
-    """Both nodes, ready for the hand-over."""
-    graph.listen(simulator__outcome="std_msgs/String", joint_states="sensor_msgs/JointState", **OUTPUTS)
-    graph.start(package, "simulator", FAST | simulator)
-    node = graph.start(package, "controller", {"use_sim_time": True} | controller)
-    graph.until(lambda: [at for at in graph.heard("diagnostics", -1) if at.status[0].message == "disabled"])
-    return node
+def assert_senses_as_evaluate_does(graph, bundle, scenario, seed, periods):
+    """Only at first: the closed loop magnifies the rounding of the poses."""
+    wanted = Simulator(bundle.task).fly(bundle.pilot(), scenario, [seed], record=True).history.obs[:periods, 0]
+    sensed = [step.position[: wanted.shape[1]] for step in graph.heard(STEPS)[:periods]]
+    np.testing.assert_allclose(sensed, wanted, rtol=1e-3, atol=2e-3)
 
 
 def assert_replays(graph, bundle):
@@ -74,21 +65,27 @@ def test_two_nodes_dock_as_evaluate_does_and_their_bag_replays(graph, auv3d):
     bundle, package = auv3d
     launch(graph, package, {"scenario": "rough", "seed": 4})
     assert graph.count("joint_commands") == graph.count("commands") == 0
-    assert enable(graph) == "flying"
-    assert graph.until(lambda: graph.heard("simulator/outcome"))[0].data == "soft"
-    assert enable(graph, False) == "disabled"
-    graph.until(lambda: graph.count("commands") > graph.count(STEPS) > 0)
+    assert fly(graph) == "soft"
     assert graph.heard("commands", -1)[0].data.tolist() == [0, 0, 0]
 
-    history = Simulator(bundle.task).fly(bundle.pilot(), "rough", [4], record=True).history
-    flown = np.array([step.position for step in graph.heard(STEPS)])
-    np.testing.assert_allclose(flown[:10, :13], history.obs[:10, 0], atol=2e-3)
+    assert_senses_as_evaluate_does(graph, bundle, "rough", 4, periods=10)
+    assert_replays(graph, bundle)
+
+
+def test_two_nodes_fly_a_mission_and_their_bag_replays(graph, auv_sea):
+    bundle, package = auv_sea
+    graph.listen(controller__mode="std_msgs/String", usbl="geometry_msgs/PointStamped")
+    launch(graph, package, {"scenario": "sea", "seed": 1})
+    assert fly(graph) == "soft"
+    assert {"wait", "approach"} <= {mode.data for mode in graph.heard("controller/mode")}
+    assert_senses_as_evaluate_does(graph, bundle, "sea", 1, periods=20)
+    assert any(step["usbl_age"] > 0.5 for step in rows(graph))
     assert_replays(graph, bundle)
 
 
 def test_a_silenced_topic_leads_to_the_safe_command(graph, auv3d):
     _, package = auv3d
-    launch(graph, package, {"odometry.silent_after": 1.9})
+    launch(graph, package, {"scenario": "", "odometry.silent_after": 1.9})
     enable(graph)
     assert diagnosed(graph, "SIGNAL_LOST; no usable odometry").level == 2
     graph.until(lambda: graph.count(STEPS) > 20)
@@ -102,7 +99,7 @@ def test_a_silenced_topic_leads_to_the_safe_command(graph, auv3d):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
 def test_it_sends_the_safe_command_as_it_shuts_down(graph, auv3d, ending):
-    node = launch(graph, auv3d[1], {"speed": 1e-3})
+    _, node = launch(graph, auv3d[1], {"speed": 1e-3})
     enable(graph)
     graph.until(lambda: graph.count("joint_commands"))
     node.send_signal(ending)
@@ -161,18 +158,47 @@ def test_it_reads_rep_103_with_lever_arms_and_sets_aside_what_it_cannot_use(grap
     assert math.isnan(step["x_r"])  # a repeat is no new reading
 
 
+def test_it_reads_a_missions_sensors_in_rep_103_and_takes_their_age_from_the_stamp(graph, auv_sea):
+    """The approach is 170 degrees from east, and the vehicle points 20 degrees to port of it, across the wrap."""
+    graph.listen(**OUTPUTS)
+    graph.start(auv_sea[1], "controller", {"use_sim_time": True})
+    yaw = Rotation.from_euler("Z", 170, degrees=True)
+    attitude = yaw * Rotation.from_euler("ZYX", [math.radians(20), 0.1, 0.05])
+    dock = {"pose": {"pose": {"position": xyz([5, 6, -30]), "orientation": xyz(yaw.as_quat())}}}
+    imu = {"orientation": xyz(attitude.as_quat()), "angular_velocity": xyz([0.01, 0.02, 0.03])}
+    depth, dvl = {"pose": {"pose": {"position": {"z": -27.5}}}}, {"twist": {"twist": {"linear": xyz([1, 0.2, 0.1])}}}
+    messages = {
+        "usbl": ("geometry_msgs/PointStamped", stamped(98.75) | {"point": xyz([30, 40, -50])}),
+        "camera": ("geometry_msgs/PointStamped", stamped(99.8, "camera_optical") | {"point": xyz([1, 0, 4])}),
+        "dvl": ("geometry_msgs/TwistWithCovarianceStamped", stamped(100) | dvl),
+        "imu": ("sensor_msgs/Imu", stamped(100) | imu),
+        "depth": ("geometry_msgs/PoseWithCovarianceStamped", stamped(100, "map") | depth),
+        "joint_states": ("sensor_msgs/JointState", stamped(100) | {"name": ["n"], "velocity": [50.0]}),
+        "dock": ("nav_msgs/Odometry", stamped(99.5, "odom") | dock),
+    }
+    diagnosed(graph, "it is in the frame map, and the dock in odom", lambda: send(graph, 100, messages))
+    messages["dock"] = ("nav_msgs/Odometry", stamped(100, "map") | dock)
+    diagnosed(graph, " recent" * len(messages), lambda: send(graph, 100, messages))
+    enable(graph)
+    [step] = graph.until(lambda: rows(graph))
+    wanted = {"usbl_range": 50 * 2**0.5, "usbl_azimuth": -math.atan2(4, 3), "usbl_elevation": -math.pi / 4}
+    wanted |= {"usbl_age": 1.25, "camera_azimuth": math.atan2(1, 4), "camera_elevation": 0, "depth": -2.5}
+    wanted |= {"dvl_u": 1, "dvl_v": -0.2, "dvl_w": -0.1, "phi": 0.05, "theta": -0.1, "psi": -math.radians(20)}
+    wanted |= {"p": 0.01, "q": -0.02, "r": -0.03, "n": 50}
+    assert {name: step[name] for name in wanted} == pytest.approx(wanted, abs=1e-5)
+
+
 def test_your_own_plant_flies_on_joint_states_and_offers_its_further_functions(graph, tmp_path):
     bundle = auvdock.save(pilot_of(), "shuttle")
     graph.listen(controller__mode="std_msgs/String", controller__estimate="sensor_msgs/JointState")
-    launch(graph, built(bundle, tmp_path, "--symlink-install"), {"speed": 10})
+    simulator, _ = launch(graph, built(bundle, tmp_path, "--symlink-install"), {})
     assert graph.call("controller/wave_off", "std_srvs/Trigger")[0] is False
+    simulator.send_signal(signal.SIGSTOP)  # so that the order comes before the second step
     enable(graph)
-    graph.until(lambda: graph.count(STEPS) > 3)
     assert graph.call("controller/wave_off", "std_srvs/Trigger")[0] is True
-    assert graph.until(lambda: graph.heard("simulator/outcome"))[0].data == "soft"
-    enable(graph, False)
-    graph.until(lambda: graph.count("commands") > graph.count(STEPS))
-    assert "back_off" in {mode.data for mode in graph.heard("controller/mode")}
+    simulator.send_signal(signal.SIGCONT)
+    assert fly(graph) == "soft"
+    assert [mode.data for mode in graph.heard("controller/mode")[:2]] == ["approach", "go_round"]
     estimate = graph.heard("controller/estimate")[0]
     assert estimate.name == ["position", "speed"] and estimate.position[0] < -1
     assert_replays(graph, bundle)

@@ -7,9 +7,7 @@ from pathlib import Path
 from auvdock.bundle import MANIFEST, Bundle, load
 from auvdock.codegen.digest import without_digest
 from auvdock.codegen.plant import plant_files
-from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput
-from auvdock.core.guard import Guard
 from auvdock.core.task import Task
 from auvdock.problems import PROBLEMS, built_in
 from auvdock.targets import toolchain
@@ -22,11 +20,6 @@ def checked_sources(bundle: Bundle) -> dict[str, str]:
     return bundle.sources()
 
 
-def handover(controller: Controller) -> list[float]:
-    """Where the actuators are taken to be, unless the user says."""
-    return list(controller.task.handover) if controller.task else Guard.of(controller).safe.tolist()
-
-
 def is_plant(folder: Path) -> bool:
     return not (folder / MANIFEST).exists() and any(folder.glob(f"*{_PLANT_HEADER}"))
 
@@ -37,6 +30,8 @@ def read_plant(folder: Path) -> tuple[Task, dict[str, str]]:
     if len(headers) > 1:
         raise BadInput(f"{folder} holds more than one plant: {headers[0].name} and {headers[1].name}")
     paths = (headers[0], headers[0].with_suffix(".c"))
+    if not paths[1].is_file():
+        raise BadInput(f"{paths[1]} is missing; export a bundle of this problem with --plant instead")
     sources = {path.name: path.read_text(encoding="utf-8-sig", errors="replace") for path in paths}
     name, fitting = headers[0].name.removesuffix(_PLANT_HEADER), []
     for task in _tasks_called(name, folder):

@@ -28,6 +28,7 @@ class Surroundings(NamedTuple):
 
 
 def body(message: Odometry, lever_arm: Vector) -> Body:
+    require_rep_103(message.header.frame_id)
     require_rep_103(message.child_frame_id)
     pose, twist = message.pose.pose, message.twist.twist
     velocities = flipped(xyz(twist.linear)), flipped(xyz(twist.angular))

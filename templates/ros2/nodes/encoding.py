@@ -30,7 +30,7 @@ def odometry(readings: Readings) -> Odometry:
     velocity = flipped(_some(readings, "x_dot", "y_dot", "z_dot"))
     for axis in (2, 1, 0):
         velocity = turned(velocity, axis, -angles[axis])
-    rates = flipped(_some(readings, "p", "theta_dot" if "theta_dot" in readings else "q", "r"))
+    rates = flipped(_some(readings, "p", "q" if "q" in readings else "theta_dot", "r"))
 
     message = Odometry(header=Header(frame_id=WORLD), child_frame_id=VEHICLE)
     position = [docks - away for docks, away in zip(DOCK_POSITION, turned(offset, 2, DOCK_YAW), strict=True)]

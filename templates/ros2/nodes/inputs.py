@@ -108,12 +108,9 @@ class Inputs:
 
     def _follow(self, joint: str, spec: dict) -> tuple[Inbox, Callable]:
         timeout = setting(self._node, "joint_states.timeout", INTERFACE["joint_timeout"])
-        followed = (
-            Inbox(f"joint {joint}", timeout, spec.get("required", False)),
-            partial(joint_value, joint=joint, signal=spec),
-        )
-        self._joints.append(followed)
-        return followed
+        inbox = Inbox(f"joint {joint}", timeout, spec.get("required", False))
+        self._joints.append((inbox, partial(joint_value, joint=joint, signal=spec)))
+        return self._joints[-1]
 
     def _take_joints(self, message: JointState) -> None:
         now = self._node.get_clock().now()

@@ -18,11 +18,11 @@ class BadSetting(Exception):
     pass
 
 
-def setting(node: Node, name: str, default, changes: bool = False):
+def setting(node: Node, name: str, default):
     """A parameter of the default's type and length. Unlike in ROS, a whole number may stand for a float."""
     if not node.has_parameter(name):
         start = list(default) if isinstance(default, tuple) else default
-        node.declare_parameter(name, start, ParameterDescriptor(read_only=not changes, dynamic_typing=True))
+        node.declare_parameter(name, start, ParameterDescriptor(read_only=True, dynamic_typing=True))
     given = node.get_parameter(name).value
     try:
         return _like(default, given)

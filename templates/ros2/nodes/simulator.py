@@ -32,7 +32,7 @@ class SimulatorNode(Node):
     def __init__(self) -> None:
         super().__init__("simulator")
         runs = json.loads((FOLDER / "runs.json").read_text())
-        scenario, seed = setting(self, "scenario", next(iter(runs))), setting(self, "seed", 0)
+        scenario, seed = setting(self, "scenario", "") or next(iter(runs)), setting(self, "seed", 0)
         if scenario not in runs:
             raise BadSetting(f"unknown scenario {scenario!r}; choose from: {', '.join(runs)}")
         if seed not in range(len(runs[scenario])):

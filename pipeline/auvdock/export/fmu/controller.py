@@ -6,7 +6,7 @@ import math
 from auvdock.bundle import Bundle
 from auvdock.core.guard import Status
 from auvdock.export.fmu.description import Model, Variable
-from auvdock.export.sources import checked_sources, handover
+from auvdock.export.sources import checked_sources
 
 
 def controller_model(bundle: Bundle) -> Model:
@@ -17,11 +17,12 @@ def controller_model(bundle: Bundle) -> Model:
         "obs": [Variable.of(signal, "input", unconnected) for signal in controller.observations],
         "cmd": [Variable.of(command, "output") for command in controller.commands],
         "status": [Variable("status", "output", meaning=f"0, or a sum of: {flags}", integer=True)],
-        "handover": [
-            dataclasses.replace(Variable.of(at, "parameter", value, "handover_"), low=at.low, high=at.high)
-            for at, value in zip(controller.commands, handover(controller), strict=True)
-        ],
     }
+    if task:
+        groups["handover"] = [
+            dataclasses.replace(Variable.of(at, "parameter", value, "handover_"), low=at.low, high=at.high)
+            for at, value in zip(task.commands, task.handover, strict=True)
+        ]
     period = task.period if task else None
     return Model(
         name=controller.name,

@@ -28,13 +28,14 @@ def plant_model(task: Task, sources: Mapping[str, str], scenario: str, seed: int
         "start": [Variable.of(at, "parameter", value, "start_") for at, value in zip(plant.states, start, strict=True)],
     }
     run = {"simulator": simulator_name(task), "seed": seed, "drawn": drawn(period, scenario, [seed])[0].tolist()}
+    ideal_sensors = not task.sensors and not any(period.sensors.structure)
     return Model(
         name=f"{task.name}_plant",
         summary=f"the plant of {task.name}, in run {seed} of the scenario {scenario}",
         groups=groups,
         sources={**sources, **simulator_files(period)},
         template="fmu/plant.c.j2",
-        context=run,
+        context=run | {"ideal_sensors": ideal_sensors},
         period=task.period,
         duration=task.timeout,
     )

@@ -5,13 +5,13 @@ from auvdock.core.guard import Guard, Status
 from auvdock.core.signal import names
 from auvdock.export.poses import from_poses
 from auvdock.export.ros2.topics import Spec, inputs, joint
-from auvdock.export.sources import handover
 from auvdock.logs.writing import column_names
 from auvdock.simulation.outcomes import outcome_names
 
 
 def interface_of(bundle: Bundle) -> Spec:
     controller, task = bundle.controller, bundle.controller.task
+    safe = Guard.of(controller).safe.tolist()
     ports = controller.ports.values()
     orders = [port.name for port in ports if port.kind == "order"]
     seen, commanded = column_names(controller)
@@ -25,8 +25,8 @@ def interface_of(bundle: Bundle) -> Spec:
         "sees_dock": bool(from_poses(controller)),
         "observations": [{"name": signal.name} for signal in controller.observations],
         "commands": [joint(command) for command in controller.commands],
-        "handover": handover(controller),
-        "safe": Guard.of(controller).safe.tolist(),
+        "handover": task.handover if task else safe,
+        "safe": safe,
         "statuses": {flag.name: flag.value for flag in Status},
         "values": {port.name: names(port.signals) for port in ports if port.kind == "values"},
         "choices": {port.name: list(port.choices) for port in ports if port.kind == "choice"},
