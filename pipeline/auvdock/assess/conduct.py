@@ -88,7 +88,7 @@ class Conduct:
             lead=LEAD,
             missed=Share.of(self.missed, soft.count, by_chance) if soft.count else None,
             missed_seeds=tuple(self.missed_seeds),
-            held=round(periods_held(task) * task.period, 9),
+            held=task.station.seconds if task.station else round(periods_held(task) * task.period, 9),
         )
 
 

@@ -25,7 +25,7 @@ WEIGHT_TOLERANCE = 0.03  # admits g = 10
 _POSITIVE = ("m", "W", "I_xx", "I_yy", "I_zz", "length", "T_nn", "K_n", "J_m", "tau_n", "m_f", "d_q")
 _NEVER_NEGATIVE = ("_fade", "T_astern", "_lift", "_drag", "_gain")  # endings
 _FLOW = ("m_f", "w_p", "d_l", "d_q", "T_nn")
-_NEEDS = {"Y_strip": ("length",), "Z_strip": ("length",), "J_m": ("K_n",), "K_n": ("J_m",)}
+_NEEDS: dict[str, tuple[str, ...]] = {"Y_strip": ("length",), "Z_strip": ("length",), "J_m": ("K_n",), "K_n": ("J_m",)}
 _NEEDS |= {"ds_stall": ("Z_uuds",), "dr_stall": ("Y_uudr",), "ds_stalled": ("ds_stall",), "dr_stalled": ("dr_stall",)}
 _NEEDS |= dict.fromkeys(_FLOW[:-1], _FLOW) | dict.fromkeys(("T_un", "T_astern", "Q_nn", "Q_un", "tau_n"), ("T_nn",))
 _ONLY_CORIOLIS = ("X_wq", "X_qw", "X_vr", "X_rv", "Y_wp", "Y_pw", "Z_vp", "Z_pv", "M_rp", "M_pr", "N_pq", "N_qp")

@@ -13,14 +13,14 @@ COEFFICIENTS |= {name: -size for row, sizes in _TABLE.items() for name, size in 
 
 _CORNERS = {"fore_stbd": (1, 1), "fore_port": (1, -1), "aft_stbd": (-1, 1), "aft_port": (-1, -1)}
 _MOST_THRUST, _LAG = 30.0, 0.1
-THRUSTERS = {
+_PLACES: dict[str, dict[str, object]] = {
     f"level_{corner}": {"position": (0.156 * x, 0.111 * y, 0.085), "direction": (1, -x * y, 0)}
     for corner, (x, y) in _CORNERS.items()
 } | {
     f"vertical_{corner}": {"position": (0.12 * x, 0.218 * y, 0.0), "direction": (0, 0, 1)}
     for corner, (x, y) in _CORNERS.items()
 }
-THRUSTERS = {name: place | {"high": _MOST_THRUST, "lag": _LAG} for name, place in THRUSTERS.items()}
+THRUSTERS = {name: place | {"high": _MOST_THRUST, "lag": _LAG} for name, place in _PLACES.items()}
 
 
 def thrusters() -> dict[str, Thruster]:
