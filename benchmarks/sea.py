@@ -22,14 +22,14 @@ def scenario(task, name):
 
 def row(kind, name, runs):
     bundle = auvdock.load(GENERATED / "auv_sea" / kind)
-    program, seeds = Program(bundle.controller, bundle.sources(), False), range(FIRST_SEED, FIRST_SEED + runs)
+    program, seeds = Program.of(bundle), range(FIRST_SEED, FIRST_SEED + runs)
     tally = campaign(program, bundle.task, scenario(bundle.task, name), seeds, hold=True)
     result = Evaluation.of(bundle, name, FIRST_SEED, tally, None)
     failures = ", ".join(f"{failure.count} {failure.cause}" for failure in result.failures) or "none"
-    times = f"{result.time.median:.1f} | {result.time.percentile_99:.0f}"
-    shares = f"{result.tries.first_pass.share:.1%} | {result.navigation.within:.1%}"
+    times = f"{result.time.median:.1f} | {result.time.p99:.0f}"
+    shares = f"{result.tries.first_pass.value:.1%} | {result.navigation.least_within.within:.1%}"
     arrivals = f"{result.arrivals.early.count} | {result.arrivals.missed.count}"
-    return f"| `{kind}` | {name} | {runs:,} | {result.soft.share:.3%} | {failures} | {times} | {shares} | {arrivals} |"
+    return f"| `{kind}` | {name} | {runs:,} | {result.soft.value:.3%} | {failures} | {times} | {shares} | {arrivals} |"
 
 
 if __name__ == "__main__":
