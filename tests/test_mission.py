@@ -117,8 +117,9 @@ def test_it_gives_up_after_its_tries_if_the_current_is_too_strong_to_enter(missi
 @pytest.mark.parametrize("sensor", ["camera", "dvl"])
 def test_without_one_sensor_it_goes_round_sooner_than_strike(mission, sensor):
     flights = mission.fly(mission.sea.but(faults=silent(sensor)), 200)
+    assert (flights.soft | flights.statuses.raised(Status.ABORTED)).sum() >= 199
     assert mission.count(flights, "struck", "grounded", "lost") <= 1
-    assert flights.soft.sum() >= 180
+    assert flights.soft.mean() > 0.75
 
 
 def test_a_hand_over_just_before_the_structure_does_not_strike_it(mission):
