@@ -49,9 +49,10 @@ def test_it_estimates_what_readings_reveal_and_only_that(bundle):
 
 
 def test_a_fix_in_the_docks_axes_reveals_the_compass_bias():
-    plan = plan_of(project('usbl = false\ncamera = false\nlbl = {type = "position"}').problem.task)
-    assert "psi_bias" in plan.labels(plan.coupled)
-    assert "depth_bias" in plan.labels(plan.considered)
+    task = project('usbl = false\ncamera = false\nlbl = {type = "position"}').problem.task
+    run = flown(filtering(task, passes_overhead, "filter", AT_SEA), "sea", 100, SEEDS)
+    assert run.rms("psi_r", between(80)) < 0.01  # a third of the bias
+    assert min(run.within(name) for name in AT_SEA) > 0.98
 
 
 @pytest.mark.parametrize(("scenario", "absent"), [("sea", None), ("blackout", None), ("sea", "dvl"), ("sea", "camera")])

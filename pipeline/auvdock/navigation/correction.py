@@ -35,9 +35,12 @@ def updates(plan: Plan, history: History) -> Scan:
         }
         gate: dict[str, Stage] = {key: Block(stages=inner, results=results) for key, inner in outcomes.items()}
         judged = (*weigh.outputs, *["shift"] * bool(plan.shifted))  # the rest leaves the stack before the update
-        stages = {"judge": Block(stages=judging, results=judged), "gate": Switch(mode="passed", cases=gate)}
+        stages: dict[str, Stage] = {
+            "judge": Block(stages=judging, results=judged),
+            "gate": Switch(mode="passed", cases=gate),
+        }
         cases[f"update_by_{count}"] = Block(stages=stages, results=(*results, "verdicts"))
-    body = {"sensor": Switch(mode="group", cases=cases)}
+    body: dict[str, Stage] = {"sensor": Switch(mode="group", cases=cases)}
     return Scan(turns=len(plan.fused), body=body, sliced=("group", "member", "offer"), carried=carried)
 
 

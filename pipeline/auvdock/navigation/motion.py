@@ -15,6 +15,7 @@ from auvdock.navigation.plan import Plan, rounded
 from auvdock.navigation.vectors import Vectors
 from auvdock.simulation.actuators import lags
 
+PERSISTENCE = 25  # periods for which a wrong parameter pushes one way. White noise must be that much stronger.
 _FASTEST = 10  # times a rate's largest in the trials. Limited to that, no estimate can overflow within a period.
 _STABLE = 2.0  # the midpoint rule's limit on a step times the fastest decay
 _ACCURATE = 0.02  # its error over a period, as a share of a state's usual change
@@ -39,12 +40,16 @@ class Motion:
         usual = _rms(trials.change)
         while self.steps < 2 * task.substeps and (_rms(self._errors(self._z)) > _ACCURATE * usual)[plan.moving].any():
             self.steps += math.ceil(self.steps / 3)
-        self.walk = rounded(np.hypot(plan.analysis.walk, _rms(self._errors(self._z))))  # of each state in a period
 
         nominal = self._z.copy()
         nominal[:, plan.ignored] = self._model.mean[plan.ignored]
+        errors = self._errors(nominal)
+        inherited = math.sqrt(PERSISTENCE) * _rms(errors) * self._follow_direct_states()
+        walks = [plan.analysis.walk, _rms(self._errors(self._z)), inherited]
+        self.walk = rounded(np.linalg.norm(walks, axis=0))  # of each state in a period
+
         surprise = np.where(plan.analysis.forced, 2 * self.timing, _SURPRISE) * np.abs(trials.change).max(axis=0)
-        largest = np.maximum(np.abs(self._errors(nominal)).max(axis=0), surprise)
+        largest = np.maximum(np.abs(errors).max(axis=0), surprise)
         largest = largest[plan.direct]  # a model's error lasts, so noise is smoothed only where even that is smaller
         self.direct_walk = rounded(np.maximum(largest / _LARGEST_ERROR, np.minimum(largest, plan.direct_noise)))
 
@@ -82,6 +87,12 @@ class Motion:
 
         body = v.formula({"integrated": self._midpoint(rates, v.mean("mean"))})
         return Scan(turns=self.steps, body={"midpoint_rule": body}, sliced=("felt",), carried={"mean": "integrated"})
+
+    def _follow_direct_states(self) -> Array:
+        """Which states, as an angle, integrate only direct ones, whose errors the covariance does not carry."""
+        model, dynamic = self._model, {*np.flatnonzero(self._plan.analysis.dynamic).tolist()}
+        drivers = [dynamic & {at, *model.depends(model.rates[at])} for at in range(model.n_states)]
+        return np.array([bool(each) and each <= {*self._plan.direct} for each in drivers])
 
     def _midpoint(self, rates: Callable[[Symbol], Symbol], x: Symbol) -> Symbol:
         step = self._plan.task.period / self.steps

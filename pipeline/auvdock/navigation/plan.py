@@ -15,7 +15,7 @@ from auvdock.navigation.model import Model
 from auvdock.navigation.roles import Roles
 
 _FEW = 12  # variables, which may all be in the covariance
-_WELL_READ = 0.1  # noise, as a share of a state's prior standard deviation
+_WELL_READ, _FINELY_READ = 0.1, 0.005  # noise, as a share of a state's prior standard deviation, or of its range
 _UNOBSERVABLE = 0.5  # the share of its variance that an unknown keeps in the most telling trial
 _MOST_ADDED, _LITTLE_DRIFT = 3, 0.05  # parameters beside those asked for, and the share of the variance left to noise
 
@@ -126,7 +126,8 @@ class Plan:
                 or not ca.jacobian(reading, model.z[state]).is_one()
             ):
                 return []
-            if sensor.noise[signal.name] > _WELL_READ * math.sqrt(self.analysis.prior[state]):
+            little = max(_WELL_READ * math.sqrt(self.analysis.prior[state]), _FINELY_READ * (signal.high - signal.low))
+            if sensor.noise[signal.name] > little:
                 return []
             states.append(state)
         return states

@@ -9,11 +9,10 @@ from auvdock.core.stages import Block, Stage, Switch, SymmetricProduct
 from auvdock.navigation.direct import as_noise, grown_variances, widest_variances
 from auvdock.navigation.health import progress_of
 from auvdock.navigation.history import History
-from auvdock.navigation.motion import Motion
+from auvdock.navigation.motion import PERSISTENCE, Motion
 from auvdock.navigation.plan import Plan
 from auvdock.navigation.vectors import Vectors, packed, slopes, spread
 
-_PERSISTENCE = 25  # periods for which a wrong parameter pushes one way. White noise must be that much stronger.
 _MEMORY = 4  # time-outs, after which a current or a bias may have wandered anywhere within its prior
 _ALARM, _FORGETTING = 10, 0.02  # for each step of an alarm: times a state's walk, and the share of a parameter's prior
 _NEGLIGIBLE = 0.03  # the share of a state's process noise below which a cause is not worth its code
@@ -92,7 +91,7 @@ def _causes(plan: Plan, motion: Motion) -> Symbol:
 
 def _variances(plan: Plan, motion: Motion, direct: Symbol, jolt: Symbol) -> Symbol:
     """Of the ignored parameters, the direct states and the commands, times the squared period."""
-    parts = (_PERSISTENCE * plan.prior[plan.ignored], direct, (motion.timing * jolt) ** 2)
+    parts = (PERSISTENCE * plan.prior[plan.ignored], direct, (motion.timing * jolt) ** 2)
     return column([ca.SX(part) * plan.task.period**2 for part in parts])
 
 

@@ -33,7 +33,7 @@ def _without_sensors(saved: str) -> Task:
     task = Task.model_validate_json(saved)
     simulator, scenarios = Simulator(task), {}
     for name, scenario in task.scenarios.items():
-        errors = _errors(simulator, scenario.as_monitored()) if not scenario.exact_sensors else []
+        errors = _errors(simulator, scenario.as_monitored()) if not scenario.exact_sensors else np.zeros(0)
         noise = {key: float(error) for key, error in zip(names(task.observations), errors, strict=False) if error}
         scenarios[name] = scenario.as_monitored().but(noise=noise, bias={}, exact_sensors=False, sensor_noise=1)
     return task.but(sensors={}, estimated=None, scenarios=scenarios)
