@@ -2,12 +2,11 @@
 
 import sys
 
-from commands import GENERATED
-
 import auvdock
 from auvdock.assess.campaign import campaign
 from auvdock.assess.evaluation import Evaluation
 from auvdock.assess.isolated import Program
+from commands import GENERATED
 
 FIRST_SEED = 20_000_000
 RUNS = {"sea": 100_000, "blackout": 20_000, "no camera": 10_000, "no dvl": 5_000}
@@ -33,7 +32,9 @@ def row(kind, name, runs):
 
 
 if __name__ == "__main__":
-    print("| | Scenario | Runs | Entered | The rest | Median, s | 99th percentile | First pass | Within 3σ | Early | Missed |")
+    print(
+        "| | Scenario | Runs | Entered | The rest | Median, s | 99th percentile | First pass | Within 3σ | Early | Missed |"
+    )
     for kind in sys.argv[1:] or ["pid", "apg"]:
         for name, runs in RUNS.items():
             print(row(kind, name, runs), flush=True)

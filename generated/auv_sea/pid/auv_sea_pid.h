@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_SEA_PID_FINGERPRINT "d78c924b7ed62685" /* of the saved controller */
+#define AUV_SEA_PID_FINGERPRINT "b0930a94c4fa2ca0" /* of the saved controller */
 #define AUV_SEA_PID_PERIOD_S 0.2f /* seconds between two calls of auv_sea_pid_step */
 
 /* obs holds the sensors' readings. Give each reading once, in the period when it arrives, and a NaN in every period
@@ -73,10 +73,10 @@ typedef struct {
         float commands[9];
     } actuators;
     struct {
-        float mean[23];
-        float covariance[136];
+        float mean[22];
+        float covariance[120];
         float variances[7];
-        float sensitivity[17];
+        float sensitivity[32];
         float history[48];
         float health[42];
         float previous[18];

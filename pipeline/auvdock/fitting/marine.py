@@ -13,7 +13,7 @@ from auvdock.fitting.model import Model, Unknown, any_plant, lag
 from auvdock.fitting.trial_terms import ON_TRIAL, PARTS
 from auvdock.problems.marine.motion import IN_THE_PLANE, STATES
 from auvdock.problems.marine.terms import LINEAR_DRAGS, QUADRATIC_DRAGS, Term, described, term
-from auvdock.problems.sea.sensors import sensors
+from auvdock.problems.sea.outfit import sensors
 
 HORIZON = 5.0
 _CURRENT_PRIORS = {"current_x": 0.5, "current_y": 0.5, "current_z": 0.05}

@@ -98,7 +98,8 @@ class Sensors:
         """The next state of the task's own sensors, their readings, and 1 for each reading that is not new."""
         if not self._instruments:
             return {}, v["truth"], ca.SX.zeros(len(self._names))
-        changed, readings, silent = {}, [], []
+        changed: Vectors = {}
+        readings, silent = [], []
         for instrument, own_noise in zip(self._instruments, noise, strict=True):
             following, values, arrived = instrument.read(v, own_noise)
             changed |= following
@@ -109,7 +110,7 @@ class Sensors:
     def _strike(self, v: Vectors, noise: list[Symbol], silent: Symbol) -> tuple[Vectors, Vectors]:
         """The faults' next state and, by kind and reading, how many are active or what the outliers add."""
         effects = {kind: ca.SX.zeros(len(self._names)) for kind in ("outlier", "freeze", "dropout", "zero")}
-        following = {name: ca.SX(v[name]) for name in ("left", "met") if name in v}
+        following: Vectors = {name: ca.SX(v[name]) for name in ("left", "met") if name in v}
         for at, fault in enumerate(self._faults):
             conditions, triggered = v["faults"][SETTINGS * at : SETTINGS * (at + 1)], 0
             if fault.when:

@@ -1,23 +1,22 @@
-"""The built-in sensors, with errors typical of small commercial ones, and a project's changes to them."""
+"""The built-in sensors, with errors typical of small commercial ones."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import casadi as ca
 
-from auvdock.core.errors import BadInput, require_known
 from auvdock.core.formula import Symbol, column
 from auvdock.core.plant import Named, Plant
 from auvdock.core.sensor import Sensor
 from auvdock.core.signal import Signal, names
-from auvdock.core.tables import merged
 from auvdock.problems.marine.motion import rotation
 from auvdock.problems.sea.geometry import POSITION, VELOCITY, body_velocity, point
-from auvdock.problems.sea.settings import Funnel, Placement, Point
+from auvdock.problems.sea.settings import Funnel, Point
 
 _DEGREE = math.pi / 180
+_ACOUSTIC: dict[str, Any] = {"rate": 0.5, "latency": (0.6, 1.4), "stamped": True}
 _FARTHEST, _FASTEST, _DEEPEST = 400.0, 6.0, 30.0  # the ranges of the readings
 
 
@@ -65,15 +64,13 @@ def usbl(site: Site) -> Sensor:
         visible=lambda x, p: site.sight(x)[0] > p["nearest"],
         locate=site.locate,
         constants={"nearest": 2.0},
-        rate=0.5,
-        latency=(0.6, 1.4),
-        stamped=True,
         noise={distance: 0.1} | dict.fromkeys(angles, 1.5 * _DEGREE),
         scale=(0.995, 1.005),
         bias=dict.fromkeys(angles, (-_DEGREE, _DEGREE)),
         outliers={"chance": 0.05, "adds": {distance: (2, 30)} | dict.fromkeys(angles, (-30 * _DEGREE, 30 * _DEGREE))},
         lost=0.1,
         silences={"every": 300, "lasts": (10, 30)},
+        **_ACOUSTIC,
     )
 
 
@@ -111,7 +108,7 @@ def dvl(site: Site) -> Sensor:
         turning = ca.cross(column([x[rate] for rate in "pqr"]), column(list(site.mount)))
         return body_velocity(site.plant, x, p) + turning
 
-    errors = {"scale": (0.99, 1.01), "lost": 0.05, "silences": {"every": 200, "lasts": (2, 10)}}
+    errors: dict[str, Any] = {"scale": (0.99, 1.01), "lost": 0.05, "silences": {"every": 200, "lasts": (2, 10)}}
     return Sensor.define(site.plant, signals, measure, noise=dict.fromkeys(names(signals), 0.02), **errors)
 
 
@@ -133,7 +130,7 @@ def gyro(site: Site) -> Sensor:
 
 def depth(site: Site) -> Sensor:
     signals = [_plain(site.name, "m", _DEEPEST, "of the sensor, below the dock's axis")]
-    errors = {"noise": {site.name: 0.02}, "bias": {site.name: (-0.3, 0.3)}}
+    errors: dict[str, Any] = {"noise": {site.name: 0.02}, "bias": {site.name: (-0.3, 0.3)}}
     return Sensor.define(site.plant, signals, lambda x, p: [point(x, site.mount)[2]], **errors)
 
 
@@ -144,71 +141,31 @@ def tachometer(site: Site) -> Sensor:
 def beacon(site: Site) -> Sensor:
     """The range alone to a transponder."""
     distance = site.sightings(_FARTHEST)[0]
-    errors = {
+    errors: dict[str, Any] = {
         "noise": {distance.name: 0.1},
         "outliers": {"chance": 0.05, "adds": {distance.name: (2, 30)}},
         "lost": 0.1,
     }
-    timing = {"rate": 0.5, "latency": (0.6, 1.4), "stamped": True}
-    return Sensor.define(site.plant, [distance], lambda x, p: site.sight(x)[:1], **timing, **errors)
+    return Sensor.define(site.plant, [distance], lambda x, p: site.sight(x)[:1], **_ACOUSTIC, **errors)
 
 
 def position(site: Site) -> Sensor:
     """A fix in the dock's axes, as from a long baseline."""
     signals = [_plain(f"{site.name}_{axis}", "m", _FARTHEST, "of the sensor, dock's axes") for axis in "xy"]
-    timing = {"rate": 0.5, "latency": (0.6, 1.4), "stamped": True}
     noise = dict.fromkeys(names(signals), 0.3)
-    return Sensor.define(site.plant, signals, lambda x, p: point(x, site.mount)[:2], noise=noise, lost=0.1, **timing)
+    return Sensor.define(site.plant, signals, lambda x, p: point(x, site.mount)[:2], noise=noise, lost=0.1, **_ACOUSTIC)
 
 
 def altimeter(site: Site) -> Sensor:
     signals = [Signal(name=f"{site.name}_height", unit="m", low=0, high=2 * _DEEPEST, meaning="above the seabed")]
-    errors = {"noise": {signals[0].name: 0.05}, "bias": {signals[0].name: (-0.05, 0.05)}, "lost": 0.05}
+    errors: dict[str, Any] = {"noise": {signals[0].name: 0.05}, "bias": {signals[0].name: (-0.05, 0.05)}, "lost": 0.05}
     return Sensor.define(site.plant, signals, lambda x, p: [site.dock.seabed - point(x, site.mount)[2]], **errors)
 
 
-_STANDARD = (usbl, camera, dvl, attitude, gyro, depth, tachometer)
-TYPES: dict[str, Callable[[Site], Sensor]] = {fit.__name__: fit for fit in (*_STANDARD, beacon, position, altimeter)}
-_ON_THE_NOSE = (usbl, camera, beacon)
-
-
-def sensors(
-    plant: Plant, changes: Mapping[str, Any] | None = None, dock: Funnel | None = None, period: float = 0.2
-) -> dict[str, Sensor]:
-    """The standard set. A change is a table of settings, which for a new name has a `type`; or false, or a `Sensor`."""
-    standard = [fit.__name__ for fit in _STANDARD if fit is not tachometer or "n" in names(plant.states)]
-    fitted = {}
-    for name, change in (dict.fromkeys(standard, True) | dict(changes or {})).items():
-        if (
-            name not in standard
-            and not isinstance(change, Sensor)
-            and not (isinstance(change, dict) and "type" in change)
-        ):
-            raise BadInput(
-                f"there is no sensor {name!r}; give a new one a type, or change one of: {', '.join(standard)}"
-            )
-        try:
-            if change is not False:
-                fitted[name] = _fitted(plant, name, change, dock or Funnel(), period)
-        except BadInput as error:
-            raise BadInput(f"sensors.{name}: {error}") from None
-    return fitted
-
-
-def _fitted(plant: Plant, name: str, change: Any, dock: Funnel, period: float) -> Sensor:
-    if isinstance(change, Sensor):
-        return change
-    if not isinstance(change, dict | bool):
-        raise BadInput("it must be a table of settings, or false to remove the sensor")
-    table = {} if change is True else change
-    placement = Placement.parse({key: value for key, value in table.items() if key in Placement.model_fields})
-    require_known("type", [placement.type or name], TYPES)
-    fit = TYPES[placement.type or name]
-    mount = placement.mount or (dock.nose * (fit in _ON_THE_NOSE), 0.0, 0.0)
-    sensor = fit(Site(plant, name, mount, placement.target, dock, period))
-    settings = {key: value for key, value in table.items() if key not in Placement.model_fields}
-    require_known("key", settings, [*Placement.model_fields, *sensor.settings])
-    return sensor.but(**merged(sensor.settings, settings))
+_EVERY_TYPE = (usbl, camera, dvl, attitude, gyro, depth, tachometer, beacon, position, altimeter)
+TYPES: dict[str, Callable[[Site], Sensor]] = {fit.__name__: fit for fit in _EVERY_TYPE}
+STANDARD = ("usbl", "camera", "dvl", "attitude", "gyro", "depth", "tachometer")  # in the order of `obs`
+ON_THE_NOSE = ("usbl", "camera", "beacon")
 
 
 def _plain(name: str, unit: str, most: float, meaning: str) -> Signal:

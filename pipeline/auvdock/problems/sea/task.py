@@ -12,7 +12,7 @@ from auvdock.core.scenario import Fault, Polar, Scenario
 from auvdock.core.signal import Signal, names
 from auvdock.core.task import Task
 from auvdock.problems.sea.geometry import current, ground_velocity, point
-from auvdock.problems.sea.sensors import sensors
+from auvdock.problems.sea.outfit import sensors
 from auvdock.problems.sea.settings import Funnel, Sea
 
 READY = 0.995  # the share of soft entries, on `sea` and on `blackout`
