@@ -32,9 +32,7 @@ def row(kind, name, runs):
 
 
 if __name__ == "__main__":
-    print(
-        "| | Scenario | Runs | Entered | The rest | Median, s | 99th percentile | First pass | Within 3σ | Early | Missed |"
-    )
+    print("| | Scenario | Runs | Entered | The rest | Median | 99% | First pass | Within 3σ | Early | Missed |")
     for kind in sys.argv[1:] or ["pid", "apg"]:
         for name, runs in RUNS.items():
             print(row(kind, name, runs), flush=True)
