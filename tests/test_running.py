@@ -159,7 +159,7 @@ def test_a_controller_is_credited_to_what_made_it(origin, shown):
 def test_paths_are_drawn_along_the_goals_approach(approach, caption):
     goal = Goal(spans={"speed": (-0.3, 0.3), "position": (-0.1, 0.1)}, approach=approach)
     bundle = save(controller(damped, cart(goal=goal)), "pid")
-    drawn = pictures._paths(bundle.task, {"pid": sample(bundle, evaluate(bundle, runs=5))})
+    drawn = pictures._paths(bundle.task, {"pid": sample(bundle, {"pushed": evaluate(bundle, runs=5)})})
     assert [picture.caption for picture in drawn] == [caption]
 
 

@@ -26,8 +26,10 @@ from auvdock import (
     save,
     verify,
 )
+from auvdock.codegen.expressions import statements
 from auvdock.core.guard import Status
 from auvdock.design.kalman import kalman_stages
+from auvdock.simulation.batched import Batched
 from auvdock.targets.reference import ReferencePilot
 from support import STRICT
 
@@ -192,3 +194,13 @@ def test_a_scan_of_downdates_on_a_packed_symmetric_matrix(size):
         matrix = upper + np.triu(upper, 1).mT
     assert_answers(controller(stages, obs.shape[2], len(rows)), obs, matrix[..., rows, cols], tolerance=1e-4)
     assert "in place" in Path("bundle/made.c").read_text()
+
+
+def test_the_c_repeats_no_condition_and_no_value_in_one_choice():
+    nodes = ["input x 0", "input x 1", "lt 0 1", "and 2 2", "select 3 0 1", "mul 0 1", "select 2 4 5", "select 2 5 5"]
+    formula = Formula(inputs={"x": 2}, nodes=nodes, outputs={"y": (6, 7)})
+    written = statements(formula)
+    (_, _, first), (_, _, second) = written.results
+    assert [part.op for part in (first, *first.args, second)] == ["select", "lt", "input", "local", "local"]
+    x = np.array([[2.0, 5.0], [3.0, 4.0]])
+    assert Batched(formula)(x)[0].T.tolist() == formula.evaluate({"x": x.T})["y"].tolist() == [[2, 6], [20, 20]]

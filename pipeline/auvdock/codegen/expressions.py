@@ -37,8 +37,8 @@ class Statements:
 
 
 def statements(formula: Formula) -> Statements:
-    nodes = [node.split() for node in formula.nodes]
-    uses = Counter(at for root in formula.outputs.values() for at in root)
+    nodes, outputs = _without_repetitions(formula)
+    uses = Counter(at for root in outputs.values() for at in root)
     for position in reversed(range(len(nodes))):
         if uses[position] and nodes[position][0] not in ("input", "const"):
             uses.update(map(int, nodes[position][1:]))
@@ -70,11 +70,25 @@ def statements(formula: Formula) -> Statements:
     read = {nodes[at][1] for at in live if nodes[at][0] == "input"}
     return Statements(
         locals=named,
-        results=[(name, index, written[at]) for name, root in formula.outputs.items() for index, at in enumerate(root)],
+        results=[(name, index, written[at]) for name, root in outputs.items() for index, at in enumerate(root)],
         reads=[name for name in formula.inputs if name in read],
         writes=list(formula.outputs),
         functions={nodes[at][0] for at in live} - _OPERATORS,
     )
+
+
+def _without_repetitions(formula: Formula) -> tuple[list[list[str]], dict[str, list[int]]]:
+    """The nodes and outputs, less what a static checker takes for a slip: c ? a : a, c && c and c ? (c ? a : b) : d."""
+    nodes, stands_for = list[list[str]](), list[str]()
+    for position, (op, *args) in enumerate(map(str.split, formula.nodes)):
+        args = args if op in ("input", "const") else [stands_for[int(at)] for at in args]
+        for side in (1, 2) if op == "select" else ():
+            if (inner := nodes[int(args[side])])[:2] == ["select", args[0]]:
+                args[side] = inner[1 + side]
+        repeats = op == "select" or (op in ("and", "or") and nodes[int(args[0])][0] in CONDITIONS)
+        nodes.append([op, *args])
+        stands_for.append(args[-1] if repeats and args[-1] == args[-2] else str(position))
+    return nodes, {name: [int(stands_for[at]) for at in root] for name, root in formula.outputs.items()}
 
 
 def _term_names(formula: Formula) -> dict[int, str]:
