@@ -198,9 +198,11 @@ def test_a_scan_of_downdates_on_a_packed_symmetric_matrix(size):
 
 def test_the_c_repeats_no_condition_and_no_value_in_one_choice():
     nodes = ["input x 0", "input x 1", "lt 0 1", "and 2 2", "select 3 0 1", "mul 0 1", "select 2 4 5", "select 2 5 5"]
-    formula = Formula(inputs={"x": 2}, nodes=nodes, outputs={"y": (6, 7)})
+    nodes += ["le 0 5", "and 2 8", "and 9 8"]
+    formula = Formula(inputs={"x": 2}, nodes=nodes, outputs={"y": (6, 7, 10)})
     written = statements(formula)
-    (_, _, first), (_, _, second) = written.results
-    assert [part.op for part in (first, *first.args, second)] == ["select", "lt", "input", "local", "local"]
+    first, second, third = (value for _, _, value in written.results)
+    assert [part.op for part in (first, *first.args, second)] == ["select", "local", "input", "local", "local"]
+    assert [part.op for part in (third, *third.args)] == ["and", "local", "le"]
     x = np.array([[2.0, 5.0], [3.0, 4.0]])
-    assert Batched(formula)(x)[0].T.tolist() == formula.evaluate({"x": x.T})["y"].tolist() == [[2, 6], [20, 20]]
+    assert Batched(formula)(x)[0].T.tolist() == formula.evaluate({"x": x.T})["y"].tolist() == [[2, 6, 1], [20, 20, 0]]

@@ -5624,16 +5624,15 @@ static void stage_conclusions(const float *recorded,
     const int t10 = !restarts;
     const int ready = (((t10 && (0.0f < recorded[HEALTH_ROW_ATTITUDE * N_HEALTH + HEALTH_SUPPORT])) && (0.0f < recorded[HEALTH_ROW_GYRO * N_HEALTH + HEALTH_SUPPORT])) && (0.0f < recorded[HEALTH_ROW_DEPTH * N_HEALTH + HEALTH_SUPPORT])) && (0.0f < recorded[HEALTH_ROW_TACHOMETER * N_HEALTH + HEALTH_SUPPORT]);
     const float t12 = recorded[HEALTH_ROW_USBL * N_HEALTH + HEALTH_SUPPORT] + recorded[HEALTH_ROW_CAMERA * N_HEALTH + HEALTH_SUPPORT];
-    const int t13 = 0.0f < t12;
-    const int fixed = (ready && t13) && t13;
-    const int t15 = ((((1.0f != 0.0f) && (2.0f <= recorded[HEALTH_ROW_ATTITUDE * N_HEALTH + HEALTH_SUPPORT])) && (2.0f <= recorded[HEALTH_ROW_GYRO * N_HEALTH + HEALTH_SUPPORT])) && (2.0f <= recorded[HEALTH_ROW_DEPTH * N_HEALTH + HEALTH_SUPPORT])) && (2.0f <= recorded[HEALTH_ROW_TACHOMETER * N_HEALTH + HEALTH_SUPPORT]);
-    const int seconded = t15 && (2.0f <= t12);
-    const int t17 = ((((1.0f != 0.0f) && (3.0f <= recorded[HEALTH_ROW_ATTITUDE * N_HEALTH + HEALTH_SUPPORT])) && (3.0f <= recorded[HEALTH_ROW_GYRO * N_HEALTH + HEALTH_SUPPORT])) && (3.0f <= recorded[HEALTH_ROW_DEPTH * N_HEALTH + HEALTH_SUPPORT])) && (3.0f <= recorded[HEALTH_ROW_TACHOMETER * N_HEALTH + HEALTH_SUPPORT]);
-    const int t18 = t17 && (3.0f <= t12);
-    const float t19 = progress[PROGRESS_REMEMBERED] + 1.0f;
-    const float t20 = findings[HEALTH_ROW_ATTITUDE * N_FINDINGS + FINDINGS_ALARM] + findings[HEALTH_ROW_GYRO * N_FINDINGS + FINDINGS_ALARM] + findings[HEALTH_ROW_TACHOMETER * N_FINDINGS + FINDINGS_ALARM] + findings[HEALTH_ROW_DVL * N_FINDINGS + FINDINGS_ALARM] + findings[HEALTH_ROW_DEPTH * N_FINDINGS + FINDINGS_ALARM] + findings[HEALTH_ROW_USBL * N_FINDINGS + FINDINGS_ALARM] + findings[HEALTH_ROW_CAMERA * N_FINDINGS + FINDINGS_ALARM];
-    located[0] = (fixed && (seconded || ((1.0f != 0.0f) && (progress[PROGRESS_RESTARTED] <= 0.0f))) ? 1.0f : 0.0f);
-    confirmed[0] = (fixed && t18 ? 1.0f : 0.0f);
+    const int t13 = ready && (0.0f < t12);
+    const int t14 = ((((1.0f != 0.0f) && (2.0f <= recorded[HEALTH_ROW_ATTITUDE * N_HEALTH + HEALTH_SUPPORT])) && (2.0f <= recorded[HEALTH_ROW_GYRO * N_HEALTH + HEALTH_SUPPORT])) && (2.0f <= recorded[HEALTH_ROW_DEPTH * N_HEALTH + HEALTH_SUPPORT])) && (2.0f <= recorded[HEALTH_ROW_TACHOMETER * N_HEALTH + HEALTH_SUPPORT]);
+    const int seconded = t14 && (2.0f <= t12);
+    const int t16 = ((((1.0f != 0.0f) && (3.0f <= recorded[HEALTH_ROW_ATTITUDE * N_HEALTH + HEALTH_SUPPORT])) && (3.0f <= recorded[HEALTH_ROW_GYRO * N_HEALTH + HEALTH_SUPPORT])) && (3.0f <= recorded[HEALTH_ROW_DEPTH * N_HEALTH + HEALTH_SUPPORT])) && (3.0f <= recorded[HEALTH_ROW_TACHOMETER * N_HEALTH + HEALTH_SUPPORT]);
+    const int t17 = t16 && (3.0f <= t12);
+    const float t18 = progress[PROGRESS_REMEMBERED] + 1.0f;
+    const float t19 = findings[HEALTH_ROW_ATTITUDE * N_FINDINGS + FINDINGS_ALARM] + findings[HEALTH_ROW_GYRO * N_FINDINGS + FINDINGS_ALARM] + findings[HEALTH_ROW_TACHOMETER * N_FINDINGS + FINDINGS_ALARM] + findings[HEALTH_ROW_DVL * N_FINDINGS + FINDINGS_ALARM] + findings[HEALTH_ROW_DEPTH * N_FINDINGS + FINDINGS_ALARM] + findings[HEALTH_ROW_USBL * N_FINDINGS + FINDINGS_ALARM] + findings[HEALTH_ROW_CAMERA * N_FINDINGS + FINDINGS_ALARM];
+    located[0] = (t13 && (seconded || ((1.0f != 0.0f) && (progress[PROGRESS_RESTARTED] <= 0.0f))) ? 1.0f : 0.0f);
+    confirmed[0] = (t13 && t17 ? 1.0f : 0.0f);
     ages[AGES_USBL] = 0.2f * recorded[HEALTH_ROW_USBL * N_HEALTH + HEALTH_AGE];
     ages[AGES_CAMERA] = 0.2f * recorded[HEALTH_ROW_CAMERA * N_HEALTH + HEALTH_AGE];
     ages[AGES_DVL] = 0.2f * recorded[HEALTH_ROW_DVL * N_HEALTH + HEALTH_AGE];
@@ -5686,11 +5685,11 @@ static void stage_conclusions(const float *recorded,
     next_health[HEALTH_ROW_CAMERA * N_HEALTH + HEALTH_SUPPORT] = t10 ? recorded[HEALTH_ROW_CAMERA * N_HEALTH + HEALTH_SUPPORT] : 0.0f;
     next_health[HEALTH_ROW_CAMERA * N_HEALTH + HEALTH_LIVELINESS] = recorded[HEALTH_ROW_CAMERA * N_HEALTH + HEALTH_LIVELINESS];
     next_health[HEALTH_ROW_CAMERA * N_HEALTH + HEALTH_REPEATS] = recorded[HEALTH_ROW_CAMERA * N_HEALTH + HEALTH_REPEATS];
-    next_progress[PROGRESS_REMEMBERED] = ready ? (1e+07f < t19 ? 1e+07f : t19) : 0.0f;
-    next_progress[PROGRESS_FIXED] = (fixed ? 1.0f : 0.0f);
+    next_progress[PROGRESS_REMEMBERED] = ready ? (1e+07f < t18 ? 1e+07f : t18) : 0.0f;
+    next_progress[PROGRESS_FIXED] = (t13 ? 1.0f : 0.0f);
     next_progress[PROGRESS_RESTARTED] = ((0.0f < progress[PROGRESS_RESTARTED]) || (restarts && seconded) ? 1.0f : 0.0f);
-    next_progress[PROGRESS_RECKONS] = (t18 && t7 ? 1.0f : 0.0f);
-    next_progress[PROGRESS_ALARM] = 10.0f < t20 ? 10.0f : t20;
+    next_progress[PROGRESS_RECKONS] = (t17 && t7 ? 1.0f : 0.0f);
+    next_progress[PROGRESS_ALARM] = 10.0f < t19 ? 10.0f : t19;
 }
 
 /* ---- monitor / navigation / bookkeeping: a block ---- */

@@ -85,10 +85,20 @@ def _without_repetitions(formula: Formula) -> tuple[list[list[str]], dict[str, l
         for side in (1, 2) if op == "select" else ():
             if (inner := nodes[int(args[side])])[:2] == ["select", args[0]]:
                 args[side] = inner[1 + side]
-        repeats = op == "select" or (op in ("and", "or") and nodes[int(args[0])][0] in CONDITIONS)
         nodes.append([op, *args])
-        stands_for.append(args[-1] if repeats and args[-1] == args[-2] else str(position))
+        stands_for.append(_same_as(nodes, op, args) or str(position))
     return nodes, {name: [int(stands_for[at]) for at in root] for name, root in formula.outputs.items()}
+
+
+def _same_as(nodes: list[list[str]], op: str, args: list[str]) -> str | None:
+    """The operand that already has this node's value, as in (b && c) && c."""
+    if op == "select" and args[1] == args[2]:
+        return args[1]
+    for one, other in (args, args[::-1]) if op in ("and", "or") else ():
+        inner, *operands = nodes[int(one)]
+        if (inner in CONDITIONS and one == other) or (inner == op and other in operands):
+            return one
+    return None
 
 
 def _term_names(formula: Formula) -> dict[int, str]:
