@@ -69,17 +69,16 @@ def summing(gain):
     return Block(stages={"add": add}, results=["cmd"], state=state, parameters={"k": constants(gain)})
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_products_and_solutions(seed):
-    rng = np.random.default_rng(seed)
-    rows, inner, columns = rng.integers(1, 6, 3).tolist()
+@pytest.mark.parametrize(("seed", "shape"), list(enumerate([(1, 1, 3), (5, 3, 6), (2, 41, 4), (3, 4, 5)])))
+def test_products_and_solutions(seed, shape):
+    rng, (rows, inner, columns) = np.random.default_rng(seed), shape
     right, plus, root = (
         rng.normal(size=(inner, columns)),
         rng.normal(size=(rows, columns)),
         rng.normal(size=(columns, 9)),
     )
     transposed, matrix = bool(seed % 2), root @ root.T
-    sizes = {"rows": rows, "inner": inner, "columns": columns}
+    sizes = {"rows": rows, "inner": inner, "columns": columns, "left_transposed": seed > 1}
     stages = {
         "multiply": Product(left="obs", right="right", plus="plus", target="sum", transposed=transposed, **sizes),
         "divide": Solve(left="sum", matrix="matrix", target="cmd", rows=rows, size=columns),
@@ -87,7 +86,8 @@ def test_products_and_solutions(seed):
     named = {"right": constants(right.T if transposed else right), "plus": constants(plus), "matrix": constants(matrix)}
     made = controller({"all": Block(stages=stages, results=["cmd"], parameters=named)}, rows * inner, rows * columns)
     obs = rng.uniform(-3, 3, (1, 20, rows * inner))
-    expected = (plus + obs.reshape(20, rows, inner) @ right) @ np.linalg.inv(matrix)
+    left = obs.reshape(20, inner, rows).mT if seed > 1 else obs.reshape(20, rows, inner)
+    expected = (plus + left @ right) @ np.linalg.inv(matrix)
     assert_answers(made, obs, expected.reshape(1, 20, -1))
 
 
@@ -115,6 +115,16 @@ def test_a_scan_slices_carries_and_joins():
     obs = np.random.default_rng(0).uniform(-3, 3, (1, 20, 8))
     expected = [[np.polyval([1, *(row[0:at:2] * row[1:at:2])], row[0] / 3) for at in range(0, 9, 2)] for row in obs[0]]
     assert_answers(controller(stages, 8, 5), obs, [expected])
+
+
+def test_a_scan_in_reverse_starts_from_the_last_part():
+    add = formula(lambda obs, rest: {"total": rest + obs, "cmd": rest + obs}, obs=1, rest=1)
+    stages = {
+        "start": formula(lambda obs: {"rest": 0}, obs=4),
+        "sums": Scan(turns=4, body={"add": add}, sliced=["obs"], carried={"rest": "total"}, reverse=True),
+    }
+    obs = np.random.default_rng(0).uniform(-3, 3, (1, 20, 4))
+    assert_answers(controller(stages, 4, 4), obs, obs[..., ::-1].cumsum(axis=2)[..., ::-1])
 
 
 def test_a_state_that_would_not_be_finite_stays_as_it_was_and_is_a_fault():

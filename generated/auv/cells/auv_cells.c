@@ -144,15 +144,15 @@ static void stage_speed_model(const float *obs,
 /* ---- modes / law / estimate / braking / carried: a product ---- */
 
 /* carried = transition covariance, which is 4 by 4 */
-static void stage_carried(const float *transition, const float *covariance, float *carried)
+static void stage_carried(const float *restrict transition, const float *restrict covariance, float *restrict carried)
 {
     for (int Row = 0; Row < 4; Row++) {
         for (int Col = 0; Col < 4; Col++) {
-            float partial_sum = 0.0f;
-            for (int Mid = 0; Mid < 4; Mid++) {
-                partial_sum += transition[Row * 4 + Mid] * covariance[Mid * 4 + Col];
-            }
-            carried[Row * 4 + Col] = partial_sum;
+            float Sum = transition[Row * 4 + 0] * covariance[0 * 4 + Col];
+            Sum += transition[Row * 4 + 1] * covariance[1 * 4 + Col];
+            Sum += transition[Row * 4 + 2] * covariance[2 * 4 + Col];
+            Sum += transition[Row * 4 + 3] * covariance[3 * 4 + Col];
+            carried[Row * 4 + Col] = Sum;
         }
     }
 }
@@ -160,15 +160,25 @@ static void stage_carried(const float *transition, const float *covariance, floa
 /* ---- modes / law / estimate / braking / prior: a product ---- */
 
 /* prior = process_noise + carried transition', which is 4 by 4 */
-static void stage_prior(const float *carried, const float *transition, const float *process_noise, float *prior)
+static void stage_prior(const float *restrict carried,
+                        const float *restrict transition,
+                        const float *restrict process_noise,
+                        float *restrict prior)
 {
+    float Flipped[4 * 4];
+    for (int Mid = 0; Mid < 4; Mid++) {
+        for (int Col = 0; Col < 4; Col++) {
+            Flipped[Mid * 4 + Col] = transition[Col * 4 + Mid];
+        }
+    }
     for (int Row = 0; Row < 4; Row++) {
         for (int Col = 0; Col < 4; Col++) {
-            float partial_sum = process_noise[Row * 4 + Col];
-            for (int Mid = 0; Mid < 4; Mid++) {
-                partial_sum += carried[Row * 4 + Mid] * transition[Col * 4 + Mid];
-            }
-            prior[Row * 4 + Col] = partial_sum;
+            float Sum = process_noise[Row * 4 + Col];
+            Sum += carried[Row * 4 + 0] * Flipped[0 * 4 + Col];
+            Sum += carried[Row * 4 + 1] * Flipped[1 * 4 + Col];
+            Sum += carried[Row * 4 + 2] * Flipped[2 * 4 + Col];
+            Sum += carried[Row * 4 + 3] * Flipped[3 * 4 + Col];
+            prior[Row * 4 + Col] = Sum;
         }
     }
 }
@@ -176,15 +186,15 @@ static void stage_prior(const float *carried, const float *transition, const flo
 /* ---- modes / law / estimate / braking / cross: a product ---- */
 
 /* cross = prior sensitivity', which is 4 by 1 */
-static void stage_cross(const float *prior, const float *sensitivity, float *cross)
+static void stage_cross(const float *restrict prior, const float *restrict sensitivity, float *restrict cross)
 {
     for (int Row = 0; Row < 4; Row++) {
         for (int Col = 0; Col < 1; Col++) {
-            float partial_sum = 0.0f;
-            for (int Mid = 0; Mid < 4; Mid++) {
-                partial_sum += prior[Row * 4 + Mid] * sensitivity[Col * 4 + Mid];
-            }
-            cross[Row * 1 + Col] = partial_sum;
+            float Sum = prior[Row * 4 + 0] * sensitivity[Col * 4 + 0];
+            Sum += prior[Row * 4 + 1] * sensitivity[Col * 4 + 1];
+            Sum += prior[Row * 4 + 2] * sensitivity[Col * 4 + 2];
+            Sum += prior[Row * 4 + 3] * sensitivity[Col * 4 + 3];
+            cross[Row * 1 + Col] = Sum;
         }
     }
 }
@@ -192,18 +202,19 @@ static void stage_cross(const float *prior, const float *sensitivity, float *cro
 /* ---- modes / law / estimate / braking / innovation_covariance: a product ---- */
 
 /* innovation_covariance = measurement_noise + sensitivity cross, which is 1 by 1 */
-static void stage_innovation_covariance(const float *sensitivity,
-                                        const float *cross,
-                                        const float *measurement_noise,
-                                        float *innovation_covariance)
+static void stage_innovation_covariance(const float *restrict sensitivity,
+                                        const float *restrict cross,
+                                        const float *restrict measurement_noise,
+                                        float *restrict innovation_covariance)
 {
     for (int Row = 0; Row < 1; Row++) {
         for (int Col = 0; Col < 1; Col++) {
-            float partial_sum = measurement_noise[Row * 1 + Col];
-            for (int Mid = 0; Mid < 4; Mid++) {
-                partial_sum += sensitivity[Row * 4 + Mid] * cross[Mid * 1 + Col];
-            }
-            innovation_covariance[Row * 1 + Col] = partial_sum;
+            float Sum = measurement_noise[Row * 1 + Col];
+            Sum += sensitivity[Row * 4 + 0] * cross[0 * 1 + Col];
+            Sum += sensitivity[Row * 4 + 1] * cross[1 * 1 + Col];
+            Sum += sensitivity[Row * 4 + 2] * cross[2 * 1 + Col];
+            Sum += sensitivity[Row * 4 + 3] * cross[3 * 1 + Col];
+            innovation_covariance[Row * 1 + Col] = Sum;
         }
     }
 }
@@ -242,15 +253,12 @@ static void stage_gain(const float *cross, const float *innovation_covariance, f
 /* ---- modes / law / estimate / braking / correction: a product ---- */
 
 /* correction = gain innovation, which is 4 by 1 */
-static void stage_correction(const float *gain, const float *innovation, float *correction)
+static void stage_correction(const float *restrict gain, const float *restrict innovation, float *restrict correction)
 {
     for (int Row = 0; Row < 4; Row++) {
         for (int Col = 0; Col < 1; Col++) {
-            float partial_sum = 0.0f;
-            for (int Mid = 0; Mid < 1; Mid++) {
-                partial_sum += gain[Row * 1 + Mid] * innovation[Mid * 1 + Col];
-            }
-            correction[Row * 1 + Col] = partial_sum;
+            float Sum = gain[Row * 1 + 0] * innovation[0 * 1 + Col];
+            correction[Row * 1 + Col] = Sum;
         }
     }
 }
@@ -258,15 +266,12 @@ static void stage_correction(const float *gain, const float *innovation, float *
 /* ---- modes / law / estimate / braking / explained: a product ---- */
 
 /* explained = gain sensitivity, which is 4 by 4 */
-static void stage_explained(const float *gain, const float *sensitivity, float *explained)
+static void stage_explained(const float *restrict gain, const float *restrict sensitivity, float *restrict explained)
 {
     for (int Row = 0; Row < 4; Row++) {
         for (int Col = 0; Col < 4; Col++) {
-            float partial_sum = 0.0f;
-            for (int Mid = 0; Mid < 1; Mid++) {
-                partial_sum += gain[Row * 1 + Mid] * sensitivity[Mid * 4 + Col];
-            }
-            explained[Row * 4 + Col] = partial_sum;
+            float Sum = gain[Row * 1 + 0] * sensitivity[0 * 4 + Col];
+            explained[Row * 4 + Col] = Sum;
         }
     }
 }
@@ -296,15 +301,14 @@ static void stage_unexplained(const float *explained, float *unexplained)
 /* ---- modes / law / estimate / braking / weighted_noise: a product ---- */
 
 /* weighted_noise = gain measurement_noise, which is 4 by 1 */
-static void stage_weighted_noise(const float *gain, const float *measurement_noise, float *weighted_noise)
+static void stage_weighted_noise(const float *restrict gain,
+                                 const float *restrict measurement_noise,
+                                 float *restrict weighted_noise)
 {
     for (int Row = 0; Row < 4; Row++) {
         for (int Col = 0; Col < 1; Col++) {
-            float partial_sum = 0.0f;
-            for (int Mid = 0; Mid < 1; Mid++) {
-                partial_sum += gain[Row * 1 + Mid] * measurement_noise[Mid * 1 + Col];
-            }
-            weighted_noise[Row * 1 + Col] = partial_sum;
+            float Sum = gain[Row * 1 + 0] * measurement_noise[0 * 1 + Col];
+            weighted_noise[Row * 1 + Col] = Sum;
         }
     }
 }
@@ -312,15 +316,18 @@ static void stage_weighted_noise(const float *gain, const float *measurement_noi
 /* ---- modes / law / estimate / braking / added: a product ---- */
 
 /* added = weighted_noise gain', which is 4 by 4 */
-static void stage_added(const float *weighted_noise, const float *gain, float *added)
+static void stage_added(const float *restrict weighted_noise, const float *restrict gain, float *restrict added)
 {
+    float Flipped[1 * 4];
+    for (int Mid = 0; Mid < 1; Mid++) {
+        for (int Col = 0; Col < 4; Col++) {
+            Flipped[Mid * 4 + Col] = gain[Col * 1 + Mid];
+        }
+    }
     for (int Row = 0; Row < 4; Row++) {
         for (int Col = 0; Col < 4; Col++) {
-            float partial_sum = 0.0f;
-            for (int Mid = 0; Mid < 1; Mid++) {
-                partial_sum += weighted_noise[Row * 1 + Mid] * gain[Col * 1 + Mid];
-            }
-            added[Row * 4 + Col] = partial_sum;
+            float Sum = weighted_noise[Row * 1 + 0] * Flipped[0 * 4 + Col];
+            added[Row * 4 + Col] = Sum;
         }
     }
 }
@@ -328,15 +335,15 @@ static void stage_added(const float *weighted_noise, const float *gain, float *a
 /* ---- modes / law / estimate / braking / shrunk: a product ---- */
 
 /* shrunk = unexplained prior, which is 4 by 4 */
-static void stage_shrunk(const float *unexplained, const float *prior, float *shrunk)
+static void stage_shrunk(const float *restrict unexplained, const float *restrict prior, float *restrict shrunk)
 {
     for (int Row = 0; Row < 4; Row++) {
         for (int Col = 0; Col < 4; Col++) {
-            float partial_sum = 0.0f;
-            for (int Mid = 0; Mid < 4; Mid++) {
-                partial_sum += unexplained[Row * 4 + Mid] * prior[Mid * 4 + Col];
-            }
-            shrunk[Row * 4 + Col] = partial_sum;
+            float Sum = unexplained[Row * 4 + 0] * prior[0 * 4 + Col];
+            Sum += unexplained[Row * 4 + 1] * prior[1 * 4 + Col];
+            Sum += unexplained[Row * 4 + 2] * prior[2 * 4 + Col];
+            Sum += unexplained[Row * 4 + 3] * prior[3 * 4 + Col];
+            shrunk[Row * 4 + Col] = Sum;
         }
     }
 }
@@ -344,15 +351,25 @@ static void stage_shrunk(const float *unexplained, const float *prior, float *sh
 /* ---- modes / law / estimate / braking / posterior: a product ---- */
 
 /* posterior = added + shrunk unexplained', which is 4 by 4 */
-static void stage_posterior(const float *shrunk, const float *unexplained, const float *added, float *posterior)
+static void stage_posterior(const float *restrict shrunk,
+                            const float *restrict unexplained,
+                            const float *restrict added,
+                            float *restrict posterior)
 {
+    float Flipped[4 * 4];
+    for (int Mid = 0; Mid < 4; Mid++) {
+        for (int Col = 0; Col < 4; Col++) {
+            Flipped[Mid * 4 + Col] = unexplained[Col * 4 + Mid];
+        }
+    }
     for (int Row = 0; Row < 4; Row++) {
         for (int Col = 0; Col < 4; Col++) {
-            float partial_sum = added[Row * 4 + Col];
-            for (int Mid = 0; Mid < 4; Mid++) {
-                partial_sum += shrunk[Row * 4 + Mid] * unexplained[Col * 4 + Mid];
-            }
-            posterior[Row * 4 + Col] = partial_sum;
+            float Sum = added[Row * 4 + Col];
+            Sum += shrunk[Row * 4 + 0] * Flipped[0 * 4 + Col];
+            Sum += shrunk[Row * 4 + 1] * Flipped[1 * 4 + Col];
+            Sum += shrunk[Row * 4 + 2] * Flipped[2 * 4 + Col];
+            Sum += shrunk[Row * 4 + 3] * Flipped[3 * 4 + Col];
+            posterior[Row * 4 + Col] = Sum;
         }
     }
 }

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from auvdock.core.formula import Formula
@@ -11,6 +11,7 @@ from auvdock.core.stages.wiring import C_KEYWORDS
 CONDITIONS = {"lt", "le", "eq", "ne", "and", "or", "not"}
 _OPERATORS = CONDITIONS | {"input", "const", "add", "sub", "mul", "div", "neg", "select"}
 _LONGEST_IN_PLACE = 9  # operands in one statement
+_MOST_ZEROS_WRITTEN = 24  # to one vector, one by one
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,16 @@ class Statements:
     reads: list[str]  # the input vectors that matter
     writes: list[str]
     functions: set[str]  # the elementary functions called
+    cleared: dict[str, int] = field(default_factory=dict)  # vectors that a loop first fills with zeros, and their sizes
+
+    def sparse(self) -> "Statements":
+        """The same, with a loop in place of the many zeros of a sparse matrix."""
+        zero = [value.op == "const" and str(value.args[0]) == "0.0" for _, _, value in self.results]
+        sizes = Counter(vector for vector, _, _ in self.results)
+        zeros = Counter(vector for (vector, _, _), is_zero in zip(self.results, zero, strict=True) if is_zero)
+        cleared = {vector: sizes[vector] for vector, count in zeros.items() if count > _MOST_ZEROS_WRITTEN}
+        kept = [at for at, is_zero in zip(self.results, zero, strict=True) if not (is_zero and at[0] in cleared)]
+        return replace(self, results=kept, cleared=cleared)
 
 
 def statements(formula: Formula) -> Statements:

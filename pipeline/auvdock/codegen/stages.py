@@ -80,7 +80,7 @@ class Program:
     def _add_body(self, function: Function) -> None:
         match stage := function.stage:
             case Formula():
-                function.body = statements(stage)
+                function.body = statements(stage).sparse()
                 function.reads = function.body.reads
                 function.writes = {name: size for name, size in function.writes.items() if size}
             case Table():

@@ -3,7 +3,8 @@
 import casadi as ca
 
 from auvdock.core.formula import Formula
-from auvdock.core.stages import Product, Solve, Stage
+from auvdock.core.stages import Solve, Stage
+from auvdock.core.stages.leaves import product
 
 
 def kalman_stages(states: int, measurements: int) -> dict[str, Stage]:
@@ -13,16 +14,20 @@ def kalman_stages(states: int, measurements: int) -> dict[str, Stage]:
     `measurement_noise`, and the `innovation`. The update is in Joseph's form, which single precision keeps positive.
     """
     n, m = states, measurements
-
-    def product(
-        target: str, left: str, right: str, shape: tuple[int, int, int], plus: str | None = None
-    ) -> dict[str, Stage]:
-        """A prime after `right` transposes it."""
-        sizes = dict(zip(("rows", "inner", "columns"), shape, strict=True))
-        operands = {"left": left, "right": right.rstrip("'"), "transposed": right.endswith("'"), "plus": plus}
-        return {target: Product.parse({"target": target} | operands | sizes)}
-
     explained = ca.SX.sym("explained", n * n)
+    return {
+        **gain_stages(n, m),
+        **product("explained", "gain", "sensitivity", (n, m, n)),
+        "unexplained": Formula.trace({"explained": explained}, {"unexplained": ca.vec(ca.SX.eye(n)) - explained}),
+        **product("weighted_noise", "gain", "measurement_noise", (n, m, m)),
+        **product("added", "weighted_noise", "gain'", (n, m, n)),
+        **product("shrunk", "unexplained", "prior", (n, n, n)),
+        **product("posterior", "shrunk", "unexplained'", (n, n, n), plus="added"),
+    }
+
+
+def gain_stages(n: int, m: int) -> dict[str, Stage]:
+    """As far as the `prior` covariance, the `gain` and the `correction`."""
     return {
         **product("carried", "transition", "covariance", (n, n, n)),
         **product("prior", "carried", "transition'", (n, n, n), plus="process_noise"),
@@ -30,10 +35,4 @@ def kalman_stages(states: int, measurements: int) -> dict[str, Stage]:
         **product("innovation_covariance", "sensitivity", "cross", (m, n, m), plus="measurement_noise"),
         "gain": Solve(left="cross", matrix="innovation_covariance", target="gain", rows=n, size=m),
         **product("correction", "gain", "innovation", (n, m, 1)),
-        **product("explained", "gain", "sensitivity", (n, m, n)),
-        "unexplained": Formula.trace({"explained": explained}, {"unexplained": ca.vec(ca.SX.eye(n)) - explained}),
-        **product("weighted_noise", "gain", "measurement_noise", (n, m, m)),
-        **product("added", "weighted_noise", "gain'", (n, m, n)),
-        **product("shrunk", "unexplained", "prior", (n, n, n)),
-        **product("posterior", "shrunk", "unexplained'", (n, n, n), plus="added"),
     }

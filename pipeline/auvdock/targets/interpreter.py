@@ -100,12 +100,14 @@ class Interpreter:
             written = self._stage(body, (*path, name), together, np.repeat(runs, turns))
             return {key: value.reshape(len(runs), turns * value.shape[1]) for key, value in written.items()}
         results = []
-        for turn in range(turns):
-            parts = {key: np.split(vectors[key], turns, axis=1)[turn] for key in scan.sliced}
+        order = slice(None, None, -1 if scan.reverse else 1)
+        slices = {key: np.split(vectors[key], turns, axis=1) for key in scan.sliced}
+        for turn in range(turns)[order]:
+            parts = {key: each[turn] for key, each in slices.items()}
             results.append(self._stage(body, (*path, name), vectors | parts, runs))
             vectors = vectors | {key: results[-1][following] for key, following in scan.carried.items()}
-        joined = {key: np.hstack([result[key] for result in results]) for key in results[0]}
-        return joined | {key: results[-1][key] for key in scan.carried.values()}
+        joined = (key for key in results[0] if key not in scan.carried.values())
+        return results[-1] | {key: np.hstack([result[key] for result in results[order]]) for key in joined}
 
 
 def _named_by(stage: Stage) -> list[str]:
@@ -140,11 +142,11 @@ def _look_up(table: Table, points: Array) -> Array:
 
 
 def _multiply(stage: Product, given: Vectors) -> Array:
-    left = given[stage.left].reshape(-1, stage.rows, stage.inner)
-    if stage.transposed:
-        right = given[stage.right].reshape(-1, stage.columns, stage.inner).mT
-    else:
-        right = given[stage.right].reshape(-1, stage.inner, stage.columns)
+    def matrix(name: str, rows: int, columns: int, transposed: bool) -> Array:
+        return given[name].reshape(-1, columns, rows).mT if transposed else given[name].reshape(-1, rows, columns)
+
+    left = matrix(stage.left, stage.rows, stage.inner, stage.left_transposed)
+    right = matrix(stage.right, stage.inner, stage.columns, stage.transposed)
     with np.errstate(all="ignore"):
         product = (left @ right).reshape(-1, stage.rows * stage.columns)
     return np.asarray(product + given[stage.plus] if stage.plus else product)

@@ -70,9 +70,8 @@ def _as_symbols(
             return vectors | dict(zip(stage.outputs, results, strict=True))
         case Product():
             right = matrix(stage.right, stage.inner).T if stage.transposed else matrix(stage.right, stage.columns)
-            return vectors | {
-                stage.target: ca.vec((matrix(stage.left, stage.inner) @ right).T) + vectors.get(stage.plus or "", 0)
-            }
+            left = matrix(stage.left, stage.rows).T if stage.left_transposed else matrix(stage.left, stage.inner)
+            return vectors | {stage.target: ca.vec((left @ right).T) + vectors.get(stage.plus or "", 0)}
         case Solve():
             solved = ca.solve(matrix(stage.matrix, stage.size), matrix(stage.left, stage.size).T)
             return vectors | {stage.target: ca.vec(solved)}

@@ -103,7 +103,7 @@ class Scan(Record):
 
     Each turn reads its own equal part of the vectors `sliced`, and the whole of any other. A vector in `carried` is
     given to the first turn; each later one gets what the turn before wrote under the paired name, and the last value
-    of that is a result. Whatever else the turns write is joined end to end.
+    of that is a result. Whatever else the turns write is joined end to end. In `reverse`, the last parts come first.
     """
 
     type: Literal["scan"] = "scan"
@@ -111,6 +111,7 @@ class Scan(Record):
     body: dict[str, "Stage"] = Field(min_length=1, max_length=1)  # under its name
     sliced: tuple[str, ...] = ()
     carried: dict[str, str] = {}
+    reverse: bool = False
 
 
 Stage = Annotated[

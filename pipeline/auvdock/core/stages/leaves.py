@@ -58,7 +58,8 @@ class Table(Record):
 class Product(Record):
     """`target` = `plus` + `left` `right`. Matrices are stored row by row.
 
-    `left` is `rows` by `inner`. `right` is `inner` by `columns` or, if `transposed`, is stored the other way round.
+    `left` is `rows` by `inner`, and `right` is `inner` by `columns`. If `transposed`, `right` is stored the other way
+    round, and so is `left` if `left_transposed`.
     """
 
     type: Literal["product"] = "product"
@@ -70,6 +71,17 @@ class Product(Record):
     columns: PositiveInt
     transposed: bool = False
     plus: str | None = None
+    left_transposed: bool = False
+
+
+def product(
+    target: str, left: str, right: str, shape: tuple[int, int, int], plus: str | None = None
+) -> dict[str, Product]:
+    """A stage under its target's name. `shape` is rows, inner and columns, and a prime after a name transposes it."""
+    operands = {"left": left.rstrip("'"), "right": right.rstrip("'"), "plus": plus, "target": target}
+    transposes = {"left_transposed": left.endswith("'"), "transposed": right.endswith("'")}
+    sizes = dict(zip(("rows", "inner", "columns"), shape, strict=True))
+    return {target: Product.parse(operands | transposes | sizes)}
 
 
 class Solve(Record):

@@ -38,6 +38,19 @@ def mapped(stages: Mapping[str, Stage], change: Callable[[Stage], Stage]) -> dic
     return {name: rebuilt(stage) for name, stage in stages.items()}
 
 
+def operations(stage: Stage) -> int:
+    """The most that the formulas in it do in a step, which is what makes the reference slow."""
+    inner = [operations(child) for child in children(stage).values()]
+    match stage:
+        case Formula():
+            return len(stage.nodes)
+        case Switch():
+            return max(inner)
+        case Scan():
+            return stage.turns * inner[0]
+    return sum(inner)
+
+
 def reads(stage: Stage) -> Sizes:
     """The vectors that a stage which computes reads, with their sizes. A network's is known only to its model."""
     match stage:
