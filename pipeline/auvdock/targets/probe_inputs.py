@@ -5,9 +5,10 @@ import numpy as np
 from auvdock.core.controller import Controller
 from auvdock.core.record import Array
 from auvdock.core.signal import names, ranges
+from auvdock.core.stages.wiring import operations
 from auvdock.core.task import Task
 
-_CANDIDATES = 256
+_CANDIDATES, _FEW_CANDIDATES, _MOST_OPERATIONS = 256, 32, 20_000  # the few, if a step takes more than that
 _EPISODE_CANDIDATES = 16  # for a network with memory
 _EPISODE_STEPS, _EPISODE_NUMBERS = (6, 32), 2048  # the least and most steps, and the observed numbers to aim for
 _WANDER = 0.002
@@ -20,7 +21,8 @@ def candidate_runs(controller: Controller) -> tuple[Array, Array]:
     if task and controller.intermittent:
         last = _typical(rng, *ranges(controller.commands), (_CANDIDATES_WITH_SENSORS,))
         return last, plausible_readings(rng, task, len(last), _LOST)
-    steps, count = 2 if task else 1, _CANDIDATES
+    is_slow = sum(map(operations, controller.stages.values())) > _MOST_OPERATIONS
+    steps, count = 2 if task else 1, _FEW_CANDIDATES if is_slow else _CANDIDATES
     if controller.remembers:
         steps = int(np.clip(_EPISODE_NUMBERS // len(controller.observations), *_EPISODE_STEPS))
         count = _EPISODE_CANDIDATES

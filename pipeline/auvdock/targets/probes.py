@@ -8,6 +8,7 @@ from auvdock.core.errors import BadInput
 from auvdock.core.guard import Status
 from auvdock.core.record import Array
 from auvdock.core.signal import ranges
+from auvdock.core.stages import Network
 from auvdock.targets.probe_inputs import candidate_runs
 from auvdock.targets.reference import ReferencePilot
 from auvdock.targets.rounding import FINE_SHARE, ShakenReferences
@@ -47,7 +48,9 @@ def make_selftest(controller: Controller) -> SelfTest:
     allowed = tolerance(controller, cmd)
     steady = (status & Status.FAULT == 0).all(axis=0)
     references = ShakenReferences(controller, FINE_SHARE if controller.intermittent else _ROUNDING)
-    numbers, repeats = (_FILTER_ROUNDINGS, 1) if controller.intermittent else (range(_ROUNDINGS), _REPEATS)
+    has_network = any(isinstance(stage, Network) for stage in controller.all_stages.values())
+    numbers = _FILTER_ROUNDINGS if controller.intermittent else range(_ROUNDINGS)
+    repeats = _REPEATS if has_network and not controller.intermittent else 1
     spread, port_spread = np.zeros_like(cmd), np.zeros_like(ports)
     for pilot in [references[number] for number in numbers] * repeats:
         shaken, shaken_status, shaken_ports = answers(pilot)

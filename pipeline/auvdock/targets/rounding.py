@@ -32,7 +32,6 @@ class ShakenReferences:
     def __init__(self, controller: Controller, share: float = SHARE) -> None:
         self._controller, self._share = controller, share
         self.is_coarse = _is_coarse(controller)
-        self._shakes_matrices = bool(controller.intermittent or controller.ports)  # whose memory is compared too
         self._formulas: dict[int, Formula] = {}  # by the original's identity, since they are slow to build
 
     def __getitem__(self, number: int) -> ReferencePilot:
@@ -46,7 +45,7 @@ class ShakenReferences:
         def shaken(stage: Stage) -> Stage:
             if isinstance(stage, Network):
                 return stage.but(data=_shaken_network(stage.data, number, size))
-            is_matrix = self._shakes_matrices and reads(stage) and not isinstance(stage, Formula | Table)
+            is_matrix = reads(stage) and not isinstance(stage, Formula | Table)
             if not (is_matrix or isinstance(stage, Formula)):
                 return stage
             if id(stage) not in self._formulas:

@@ -9,12 +9,13 @@ from auvdock.core.controller import Controller
 from auvdock.core.record import Array
 from auvdock.core.signal import Signal, ranges
 from auvdock.core.stages import Network
+from auvdock.core.stages.wiring import operations
 from auvdock.core.task import Task
 from auvdock.simulation.loop import History
 from auvdock.targets.reference import ReferencePilot
 
 FLOWN, ODD_HANDOVERS, NULL_HANDOVERS = "flown runs", "odd hand-overs", "null hand-overs"
-_RUNS = 8192
+_RUNS, _OPERATIONS_A_SET = 8192, 150_000_000  # a slow controller gets fewer runs
 _EPISODES, _EPISODE_STEPS, _SMOOTHING, _BROKEN_STEPS = 8, 250, 0.95, 0.02
 _NOT_FINITE = (np.nan, -np.nan, np.inf, -np.inf)
 _LARGEST = float(np.finfo(np.float32).max)
@@ -78,6 +79,7 @@ class Sampler:
         weight_bytes = sum(len(stage.data) for stage in controller.all_stages.values() if isinstance(stage, Network))
         width = len(controller.observations) + len(controller.commands)
         most = _RUNS // 4 if controller.remembers else _RUNS  # its first steps are only a part of the matter
+        most = min(most, _OPERATIONS_A_SET // (1 + sum(map(operations, controller.stages.values()))))
         self.runs = max(64, min(most, 1_000_000 // width, 10**10 // (1 + weight_bytes)))
 
     def cases(self, name: str, obs: Array, comparable: bool = True) -> Cases:
