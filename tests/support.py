@@ -9,7 +9,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 GENERATED = ROOT / "generated"
 ROS = Path(sys.prefix, "ros")  # an environment of its own
-CHECKED_IN = sorted(f"{path.parts[-3]}/{path.parts[-2]}" for path in GENERATED.glob("*/*/bundle.json"))
+EVERY_BUNDLE = sorted(f"{path.parts[-3]}/{path.parts[-2]}" for path in GENERATED.glob("*/*/bundle.json"))
+CHECKED_IN = [name for name in EVERY_BUNDLE if not name.endswith("/mpc")]  # those are slow, and have tests of their own
 DOCKING = [name for name in CHECKED_IN if name.split("/")[0] in ("auv", "auv3d")]  # which read their observations
 MISSIONS = [name for name in CHECKED_IN if name.startswith("auv_sea/")]
 BUILT_EVERY_WAY = [name for name in CHECKED_IN if name not in MISSIONS[1:]]  # missions share a filter, slow to compile

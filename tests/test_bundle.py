@@ -13,14 +13,14 @@ from auvdock.codegen.plant import plant_files
 from auvdock.core.guard import Status
 from auvdock.problems import built_in
 from auvdock.simulation.loop import Simulator
-from support import CHECKED_IN, DOCKING, GENERATED, assert_refused, auvdock, copy_of
+from support import DOCKING, EVERY_BUNDLE, GENERATED, assert_refused, auvdock, copy_of
 
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
-@pytest.mark.parametrize("name", CHECKED_IN)
+@pytest.mark.parametrize("name", EVERY_BUNDLE)
 def test_the_checked_in_c_is_what_the_generator_writes(name, tmp_path):
     copy = copy_of(name, tmp_path)
     for path in [*copy.glob("*.[ch]"), copy / "CMakeLists.txt"]:

@@ -39,7 +39,7 @@ def exports_if_it_stands_alone(sources, compiler):
     return {s.name for s in shared if s["st_shndx"] != "SHN_UNDEF"}
 
 
-@every_bundle
+@pytest.mark.parametrize("bundle", [*BUILT_EVERY_WAY, "auv/mpc"])
 @pytest.mark.parametrize("compiler", [["gcc"], ["clang"], M4F], ids=["gcc", "clang", "m4f"])
 def test_strict_build_stands_alone(bundle, compiler):
     bundle = load(GENERATED / bundle)

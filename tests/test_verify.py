@@ -91,7 +91,7 @@ EDGES = [np.linspace(-3.9, 3.9, 60).tolist(), np.linspace(-2.9, 2.9, 40).tolist(
 CHOICES = np.random.default_rng(0).integers(3, size=(61, 41))
 
 
-@pytest.mark.parametrize("name", CHECKED_IN)
+@pytest.mark.parametrize("name", [*CHECKED_IN, "auv/mpc"])
 def test_the_checked_in_c_is_verified(name):
     result = verify(GENERATED / name)
     assert result.failures == []

@@ -48,6 +48,7 @@ from .design.cells.settings import CellSettings as CellSettings
 from .design.learning.objectives import Costs as Costs
 from .design.learning.objectives import Reward as Reward
 from .design.minimum_time import minimum_time as minimum_time
+from .design.mpc.cost import PlanCost as PlanCost
 from .design.parametric.schedule import Schedule as Schedule
 from .design.pid.loops import Loop as Loop
 from .design.pid.loops import PidLoops as PidLoops

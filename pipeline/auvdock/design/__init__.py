@@ -14,6 +14,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from auvdock.core.errors import BadInput, require_known
+from auvdock.core.tables import merged
 
 if TYPE_CHECKING:
     from auvdock.core.controller import Controller
@@ -50,7 +51,7 @@ class Method:
     ) -> Record:
         require_known("preset", [preset], PRESETS)
         suited = {key: value for hint in hints if hint.kind == self.kind for key, value in hint.changes.items()}
-        return self.parts.Settings.parse({**suited, **self.parts.PRESETS.get(preset, {}), **(changes or {})})
+        return self.parts.Settings.parse(merged(suited, {**self.parts.PRESETS.get(preset, {}), **(changes or {})}))
 
     def check(self, problem: Problem, changes: Changes) -> None:
         if changes or not self.needs_torch:  # a learner's defaults are not worth importing torch for
@@ -79,6 +80,7 @@ _BUILT_IN = (
     Method("dqn", slowness=4, needs_torch=True),
     Method("ddpg", slowness=5, needs_torch=True),
     Method("apg", slowness=6, needs_torch=True),
+    Method("mpc"),
     Method("cells", slowness=3),
 )
 METHODS = {method.kind: method for method in _BUILT_IN}

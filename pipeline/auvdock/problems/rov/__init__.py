@@ -7,7 +7,7 @@ from auvdock.problems.note import Note
 from auvdock.problems.rov import bluerov2
 from auvdock.problems.rov.hovering import Hovering
 from auvdock.problems.rov.loops import velocity_loops
-from auvdock.problems.rov.objectives import FROM_SCRATCH, StationCosts, StationReward
+from auvdock.problems.rov.objectives import FROM_SCRATCH, UNHURRIED, StationCosts, StationReward
 from auvdock.problems.rov.settings import Rov
 from auvdock.problems.rov.task import practice, station_task
 
@@ -19,7 +19,7 @@ def rov_problem(name: str, settings: Rov) -> Problem:
     hovering = Hovering(vehicle, vehicle.plant([], settings.integrator_step), settings.period)
     task = station_task(name, hovering, settings)
     learning = practice(task, settings.station), StationReward(), StationCosts(), FROM_SCRATCH
-    hints = (hovering.allocation, velocity_loops(hovering, settings.station), *learning, *map(Note, notes))
+    hints = (hovering.allocation, velocity_loops(hovering, settings.station), *learning, UNHURRIED, *map(Note, notes))
     return Problem(task, ("pid", "apg"), hints)
 
 

@@ -22,6 +22,10 @@ _FAR, _ASKEW = 0.4, 0.2  # weights on the logarithms of the distance and of the 
 _MOST_LOST = 2  # times what a period's time loses, or turning over at once would be the best reward
 
 # These costs lead to the station from anywhere, and DDPG's policies oscillate here, which spoils their gradient.
+# Flat out, Munk's moment tips the vehicle over; so the MPC hurries less, and minds its attitude more.
+UNHURRIED = Defaults(
+    "mpc", {"iterations": 1, "weights": {"time": 12, "along": 3, "motion": 12, "effort": 3, "pace": 0.7}}
+)
 FROM_SCRATCH = Defaults("apg", {"start": "random", "refinements": 6000})
 
 
