@@ -20,7 +20,7 @@ from other_vehicles import Heavy, Light, project_of, sea_trial, write_trial
 from own_trials import HULL, OwnVehicle
 
 SEED = 100  # the fit was developed on lower ones
-RUNS_OUTSIDE = 1000
+RUNS_OUTSIDE = 500
 
 
 def time() -> None:
@@ -54,7 +54,10 @@ def docking(refinements: int | None = None) -> None:
         settings = {"refinements": refinements} if refinements else {}
         bundle = auvdock.train("apg", vehicle.__name__, "fitted.toml", settings=settings)
         predicted, outside = auvdock.evaluate(bundle), auvdock.evaluate(bundle, runs=RUNS_OUTSIDE, simulator=vehicle)
-        print(f"{vehicle.__name__}: {predicted.soft.value:.1%} soft predicted, {outside.soft.value:.1%} outside")
+        print(
+            f"{vehicle.__name__}: {predicted.soft.value:.1%} soft predicted, {outside.soft.value:.1%} outside",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -11,7 +11,9 @@ from scipy.signal import cont2discrete, dlsim
 import auvdock
 import support
 from auvdock import BadInput
+from auvdock.core.tables import merged
 from auvdock.fitting.commands import Command
+from auvdock.fitting.editing import Editor
 from other_vehicles import write_trial
 from own_trials import WINCH_COLUMNS, WINCH_TRUTH, winch, winch_trial
 
@@ -72,7 +74,7 @@ def test_readings_between_the_commands_times_count_at_their_own():
     mixed = np.vstack([rows, between])
     result = fit(mixed[np.argsort(mixed[:, 0])])
     assert_true(result)
-    assert abs(result["delay"].value) < 0.02
+    assert abs(result["command_delay"].value) < 0.02
 
 
 def test_a_state_that_is_not_logged_is_inferred():
@@ -169,6 +171,25 @@ def test_the_command_writes_a_project_and_a_picture_and_keeps_what_was_there():
     assert "# Bench 3" in Path("motor.toml").read_text()
     assert Path("motor.toml.bak").read_text() == earlier
     assert Path("motor.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "motor.high = 3 # mine\nmotor.low = -1\nscenarios.rough.delay = 1\nscenarios.rough.scale.A = [0, 1]",
+        "[motor]\r\n# mine\r\nhigh = 3\r\n[scenarios.rough]\r\nscale.Z = 1\r\nnoise.p = 1\r\nscale.A = 1\r\n[dock]",
+        "# mine\nmotor = {high = 3}\nscenarios = {rough = {scale = {A = 1}, exact_sensors = true}}",
+        "[scenarios.rough.scale]\nZ = 1 # mine\n[motor]\nlow = 1\n[scenarios.rough.noise]\np = 1",
+        "[scenarios]\nrough.scale.Z = 1\nwide.delay = 1 # mine\n[fins]\nlimit = 1",
+    ],
+    ids=["dotted", "dotted within", "inline", "split", "dotted below"],
+)
+def test_a_file_in_any_style_takes_the_changes_and_keeps_its_comments(text):
+    rough = {"scale": {"A": [1, 2], "B": 1}, "offset": {"C": [0, 1]}, "delay": 2}
+    changes, editor = {"estimates": "none", "motor": {"lag": 0.1}, "scenarios": {"rough": rough}}, Editor(text)
+    editor.lay_over(changes, "fitted")
+    assert tomllib.loads(editor.text) == merged(tomllib.loads(text), changes)
+    assert (editor.text.count("# mine"), editor.text.count("# fitted")) == (1, 6)
 
 
 def test_a_second_fit_replaces_the_ranges_of_the_first():

@@ -68,8 +68,8 @@ def fit(
     changes = scenario_changes(source, estimator.predictor.model, estimates, readings)
     result = Fit(
         logs=list(map(str, paths)),
-        seconds=windows.seconds,
-        horizon=windows.samples * windows.interval,
+        seconds=round(windows.seconds, 3),
+        horizon=round(windows.samples * windows.interval, 6),
         estimates=estimates,
         given=[name for name in model.influential if name in names(own.plant.parameters) and name not in fitted],
         left_out=left_out,

@@ -14,6 +14,7 @@ from auvdock.fitting.statistics import inliers, reading_variation, typical_size
 from auvdock.fitting.uncertainty import Uncertainty
 
 _DETERMINED, _WORTH_A_TRIAL = 0.5, 0.7  # a standard deviation over its prior's, and over what it is now
+_ROUNDING = 1e-9  # of its prior, within which a value is zero
 _NO_LAG = 0.03  # of a period
 _MOVED = 2.5  # times what noise alone would move a reading by
 _FROM_THE_PRIOR = (
@@ -64,6 +65,7 @@ def estimates(
     now, found = np.sqrt(np.diag(np.linalg.inv(uncertainty.information))), []
     for at, (owner, value, deviation) in enumerate(zip(estimator.owners, values, uncertainty.deviations, strict=True)):
         unknown = model.unknowns[owner]
+        value = value if abs(value) > _ROUNDING * unknown.prior else 0.0
         interval, spread = (
             tuple(np.clip([value - half, value + half], unknown.low, unknown.high).tolist())
             for half in (uncertainty.quantile * deviation * unknown.prior, widths[at])

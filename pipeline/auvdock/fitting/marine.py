@@ -9,7 +9,7 @@ import casadi as ca
 from auvdock.core.formula import Formula
 from auvdock.core.signal import Parameter, Signal, names
 from auvdock.core.task import Task
-from auvdock.fitting.model import Model, Unknown, any_plant, lag
+from auvdock.fitting.model import LEAST_SHARE, Model, Unknown, any_plant, lag
 from auvdock.fitting.trial_terms import ON_TRIAL, PARTS
 from auvdock.problems.marine.motion import IN_THE_PLANE, STATES
 from auvdock.problems.marine.terms import LINEAR_DRAGS, QUADRATIC_DRAGS, Term, described, term
@@ -19,7 +19,7 @@ HORIZON = 5.0
 _CURRENT_PRIORS = {"current_x": 0.5, "current_y": 0.5, "current_z": 0.05}
 # Motion shows only force over inertia, so the rigid body is taken as given. So is whatever another term can stand for.
 _GIVEN = ("m", "W", "length", "x_fins", "tau_p", "z_b", "x_g", "y_g", "I_xx", "I_yy", "I_zz", "I_xy", "I_xz", "I_yz")
-_POSITIVE = ("T_nn", "T_astern", "K_n", "J_m", "_fade", "_lift", "_drag")  # names, and endings of them
+_POSITIVE, _NOT_NEGATIVE = ("T_nn", "K_n", "J_m"), ("T_astern", "_fade", "_lift", "_drag")  # or names that end so
 _DRAGS = (*LINEAR_DRAGS, *QUADRATIC_DRAGS, "Y_strip", "Z_strip", "X_uudsds", "X_uudrdr", "X_astern")
 _ADDED_MASS_PRIOR, _RIGID_PRIOR = 0.3, 0.1  # shares of the added mass, and of the body's inertia
 _FIN_SPAN = 2.5  # over the radius of gyration in roll
@@ -90,6 +90,8 @@ def _coefficient(parameter: Parameter, c: Mapping[str, float]) -> Unknown:
         return Unknown.of(parameter, 0.7, low=min(parameter.value, -2), high=1.0)
     if name == "tau_n":
         return Unknown.of(parameter, max(size, 1), low=min(size, _QUICKEST_MOTOR))
+    if name in _POSITIVE:
+        return Unknown.of(parameter, size, low=LEAST_SHARE * size)
     thrust = c.get("T_nn", 0)
     usual = {"W_minus_B": 0.1 * c["m"], "x_b": 0.01 * radius, "y_b": 0.01 * radius, "z_g": 0.05 * radius}
     usual |= {"T_un": 50 * thrust, "Q_nn": 0.03 * radius * thrust, "Q_un": radius * thrust, "X_u_fade": 2}
@@ -97,7 +99,7 @@ def _coefficient(parameter: Parameter, c: Mapping[str, float]) -> Unknown:
     if found:  # such as would change a speed of 1 m/s within a length of the body
         usual[name] = c["m"] * _arms(found, c) / (2 * radius) * (_AXIAL if set(found.factors) == {"u"} else 1)
         usual[name] *= _FIN_SPAN ** ((found.force == "K") + found.factors.count("p"))
-    low = c.get("z_b", 0.0) if name == "z_g" else 0.0 if name.endswith(_POSITIVE) else -math.inf
+    low = c.get("z_b", 0.0) if name == "z_g" else 0.0 if name.endswith(_NOT_NEGATIVE) else -math.inf
     prior = max(size, usual.get(name, 0)) or 1.0
     return Unknown.of(parameter, prior, low=low, high=max(parameter.value, 0) if name in _DRAGS else math.inf)
 

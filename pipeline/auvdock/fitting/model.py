@@ -12,6 +12,8 @@ from auvdock.core.signal import Parameter, Signal, names
 from auvdock.core.task import Task
 from auvdock.simulation.reduced import states_behind
 
+DELAY = "command_delay"
+LEAST_SHARE = 0.01  # of its first guess, for a parameter that cannot be zero
 _HORIZONS_A_RUN = 10
 _LAG_PRIOR, _DELAY_LIMIT = 0.1, 0.25  # of the horizon
 
@@ -83,8 +85,9 @@ def any_plant(task: Task, horizon: float | None = None) -> Model:
     for parameter, symbol in zip(plant.parameters, ca.vertsplit(param), strict=False):
         if ca.depends_on(rates, symbol):
             # One that is not a mere factor, such as a mass, may not pass through zero.
-            bound = {} if ca.is_linear(rates, symbol) else {"low" if parameter.value > 0 else "high": 0.0}
-            unknowns.append(Unknown.of(parameter, abs(parameter.value) or 1.0, **(bound if parameter.value else {})))
+            value, is_factor = parameter.value, ca.is_linear(rates, symbol)
+            bound = {"low" if value > 0 else "high": LEAST_SHARE * value} if value and not is_factor else {}
+            unknowns.append(Unknown.of(parameter, abs(value) or 1.0, **bound))
     unknowns += [lag(task, f"lags.{name}", [name], horizon) for name in names(task.commands)]
     others = [at for at, state in enumerate(plant.states) if state.name not in names(task.observations)]
     reading = ca.vertcat(task.observe.function(x, param, t), *(x[at] for at in others))
@@ -102,4 +105,4 @@ def lag(task: Task, name: str, actuators: Sequence[str], horizon: float) -> Unkn
 
 def delay(horizon: float) -> Unknown:
     most, meaning = _DELAY_LIMIT * horizon, "from a command's time in the log to its effect"
-    return Unknown("delay", 0.0, _LAG_PRIOR * horizon, "s", meaning, -most, most, "delay")
+    return Unknown(DELAY, 0.0, _LAG_PRIOR * horizon, "s", meaning, -most, most, "delay")

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from auvdock.core.task import Task
+from auvdock.fitting.marine import is_marine
 from auvdock.fitting.result import Estimate, ReadingError
 from auvdock.fitting.windows import Windows
 
 _UNTRIED = 0.3  # of a command's range
+_OF_SURGE = {"dvl_u", "x_dot", "x_r"}
 _POOR = 0.35  # of the motion, unpredicted
 
 
@@ -31,6 +33,8 @@ def cautions(
             )
     if poor := [one.name for one in readings if (one.unpredicted or 0) > _POOR]:
         notes.append(f"the model leaves much of {', '.join(poor)} unpredicted; see the picture")
+    if is_marine(task) and not {one.name for one in readings} & _OF_SURGE:
+        notes.append("the log has no speed or position, so the speed rests on the depth alone; add a DVL if you can")
     if "delay" in changes:
         notes.append(f"commands act late in the log, so {task.hardest} now delays them by {changes['delay']} periods")
     if noisier := changes.get("noise"):

@@ -15,7 +15,7 @@ from auvdock.fitting.statistics import inliers
 from auvdock.fitting.trials import MAPPING_ADVICE
 from auvdock.fitting.windows import PARTS, Windows
 
-_MOST_UNPREDICTED, _MOST_DOUBT = 0.6, 0.15  # shares of the motion
+_MOST_UNPREDICTED, _MOST_DOUBT, _RUNAWAY = 0.6, 0.15, 10  # shares of the motion
 _SAMPLED, _NUDGE = 32, 0.01  # windows in which a command is raised, and by what share of its range
 _MOST_NAMED = 3
 _DELAYS = (-0.1, 0.2)  # of the horizon
@@ -72,7 +72,12 @@ def require_same_signs(estimator: Estimator) -> None:
 def require_informative(estimator: Estimator, rehearsal: Rehearsal, covariance: Array) -> None:
     commands = estimator.predictor.model.task.commands
     doubts = rehearsal.doubt(covariance)[: len(commands)]
-    if not doubts[worst := int(np.argmax(doubts))] <= _MOST_DOUBT:
+    if not doubts[worst := int(np.argmax(doubts))] <= _RUNAWAY:
+        raise BadInput(
+            f"the model that suits the log best runs away under steps of {commands[worst].name}. Check the signs and"
+            f" units of the readings, and if one is wrong, {MAPPING_ADVICE}; or add a trial of such steps"
+        )
+    if doubts[worst] > _MOST_DOUBT:
         raise BadInput(
             f"the log does not show what {commands[worst].name} does: the response to it is uncertain by"
             f" {doubts[worst]:.0%}. Add a trial: {rehearsal.manoeuvres[worst].text(estimator.predictor.model)}"

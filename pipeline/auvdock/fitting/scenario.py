@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from auvdock.core.signal import names
-from auvdock.fitting.model import Model
+from auvdock.fitting.model import DELAY, Model
 from auvdock.fitting.result import Estimate, ReadingError
 from auvdock.fitting.source import Source
 
-_NOISIER = 1.25  # than the scenario, at which the log's noise replaces its own
+_NOISIER = 1.5  # than the scenario, at which the log's noise replaces its own
 _WIDEST_SCALE = 4  # times its value, beyond which a range reads better as an offset
 _LATER = 0.25  # of a period, at which a delay counts as one more
 
@@ -24,8 +24,9 @@ def scenario_changes(
     changes: dict[str, Any] = {"scale": {}, "offset": {}, "noise": {}, "lag": {}}
     for estimate in (one for one in estimates if one.spread):
         name, value, (low, high) = estimate.name, estimate.value, estimate.spread or (0, 0)
-        if low * high >= 0 and high - low <= _WIDEST_SCALE * abs(value) and value and name not in own.offset:
-            factors = sorted((low / value + 0, high / value + 0))
+        reads_as_a_factor = name in users or high - low <= _WIDEST_SCALE * abs(value)
+        if value and low * high >= 0 and reads_as_a_factor and name not in own.offset:
+            factors = sorted((low / value, high / value))
             _widen(changes["scale"], name, factors, own.scale.get(name) if name in users else None)
         else:
             _widen(changes["offset"], name, [_shrunk(low - value), _shrunk(high - value)], own.offset.get(name))
@@ -37,7 +38,7 @@ def scenario_changes(
     for reading in readings:
         if reading.name in names(task.observations) and reading.noise > _NOISIER * own.noise.get(reading.name, 0):
             changes["noise"] |= {} if task.sensors else {reading.name: rounded(reading.noise, 2)}
-    if (periods := math.ceil(found.get("delay", 0) / task.period - _LATER)) > own.delay:
+    if (periods := math.ceil(found.get(DELAY, 0) / task.period - _LATER)) > own.delay:
         changes["delay"] = periods
     return {key: value for key, value in changes.items() if value}
 

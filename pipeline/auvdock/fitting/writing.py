@@ -1,16 +1,18 @@
 """The fitted project: the user's own file with its comments, in which the fit's numbers are set and explained."""
 
 import os
-from collections.abc import Mapping, MutableMapping
+import tomllib
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
 from auvdock.core.errors import BadInput
 from auvdock.core.scenario import Scenario
+from auvdock.core.signal import names
 from auvdock.core.tables import merged
+from auvdock.fitting.editing import Editor
+from auvdock.fitting.model import DELAY
 from auvdock.fitting.result import Estimate, Fit
 from auvdock.fitting.scenario import rounded
 from auvdock.fitting.source import MARK, Source
@@ -23,25 +25,25 @@ _HEADING = "# Fitted by auvdock"
 
 def fitted_project(source: Source, fit: Fit, scenario: Mapping[str, Any], out: Path) -> tuple[Project, str]:
     """The project, which is checked as any other is, and the text of its file."""
-    document = tomlkit.parse(_without_heading(tomlkit.dumps(source.document)))
+    editor = Editor(_without_heading(source.document.as_string()))
     stated = source.as_stated if source.describes_a_vehicle else {}
     given = stated.pop("vehicle", {})
-    _lay_over(document, stated)
-    found = {one.name: one for one in fit.estimates if one.log is None and one.name != "delay"}
-    table = "vehicle" if source.describes_a_vehicle else "parameters"
+    editor.lay_over(stated)
+    found = {one.name: one for one in fit.estimates if one.log is None and one.name != DELAY}
+    table, parameters = "vehicle" if given else "parameters", names(source.project.problem.task.plant.parameters)
     for name in given | found:
-        place = name.split(".", 1) if name.startswith("lags.") else name.split(".") if "." in name else [table, name]
+        place = name.split(".") if "." in name and name not in parameters else [table, name]  # a lag's name is its key
         if name in found:
-            _put(document, place, rounded(found[name].value), _remark(found[name]))
-        elif name not in document.get(table, {}):
-            _put(document, place, rounded(given[name], 8), "not fitted")
-    _lay_over(document, {"scenarios": {fit.scenario: scenario}}, MARK)
+            editor.put(place, rounded(found[name].value), _remark(found[name]))
+        elif name not in source.table.get(table, {}):
+            editor.put(place, rounded(given[name], 8), "not fitted")
+    editor.lay_over({"scenarios": {fit.scenario: scenario}}, MARK)
     simulator = source.table.get("simulator", {}).get("object", "")
     if source.path and ".py" in simulator and not Path(simulator).is_absolute():
-        _put(document, ["simulator", "object"], os.path.relpath(source.path.parent / simulator, out.parent))
+        editor.put(["simulator", "object"], os.path.relpath(source.path.parent / simulator, out.parent))
     heading = f"{_HEADING} to {fit.seconds:.0f} s of {', '.join(ascii(Path(log).name) for log in fit.logs)}."
-    text = f"{heading} Beside each value is its 95% interval.\n{tomlkit.dumps(document)}"
-    table_of_text = tomlkit.loads(text).unwrap()
+    text = f"{heading} Beside each value is its 95% interval.\n{editor.text}"
+    table_of_text = tomllib.loads(text)
     try:
         if source.path:
             return require_sound(project_of(table_of_text, out)), text
@@ -62,25 +64,6 @@ def _remark(estimate: Estimate) -> str:
     (low, high), doubt = estimate.interval, "" if estimate.determined else "; NOT DETERMINED"
     words = f"{low:.4g} to {high:.4g} {estimate.unit}".rstrip() + doubt + f"; {estimate.meaning}".rstrip("; ")
     return "".join(letter if letter.isprintable() else " " for letter in words)
-
-
-def _lay_over(document: Any, changes: Mapping[str, Any], comment: str = "", place: tuple[str, ...] = ()) -> None:
-    for key, value in changes.items():
-        if isinstance(value, Mapping):
-            _lay_over(document, value, comment, (*place, key))
-        else:
-            _put(document, [*place, key], value, comment)
-
-
-def _put(document: Any, place: list[str], value: Any, comment: str = "") -> None:
-    table: MutableMapping[str, Any] = document
-    for key in place[:-1]:
-        if key not in table or isinstance(table[key], tomlkit.items.InlineTable):  # which cannot hold a comment
-            held = dict(table.pop(key, {}))
-            table[key] = held
-        table = table[key]
-    if comment or table.get(place[-1]) != value:
-        table[place[-1]] = tomlkit.item(value).comment(comment) if comment else value
 
 
 def _without_heading(text: str) -> str:
