@@ -38,7 +38,7 @@ from auvdock.targets.tools import ToolFailed
 from auvdock.workflows.output import Output
 
 _RUNS = {"default": (20_000, 2_000), "quick": (1_000, 300)}  # of each scenario at first, and of a sweep's levels
-_QUICK_MISSIONS = 8_000  # the most that a quick run flies for a verdict where a filter makes each run slow
+_QUICK_MISSIONS = 8_000  # the most that a quick run flies for a verdict where a filter or a station slows each run
 _AT_ONCE = 2  # processes, since each learner brings its own torch
 _USUAL_TARGET = "cortex-m4f"
 _LIBRARIES = ("auvdock", "casadi", "numpy", "torch", "onnx", "onnxruntime")
@@ -128,7 +128,7 @@ class _Plan:
         """Every scenario, with the sweeps on the hardest one that the task has a requirement for."""
         task, (runs, runs_a_level) = bundle.task, _RUNS[self.preset]
         log.info("%s: evaluating", bundle.controller.name)
-        most = _QUICK_MISSIONS if self.preset == "quick" and task.sensors else MOST_RUNS_TO_DECIDE
+        most = _QUICK_MISSIONS if self.preset == "quick" and (task.sensors or task.station) else MOST_RUNS_TO_DECIDE
         evaluations = {name: evaluate(bundle, name, runs, decide=True, most_runs=most) for name in task.scenarios}
         base = next((name for name in reversed(task.scenarios) if name in task.required), task.hardest)
         swept = tuple(sweeps(bundle, task.scenario(base), range(runs_a_level)))
