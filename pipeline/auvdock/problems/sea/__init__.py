@@ -18,6 +18,8 @@ from auvdock.supervision.mission import Mission
 
 __all__ = ["Sea", "mission_of", "sea_problem", "settings_template"]
 
+_APG = {"hidden": (48, 48), "refinements": 8000}  # the filter takes most of the flash
+
 
 def sea_problem(name: str, settings: Sea) -> Problem:
     return mission_of(docking_problem(name, False, settings.of_the_vehicle), settings)
@@ -38,7 +40,7 @@ def mission_of(docking: Problem, settings: Sea) -> Problem:
         return mission_stages(task, law, flown, leg(task, docking, flown).task.observations)
 
     mission = Mission(lambda task: leg(task, docking, pattern(task)), stages)
-    hints = mission, Defaults("apg", {"refinements": 8000}), *docking.hints_of(Note)
+    hints = mission, Defaults("apg", _APG), *docking.hints_of(Note)
     return Problem(mission_task(name, docking.task, settings), ("pid", "apg"), hints)
 
 
