@@ -1,5 +1,7 @@
 """The mission's checked-in C, flown from raw readings: its modes, its refusals, and what it does after giving up."""
 
+import tomllib
+
 import numpy as np
 import pytest
 
@@ -8,11 +10,13 @@ from auvdock import BadInput, Fault
 from auvdock.core.guard import Status
 from auvdock.core.signal import names
 from auvdock.problems import built_in
+from auvdock.problems.sea import Sea
+from auvdock.problems.sea.autopilot import Autopilot
 from auvdock.simulation.loop import Simulator
 from auvdock.simulation.outcomes import outcome_names
 from auvdock.supervision.mission import deployed, law_problem
 from auvdock.targets.host import HostPilot
-from support import GENERATED
+from support import GENERATED, ROOT
 
 UNSEEN = 5_000_000
 KINDS = ["pid", "apg"]
@@ -62,8 +66,8 @@ def test_a_calm_mission_passes_through_its_modes_in_order(mission):
     flights = mission.fly("calm", 20, record=True)
     assert flights.soft.all()
     for run in range(20):
-        story = list(dict.fromkeys(mission.story(flights, run)))
-        assert story[:5] == ["wait", "home", "join", "approach", "enter"]
+        story = mission.story(flights, run)
+        assert (list(dict.fromkeys(story))[:4], story[-1]) == (["wait", "home", "join", "approach"], "enter")
     assert not flights.statuses.raised(Status.ARRIVED).any()  # until the funnel has it
     assert not mission.fly("sea", 100, hold=True).missed_arrival.any()
 
@@ -77,23 +81,24 @@ class WavingOff(HostPilot):
 
     def reset(self, cmd):
         super().reset(cmd)
-        self.ordered = np.zeros(len(cmd), bool)
+        self.ordered, self.obeyed = np.zeros((2, len(cmd)), bool)
 
     def step(self, obs, runs):
         on_the_axis = np.isin(self.read("mode", runs), [self.mission.modes.index(at) for at in ("approach", "enter")])
         due = runs[on_the_axis & (self.read("estimate", runs)[:, 0] < self.distances[runs]) & ~self.ordered[runs]]
         self.ordered[due] = True
         self.order("wave_off", due)
-        return super().step(obs, runs)
+        answer = super().step(obs, runs)
+        self.obeyed[due] = self.read("mode", due) == self.mission.modes.index("go_round")
+        return answer
 
 
 def test_a_wave_off_is_obeyed_for_as_long_as_that_is_possible(mission):
     distances = np.linspace(1, 14, 150)
-    flights = mission.fly("sea", 150, WavingOff(mission, distances), record=True)
-    went_round = np.array(["go_round" in mission.story(flights, run) for run in range(150)])
-    assert flights.soft.sum() >= 149
-    assert went_round[distances > 7].all()
-    assert went_round[distances < 3].mean() < 0.3  # those were refused before the order
+    firmware = WavingOff(mission, distances)
+    assert mission.fly("sea", 150, firmware).soft.sum() >= 149
+    assert firmware.obeyed[distances > 7].all()
+    assert not firmware.obeyed[distances < 3].any()
 
 
 @pytest.mark.parametrize("when", [{"at": 0}, {"when": {"range": (0, 25)}}], ids=["from the start", "near the dock"])
@@ -128,6 +133,52 @@ def test_a_hand_over_just_before_the_structure_does_not_strike_it(mission):
     assert flights.soft.all()
 
 
+def test_a_hand_over_with_no_room_to_go_round_enters(mission):
+    flights = mission.fly(
+        mission.task.scenario("calm").but(start={"x": (-3.5, -2.5), "u": (0.85, 0.85), "n": (60, 60)}, polar={}), 20
+    )
+    assert flights.soft.all()
+
+
+ON_THE_APPROACH = {"x_r": (3, 9), "range": (0, 9), "psi_r": (-0.5, 0.5)}
+
+
+def test_a_signal_lost_on_the_approach_does_not_coast_into_the_dock(mission):
+    flights = mission.fly(mission.sea.but(faults=silent("gyro", when=ON_THE_APPROACH, lasts=15)), 60, record=True)
+    lost = np.nan_to_num(flights.history.status).astype(int) & Status.SIGNAL_LOST != 0
+    assert mission.count(flights, "struck", "grounded") == 0
+    assert lost.any(axis=0).mean() > 0.5
+    assert (flights.history.cmd[lost] == 0).all()
+
+
+def test_it_docks_without_its_tachometer_and_says_so(mission):
+    flights = mission.fly(mission.sea.but(faults=silent("tachometer")), 60)
+    assert flights.soft.all()
+    assert not flights.statuses.raised(Status.SIGNAL_LOST).any()
+    assert (flights.statuses.suspect_steps > 0.9 * flights.steps).all()
+
+
+def test_a_compass_that_jumps_before_the_last_chance_sends_it_round(mission):
+    jump = {"kind": "outlier", "observations": "psi", "when": ON_THE_APPROACH, "lasts": 1000, "size": 0.17}
+    flights = mission.fly(mission.sea.but(faults={"jump": jump}), 60, record=True, periods=1500)
+    assert all("go_round" in mission.story(flights, run) for run in range(60))
+    assert mission.count(flights, "struck") <= 3  # the compass stays wrong, and may mislead a later try
+
+
+def test_a_fix_without_its_age_is_suspect(mission):
+    flights = mission.fly(mission.task.scenario("calm").but(faults=silent("usbl_age")), 2, periods=50)
+    assert (flights.statuses.suspect_steps == 5).all()
+
+
+def test_the_autopilot_does_not_steer_with_a_propeller_that_pitches_the_vehicle():
+    settings = tomllib.loads((ROOT / "examples/remus100.toml").read_text())
+    task = built_in(
+        "auv_sea", **{key: value for key, value in settings.items() if key in Sea.model_fields and key != "dock"}
+    ).task
+    pilot = Autopilot.of(task)
+    assert (np.array([pilot.ahead, pilot.up, pilot.starboard]) != 0).tolist() == np.eye(3, dtype=bool).tolist()
+
+
 def with_the_checked_in_law(tmp_path, **settings):
     problem, saved = built_in("auv_sea", **settings), auvdock.load(GENERATED / "auv_sea/pid").controller
     leg, stages = law_problem(problem).task, {"law": saved.all_stages["law"]}
@@ -148,7 +199,11 @@ def test_a_limit_on_the_speed_near_the_dock_is_kept(tmp_path):
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
-    [({"mission": {"height": 0.8}}, "above the structure"), ({"mission": {"join_distance": 5}}, "to go round in time")],
+    [
+        ({"mission": {"height": 0.8}}, "above the structure"),
+        ({"mission": {"farthest": 100}}, "can start lost"),
+        ({"mission": {"join_distance": 5}}, "to go round in time"),
+    ],
 )
 def test_a_pattern_that_cannot_be_flown_is_refused(settings, cause):
     with pytest.raises(BadInput, match=cause):

@@ -67,7 +67,7 @@ def coasting_readings(steps, drift=0.06):
     return position, position + rng.normal(0, GAUGE_NOISE, steps), rng.normal(0.3, WHEEL_NOISE, steps)
 
 
-def kalman(task, fixes, speeds):
+def kalman(task, fixes, speeds, gauge_noise=GAUGE_NOISE):
     """The textbook filter of position, speed and drift, with no force. It shares only the prior and the noise."""
     plan = plan_of(task)
     transition, spreading = np.array([[1, PERIOD, PERIOD], [0, 1, 0], [0, 0, 1]]), np.array([[1, PERIOD / 2], [0, 1]])
@@ -77,7 +77,7 @@ def kalman(task, fixes, speeds):
     for step, readings in enumerate(zip(fixes, speeds, strict=True)):
         if step:
             x, p = transition @ x, transition @ p @ transition.T + noise
-        for h, reading, sigma in zip(np.eye(3), readings, (GAUGE_NOISE, WHEEL_NOISE), strict=False):
+        for h, reading, sigma in zip(np.eye(3), readings, (gauge_noise, WHEEL_NOISE), strict=False):
             if np.isfinite(reading):
                 gain = p @ h / (h @ p @ h + sigma**2)
                 x, p = x + gain * (reading - h @ x), p - np.outer(gain, h @ p)
@@ -104,9 +104,10 @@ def test_a_late_reading_is_fused_at_its_own_time(stamped):
     obs[made + late] = np.c_[fixes[made], late * PERIOD]
     bundle = filtering(task, lambda obs: [0], "filter")
     estimate, sigma, *_ = played(bundle, np.c_[obs[:, : 1 + stamped], speeds])
+    gauge_noise = np.hypot(GAUGE_NOISE, stamped * 0.3 * PERIOD * 0.36)  # a stamp is trusted to 0.3 periods
     for step in range(100, STEPS, 7):
         arrived = np.where(np.isin(np.arange(STEPS), made[made + late <= step]), fixes, np.nan)
-        mean, deviation = kalman(task, arrived[: step + 1], speeds[: step + 1])
+        mean, deviation = kalman(task, arrived[: step + 1], speeds[: step + 1], gauge_noise)
         assert abs(estimate[step, 0] - mean[0]) < deviation[0] / 2  # fused as it came, it would be ten off
         assert sigma[step, 0] == pytest.approx(deviation[0], rel=0.1)
 

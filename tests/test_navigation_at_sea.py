@@ -104,7 +104,7 @@ def test_a_frozen_or_zeroed_sensor_is_set_aside_until_it_mends(bundle, sea, sens
     run = flown(bundle, failing(sea, sensor, kind, at=20, lasts=5), 50, range(40))
     lost = run.status & Status.SIGNAL_LOST > 0
     assert not lost[between(0, 21)].any() and not lost[between(26)].any()
-    assert lost[between(22, 25)].mean() > 0.9 if sensor not in ("usbl", "dvl") else not lost.any()
+    assert lost[between(22, 25)].mean() > 0.9 if sensor not in ("usbl", "dvl", "tachometer") else not lost.any()
     assert (run.status[between(20, 25)] & Status.SUSPECT > 0).any(axis=0).mean() > 0.8
     assert min(run.within(name, between(20)) for name in ("x_r", "y_r", "z_r", "abeam")) > 0.97
     assert run.located[between(20)].mean() > 0.97

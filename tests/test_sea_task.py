@@ -1,10 +1,12 @@
 """The mission's sensors, scenarios and endings, against their definitions worked out again in NumPy."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from auvdock import BadInput, Fault, Scenario, load_project
+from auvdock import BadInput, Fault, Scenario, init, load_project
 from auvdock.core.signal import names
 from auvdock.problems import built_in
 from auvdock.simulation import draws
@@ -198,6 +200,15 @@ def project(tmp_path, text):
     return load_project(path).problem.task
 
 
+def test_a_fresh_file_is_the_built_in_problem_and_its_commented_lines_load(tmp_path):
+    text = init("fresh.toml", "auv_sea").read_text().replace('problem = "auv_sea"', "")
+    assert project(tmp_path, text).model_dump() == TASK.model_dump()
+    every_line = project(tmp_path, re.sub(r"^# (?=\[|[\w.]+ = )", "", text, flags=re.MULTILINE))
+    assert list(every_line.sensors) == [*TASK.sensors, "spare"]
+    stronger = project(tmp_path, "scenarios.sea.polar.current.length = [0, 0.35]")
+    assert stronger.scenario("blackout").polar["current"] == TASK.scenario("sea").polar["current"].but(length=(0, 0.35))
+
+
 def test_a_project_changes_removes_and_adds_sensors(tmp_path):
     task = project(
         tmp_path,
@@ -228,6 +239,11 @@ def test_a_project_changes_removes_and_adds_sensors(tmp_path):
         ("sensors.sonar.type = 'sonar'", "unknown type 'sonar'"),
         ("sensors.spare.type = 'gyro'", "two readings are called 'p'"),
         ("scenarios.sea.latency.depth = 1", "each sensor has its own"),
+        ("sensors.usbl.noise.usbl_azimuth = 1.5", "for 1.5 degrees write 0.0262"),
+        ("sensors.camera.constants.view = 30", "in radians"),
+        ("sensors.camera.constants.visibilty = 3", "did you mean 'visibility'"),
+        ("sensors.depth.target = [0, 0, 1]", "sights no target"),
+        ("scenarios.sea.polar.tide.length = 1", "polar.tide.of: Field required"),
         ("dock.entry_angle = 25", "write 0.436"),
         ("dock.zone_speed = 1", "needs both"),
         ("dock.distance = 30", "unknown key 'distance'"),

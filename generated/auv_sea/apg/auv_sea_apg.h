@@ -11,11 +11,11 @@
 extern "C" {
 #endif
 
-#define AUV_SEA_APG_FINGERPRINT "a67e23add5e73291" /* of the saved controller */
+#define AUV_SEA_APG_FINGERPRINT "2be407d4deea9845" /* of the saved controller */
 #define AUV_SEA_APG_PERIOD_S 0.2f /* seconds between two calls of auv_sea_apg_step */
 
 /* obs holds the sensors' readings. Give each reading once, in the period when it arrives, and a NaN in every period
- * that brings no new one: that is normal, and raises no status.
+ * that brings no new one: that is normal, and raises no status. An age must be right to half a period.
  *
  * usbl: usbl_range, usbl_azimuth, usbl_elevation, usbl_age
  *     measured every 2 s, and 0.6 to 1.4 s late
@@ -88,7 +88,7 @@ typedef struct {
     } navigation;
     struct {
         float phase[1];
-        float progress[5];
+        float progress[6];
         float order[1];
     } supervisor;
     struct {
@@ -152,7 +152,7 @@ void auv_sea_apg_uncertainty(const auv_sea_apg_state *state, float *values);
 #define AUV_SEA_APG_MODE_ENTER    4 /* too near to go round */
 #define AUV_SEA_APG_MODE_GO_ROUND 5 /* climbing and turning clear of the dock */
 #define AUV_SEA_APG_MODE_ARRIVED  6 /* in the mouth */
-#define AUV_SEA_APG_MODE_GAVE_UP  7 /* out of tries, and circling clear of the dock until the next reset */
+#define AUV_SEA_APG_MODE_GAVE_UP  7 /* out of tries or of time, and circling clear of the dock until the next reset */
 
 /* Mode. Returns one of AUV_SEA_APG_MODE_*, as of the last step. */
 int auv_sea_apg_mode(const auv_sea_apg_state *state);

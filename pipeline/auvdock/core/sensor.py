@@ -1,5 +1,6 @@
 """A sensor: what it measures of the plant, when, and how wrongly. Its simulation and its filter follow from this."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Self
 
@@ -14,6 +15,7 @@ from auvdock.core.record import Record
 from auvdock.core.scenario import NonNegative, Span
 from auvdock.core.signal import Signal, by_name, names
 
+_WORST_ANGLE = 0.45  # rad of noise or bias; more is degrees
 Chance = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -97,6 +99,11 @@ class Sensor(Record):
             raise BadInput("a sensor has the constants that it was defined with, and one condition for `visible`")
         errors = (self.noise, self.relative_noise, self.bias, self.outliers.adds, self.outliers.replaces)
         require_known("reading", [name for error in errors for name in error], listed)
+        for angle in (signal.name for signal in self.readings if signal.angle):
+            if (size := max(self.noise.get(angle, 0), *map(abs, self.bias.get(angle, (0,))))) > _WORST_ANGLE:
+                raise BadInput(
+                    f"the errors of {angle} are in radians; for {size:g} degrees write {math.radians(size):.3g}"
+                )
         if min(self.latency[0], self.silences.lasts[0] if self.silences else 0) < 0:
             raise BadInput("a latency or a silence cannot be negative")
         if self.scale[0] <= 0:

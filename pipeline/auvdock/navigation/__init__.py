@@ -23,7 +23,7 @@ from auvdock.navigation.screening import screening
 
 __all__ = ["navigation"]
 
-_RESULTS = ("estimate", "uncertainty", "located", "confirmed", "ages", "suspect", "signal_lost")
+_RESULTS = ("estimate", "uncertainty", "located", "confirmed", "ages", "suspect", "disputed", "signal_lost")
 
 
 def navigation(task: Task, wanted: Sequence[str]) -> Block:

@@ -17,6 +17,7 @@ from auvdock.navigation.vectors import Vectors
 
 _FINDINGS = ("set_aside", "lost", "refutes", "alarm")
 _CONFIRMED = 3  # measurements
+_DISPUTED = 2  # refusals in a row
 _LOUDEST_ALARM = 10  # after which it is more likely the sensor that is wrong
 _MOST_GROWTH = 1e12  # of a variance over its prior, well short of overflow
 
@@ -90,22 +91,25 @@ def _conclusions(plan: Plan) -> Formula:
     n.unsound = no(every(positive, ca.dot(variances, 1 / plan.prior[plan.coupled]) < _MOST_GROWTH))
     n.restarts = some(n.unsound, total["refutes"] > 0)
 
-    n.ready = every(no(n.restarts), *(after[name].support > 0 for name in roles.basic))
+    n.ready = every(no(n.restarts), *(after[name].support > 0 for name in roles.essential))
     n.fixed = every(n.ready, *_seen(plan, after))
-    supports = [after[name].support for name in roles.basic]
+    supports = [after[name].support for name in roles.essential]
     supports += [sum(after[name].support for name in roles.fixing)] if roles.fixing else []
     n.seconded, n.confirmed = (every(ca.SX(1), *(each >= least for each in supports)) for least in (2, _CONFIRMED))
     unchecked = [name for name in (*roles.basic, *roles.fixing) if name in roles.starters and name not in plan.locators]
     may_be_wild = any(task.sensors[name].outliers.chance for name in unchecked)
 
-    steady = [findings[name].lost for name in plan.order if plan.habits[name].steady]
+    spare = [name for name in roles.basic if name not in roles.essential]
+    steady = [findings[name].lost for name in plan.order if plan.habits[name].steady and name not in spare]
+    n.disputed = some(n.restarts, *(record.misses >= _DISPUTED for name, record in after.items() if name not in spare))
     for record in after.values():
         record.support, record.misses = (ca.if_else(n.restarts, 0, each) for each in (record.support, record.misses))
     outputs = {
         "located": every(n.fixed, some(n.seconded, every(not may_be_wild, progress.restarted <= 0))),
         "confirmed": every(n.fixed, n.confirmed),
         "ages": [after[name].age * task.period for name in task.sensors],
-        "suspect": total["set_aside"] > 0,
+        "suspect": total["set_aside"] + sum(findings[name].lost for name in spare) > 0,
+        "disputed": n.disputed,
         "signal_lost": sum(steady) > 0 if steady else total["lost"] >= len(plan.order),
         "next_running": no(n.restarts),
         "next_health": [getattr(record, entry) for record in after.values() for entry in RECORD],

@@ -24,7 +24,7 @@ PROGRESS = (
     "reckons",  # its mean is worth keeping if it starts again now
     "alarm",  # readings in a row that a sensor has just had refused, beyond what its outliers explain
 )
-NEWS = ("here", "repeated", "zeros", "absurd", "jumpy", "age")
+NEWS = ("here", "partly", "repeated", "zeros", "absurd", "jumpy", "age")
 VERDICT = ("accepted", "surprise")  # the squared innovations over their noise
 NEVER = 1e7  # periods; single precision still counts them exactly
 LIVELY, LIVELIEST, SOMETIMES_REPEATS = 4, 12, -50

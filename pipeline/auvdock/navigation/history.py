@@ -14,6 +14,8 @@ from auvdock.core.symbols import at_least, at_most
 from auvdock.navigation.plan import Plan, rounded
 from auvdock.navigation.vectors import Vectors
 
+_STAMP_DOUBT = 0.3  # periods: the standard deviation of the error of a stated age
+
 
 @dataclass(frozen=True)
 class Past:
@@ -74,13 +76,14 @@ class History:
         lasted = column([_lasted(decay, age * self._plan.task.period) for decay in self._decays])
         effects, walk = self._rates(v) @ ca.diag(lasted), ca.SX.zeros(size)
         walk[: len(self._plan.moving)] = v("trend", len(self.trend_labels))[-len(self._plan.moving) :]
-        choices = habits.latest - habits.soonest + 1 if habits.stamp is None else 1
+        choices = habits.latest - habits.soonest + 1
         pace = (moves[habits.latest] - moves[habits.soonest]) / max(choices - 1, 1)
+        doubt = float(np.sqrt((choices**2 - 1) / 12)) if habits.stamp is None else _STAMP_DOUBT
         return Past(
             mean=mean - moved - self._corrections(v, mean, age) * at_most(age, 1),
             slopes=ca.SX.eye(size) - effects,
             variances=age * (walk + (effects * effects) @ walk / 3),
-            blur=pace * float(np.sqrt((choices**2 - 1) / 12)),
+            blur=pace * doubt,
         )
 
     def following(self, v: Vectors, mean: Symbol) -> list[Symbol]:

@@ -17,6 +17,7 @@ class Roles:
 
     linear: list[str]  # usable from the first guess, as a compass is
     basic: list[str]  # those of them that are never silent
+    essential: list[str]  # and those of them that read more than the commands alone foretell, as a tachometer does not
     position: list[int]  # the states that then still need a fix
     fixing: list[str]  # the sensors that see any of those
     starters: list[str]  # usable before a fix: linear by then, or with a `locate`
@@ -36,7 +37,16 @@ class Roles:
         starters = [
             name for name, each in sensors.items() if each.locate or name in linear or analysis.is_linear(name, left)
         ]
-        return cls(linear, basic, position, fixing, starters)
+        essential = [name for name in basic if not _is_foretold(model, name)] or basic
+        return cls(linear, basic, essential, position, fixing, starters)
+
+
+def _is_foretold(model: Model, name: str) -> bool:
+    """Whether it reads only states that settle where the commands put them, whatever the rest of the plant does."""
+    read = model.depends(model.readings[name])
+    at_start = model.slopes(model.rates, model.mean[None], model.task.handover)[0]
+    alone = all(at < model.n_states and model.depends(model.rates[at]) == [at] for at in read)
+    return alone and all(at_start[at, at] < 0 for at in read)
 
 
 def located_by(model: Model, name: str) -> list[int]:

@@ -32,6 +32,7 @@ def _news(v: Vectors, name: str) -> list[Symbol]:
     beyond = [ca.fabs(value - (s.low + s.high) / 2) > _ABSURD * (s.high - s.low) for s, value in read if not s.angle]
     return [
         ca.sum1(v("present", count)[needed]) >= len(needed),
+        ca.sum1(v("present", count)[own.places]) > 0,
         ca.sum1(steps) <= 0,
         sum(ca.fabs(value) for _, value in read) <= 0,
         some(0, *beyond),
@@ -61,7 +62,7 @@ def _offer(plan: Plan) -> Formula:
         otherwise=Offer.GATED,
     )
     terms = {"frozen": frozen, "held": held, "usable": usable}
-    return v.formula({"offers": offer, "unfit": every(news.here, unfit)}, terms)
+    return v.formula({"offers": offer, "unfit": ca.if_else(news.here, unfit, news.partly)}, terms)
 
 
 def _turns(plan: Plan) -> Formula:

@@ -13,6 +13,7 @@ USUAL_SHARE = 0.99
 
 class ScenarioEntry(Scenario):
     based_on: str | None = None
+    polar: dict[str, dict[str, Any]] = {}  # type: ignore[assignment]  # in part, so it is checked once it is merged
 
 
 def changed_scenarios(

@@ -13,7 +13,7 @@ from auvdock.problems.sea.leg import leg
 from auvdock.problems.sea.pattern import Pattern
 from auvdock.problems.sea.settings import Sea
 from auvdock.problems.sea.stages import mission_stages
-from auvdock.problems.sea.task import mission_task
+from auvdock.problems.sea.task import mission_task, require_starts_in_play
 from auvdock.supervision.mission import Mission
 
 __all__ = ["Sea", "mission_of", "sea_problem", "settings_template"]
@@ -32,6 +32,7 @@ def mission_of(docking: Problem, settings: Sea) -> Problem:
 
     def pattern(task: Task) -> Pattern:
         if (key := task.model_dump_json()) not in patterns:
+            require_starts_in_play(task)
             patterns[key] = Pattern(settings.dock, settings.mission, Handling.of(task, settings.dock))
         return patterns[key]
 

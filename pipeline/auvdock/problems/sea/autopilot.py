@@ -37,13 +37,15 @@ class Autopilot:
             for nudge in np.diag(_NUDGE * half)
         ]
         responses = dict(zip(names(plant.states), np.diff(ends, axis=1)[:, 0].T, strict=True))
-        changes = []
+        changes: list[Array] = []
         for state, motion in {"u": "speed", "theta": "pitch", "psi": "heading"}.items():
-            if not (greatest := np.abs(responses[state]).max()) > 1e-9:
+            response = responses[state]
+            if changes:  # thrust may pitch or turn it too, but steering with that would cost the way that fins need
+                response = response - changes[0] * (changes[0] @ response) / (changes[0] @ changes[0])
+            if not (greatest := np.abs(response).max()) > 1e-9:
                 raise BadInput(f"no command changes the vehicle's {motion}, and a mission needs that")
-            shares = responses[state] / greatest
-            changes.append(np.where(np.abs(shares) < _NEGLIGIBLE, 0, shares).round(2) * half)
-        return cls(task, *changes)
+            changes.append(np.where(np.abs(response) < _NEGLIGIBLE * greatest, 0, response / greatest).round(2))
+        return cls(task, *(change * half for change in changes))
 
     def command(self, obs: Named, ahead: Symbol, pitch: Symbol, turn: Symbol) -> Symbol:
         """Takes up this `pitch`, and turns by `turn` from the present heading."""

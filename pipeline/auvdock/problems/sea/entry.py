@@ -6,10 +6,12 @@ import casadi as ca
 
 from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
-from auvdock.core.symbols import every, some
+from auvdock.core.symbols import every, no, some
 from auvdock.core.task import Task
 from auvdock.problems.sea.escape import fitted_room, room
 from auvdock.problems.sea.pattern import Pattern, braking_curve
+
+_NEARING = 1.5  # the leeway within which a filter that has lately been contradicted is not trusted
 
 
 def entry_thresholds(task: Task, pattern: Pattern) -> dict[str, float]:
@@ -51,9 +53,11 @@ def predict(n: SimpleNamespace, obs: Named, doubt: Named, age: Symbol, k: Simple
     n.sure = n.doubt < ca.if_else(age < k.stale_after, k.doubt_with_fixes, k.doubt_without) * n.leeway**3
     n.can_slow = obs["x_dot"] < braking_curve(k.entry_speed, distance, k.braking) * n.leeway
     n.crab = ca.atan2(ca.fabs(obs["current_y"]), k.entry_speed - obs["current_x"])
-    n.safe = every(n.on_course, n.sure, n.can_slow, n.crab < k.entry_angle * n.leeway)
+    n.trusted = some(no(n.wary), n.leeway > _NEARING)
+    n.safe = every(n.on_course, n.sure, n.trusted, n.can_slow, n.crab < k.entry_angle * n.leeway)
 
     n.stopped = every(obs["x_dot"] < k.at_rest, distance < k.mouth_radius + 3 * doubt["x_r"])
     n.across_the_mouth = distance < -ca.fmin(3 * doubt["x_r"], k.mouth_radius)
-    n.in_the_mouth = every(some(n.across_the_mouth, n.stopped), n.offset < 1.5 * k.mouth_radius)
+    n.within_the_rim = n.offset < k.mouth_radius + ca.fmin(3 * n.doubt, 0.5 * k.mouth_radius)
+    n.in_the_mouth = every(some(n.across_the_mouth, n.stopped), n.within_the_rim)
     n.past_the_mouth = distance < -2 * k.mouth_radius

@@ -31,7 +31,7 @@ MEANINGS = {
     Mode.ENTER: "too near to go round",
     Mode.GO_ROUND: "climbing and turning clear of the dock",
     Mode.ARRIVED: "in the mouth",
-    Mode.GAVE_UP: "out of tries, and circling clear of the dock until the next reset",
+    Mode.GAVE_UP: "out of tries or of time, and circling clear of the dock until the next reset",
 }
 _NEAR, _FAR = 2.0, 2.5  # turn radii from the circle's centre, at which it joins, and goes back to homing
 _SIDE_MARGIN = 1.0  # m across the axis, before it takes the other circle
@@ -54,6 +54,7 @@ def mode_thresholds(task: Task, pattern: Pattern) -> dict[str, float]:
         "keep_out": dock.structure_length + handling.escape_distance,  # m around the mouth, unless it approaches
         "clear_height": (dock.structure_radius + pattern.height) / 2,
         "longest_escape": 2.5 * handling.escape_distance / handling.cruise,  # s
+        "least_join": 0.8 * handling.turn_radius / handling.flat_out["u"],  # s
         "tries": pattern.rules.tries,
         "timeout": task.timeout,
     }
@@ -64,16 +65,19 @@ def decide(n: SimpleNamespace, obs: Named, doubt: Named, kept: SimpleNamespace, 
     was = {mode: kept.mode == mode for mode in Mode}
     n.approaching, n.circling = some(was[Mode.APPROACH], was[Mode.ENTER]), some(was[Mode.WAIT], was[Mode.JOIN])
     n.to_centre, n.course = to_the_circle(obs, kept.side, k.join_distance, k.turn_radius)
-    n.lined_up = every(was[Mode.JOIN], n.confirmed, _may_start(obs, doubt, k), no(n.held_off))
+    n.settled = every(was[Mode.JOIN], n.seconds_in_mode > k.least_join)  # or a refusal far out would recur at once
+    n.lined_up = every(n.settled, n.confirmed, _may_start(obs, doubt, k), no(some(n.held_off, n.signal_lost)))
     n.low, n.overdue = obs["z_r"] < k.clear_height, n.seconds_in_mode > k.patience
     n.intrudes = every(n.located, no(n.approaching), n.low, obs["x_r"] ** 2 + obs["y_r"] ** 2 < k.keep_out**2)
+    n.facing = every(obs["x_r"] > 0, ca.fabs(obs["psi_r"]) < k.entry_angle, n.on_course)
+    n.handed_over_late = every(was[Mode.WAIT], n.intrudes, n.facing, no(n.can_escape))
     n.escaping = every(was[Mode.GO_ROUND], n.low, n.seconds_in_mode < k.longest_escape)
 
     n.arrives = every(n.approaching, n.located, n.in_the_mouth)
     n.unsafe = some(no(n.safe), no(n.located), n.signal_lost, n.overdue)
     # The step in which the room runs out still has the choice, so that no approach commits unchecked.
     n.refuses = every(some(was[Mode.APPROACH], every(was[Mode.ENTER], n.can_escape)), some(n.unsafe, n.waved_off))
-    n.missed = every(was[Mode.ENTER], some(n.past_the_mouth, n.overdue))
+    n.missed = every(was[Mode.ENTER], some(every(n.located, n.past_the_mouth), n.overdue))
     n.waited = every(n.circling, n.overdue)
     n.fails = every(no(n.arrives), no(n.held_off), some(n.refuses, n.missed, n.waited))
     n.too_late = every(no(n.approaching), no(was[Mode.ARRIVED]), n.seconds > k.timeout - k.patience)
@@ -82,6 +86,7 @@ def decide(n: SimpleNamespace, obs: Named, doubt: Named, kept: SimpleNamespace, 
 
     n.mode = first_of(
         (some(was[Mode.ARRIVED], n.arrives), Mode.ARRIVED),
+        (n.handed_over_late, Mode.ENTER),
         (some(n.refuses, n.missed, n.intrudes, n.escaping), Mode.GO_ROUND),
         (n.spent, Mode.GAVE_UP),
         (n.approaching, ca.if_else(n.can_escape, Mode.APPROACH, Mode.ENTER)),
@@ -91,7 +96,7 @@ def decide(n: SimpleNamespace, obs: Named, doubt: Named, kept: SimpleNamespace, 
         otherwise=Mode.HOME,
     )
     n.starboard = first_of(
-        (n.approaching, n.room_to_port - n.room_to_starboard),
+        (some(n.approaching, every(n.intrudes, n.facing, was[Mode.WAIT])), n.room_to_port - n.room_to_starboard),
         (every(n.intrudes, no(was[Mode.GO_ROUND])), -obs["abeam"]),
         (some(was[Mode.WAIT], was[Mode.HOME]), _SIDE_MARGIN * kept.side - obs["y_r"]),
         otherwise=kept.side,

@@ -1,5 +1,6 @@
 """Which sensors a vehicle carries: the standard set, with a project's changes."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -44,4 +45,13 @@ def _fitted(plant: Plant, name: str, table: Mapping[str, Any], dock: Funnel, per
     sensor = TYPES[kind](Site(plant, name, mount, placement.target, dock, period))
     settings = {key: value for key, value in table.items() if key not in Placement.model_fields}
     require_known("key", settings, [*Placement.model_fields, *sensor.settings])
-    return sensor.but(**merged(sensor.settings, settings))
+    if "target" in table and kind not in ON_THE_NOSE:
+        raise BadInput(f"a sensor of the type {kind} sights no target")
+    if isinstance(constants := settings.get("constants"), dict):
+        require_known("constant", constants, sensor.constants)
+    changed = sensor.but(**merged(sensor.settings, settings))
+    if wide := [key for key in ("view", "sector") if changed.constants.get(key, (0, 0))[1] > math.tau]:
+        raise BadInput(f"constants.{wide[0]} is in radians, not degrees")
+    if changed.absent == 1:
+        raise BadInput("it would always be absent; remove it with false")
+    return changed

@@ -26,8 +26,9 @@ class Pattern:
     handling: Handling
 
     def __post_init__(self) -> None:
-        if self.height <= self.dock.structure_radius:
-            raise BadInput(f"mission.height must be above the structure, {self.dock.structure_radius:g} m")
+        if not self.dock.structure_radius < self.height < self.rules.highest:
+            radius = self.dock.structure_radius
+            raise BadInput(f"mission.height must be above the structure, {radius:g} m, and below mission.highest")
         if self.join_distance < (least := round(2 * self.handling.escape_distance, 1)):
             raise BadInput(f"mission.join_distance must be {least:g} m at least, for this vehicle to go round in time")
 

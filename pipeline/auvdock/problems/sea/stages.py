@@ -22,7 +22,7 @@ def mission_stages(task: Task, law: Stage, pattern: Pattern, seen: Sequence[Sign
     deciding = supervisor(task, pattern, estimated, seen)
     monitor = Block(
         stages={"navigation": navigation(task, names(estimated)), SUPERVISOR: deciding},
-        results=(*deciding.results, "estimate", "uncertainty", "suspect", "signal_lost"),
+        results=(*deciding.results, "estimate", "uncertainty"),
         layouts=dict.fromkeys(("estimate", "uncertainty"), Layout(entries=tuple(names(estimated)))),
     )
     estimate, demand = ca.SX.sym("estimate", len(estimated)), ca.SX.sym("demand", 3)
@@ -34,4 +34,8 @@ def mission_stages(task: Task, law: Stage, pattern: Pattern, seen: Sequence[Sign
         "autopilot": Formula.trace({"estimate": estimate, "demand": demand}, {"cmd": steered}),
         "hold": Formula.trace({"estimate": estimate}, {"cmd": held}),
     }
-    return {MONITOR: monitor} | governed(Switch(mode="pilot", cases=pilots), task, pattern, estimated)
+    coasts, doubts = ca.SX.sym("coasts"), ca.SX.sym("doubts")
+    statuses = Formula.trace({"coasts": coasts, "doubts": doubts}, {"signal_lost": coasts, "suspect": doubts})
+    return {MONITOR: monitor, "statuses": statuses} | governed(
+        Switch(mode="pilot", cases=pilots), task, pattern, estimated
+    )

@@ -26,8 +26,9 @@ class Pilot(enum.IntEnum):
     HOLD = 2
 
 
-_PROGRESS = ("side", "failures", "periods", "periods_in_mode", "periods_held_off")
-_HELD_OFF = 10.0  # s after a wave-off
+_FLAGS = ("located", "confirmed", "suspect", "disputed", "signal_lost")  # of the filter
+_PROGRESS = ("side", "failures", "periods", "periods_in_mode", "periods_held_off", "periods_wary")
+_HELD_OFF, _WARY = 10.0, 8.0  # s after a wave-off, and after the filter was contradicted
 _STRAIGHT_FOR, _WAITING_TURN = 3.0, 0.5  # s before it circles for a first fix, and rad
 _PITCH_A_METRE, _PITCH_LEAD = 0.25, 0.6  # rad towards the safe height; s
 _MOST_PERIODS = 1e7  # that are counted, which single precision does exactly
@@ -38,26 +39,35 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
     settings = mode_thresholds(task, pattern) | entry_thresholds(task, pattern)
     settings |= {"steepest_pitch": 0.7 * pattern.rules.steepest, "deepest": pattern.dock.seabed / 3}
     sizes = dict.fromkeys(("estimate", "uncertainty"), len(estimated)) | {"ages": len(task.sensors)}
-    sizes |= dict.fromkeys(("located", "confirmed", "signal_lost", "phase", "order"), 1)
+    sizes |= dict.fromkeys((*_FLAGS, "phase", "order"), 1)
     sizes |= {"progress": len(_PROGRESS), "thresholds": len(settings)}
     inputs = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
     obs, doubt = (by_name(estimated, inputs[name]) for name in ("estimate", "uncertainty"))
     [k], [kept] = entries(inputs["thresholds"], list(settings)), entries(inputs["progress"], _PROGRESS)
     kept.mode = inputs["phase"]
 
-    n = SimpleNamespace(
-        **{name: inputs[name] > 0 for name in ("located", "confirmed", "signal_lost")}
-    )  # named in the C
+    n = SimpleNamespace(**{name: inputs[name] > 0 for name in _FLAGS})  # named in the C
     n.seconds, n.seconds_in_mode = kept.periods * task.period, kept.periods_in_mode * task.period
     n.waved_off = inputs["order"] > 0
     n.periods_held_off = ca.if_else(n.waved_off, _HELD_OFF / task.period, ca.fmax(kept.periods_held_off - 1, 0))
     n.held_off = n.periods_held_off > 0
+    n.periods_wary = ca.if_else(n.disputed, _WARY / task.period, ca.fmax(kept.periods_wary - 1, 0))
+    n.wary = n.periods_wary > 0
     predict(n, obs, doubt, _age_of_the_fix(task, inputs["ages"]), k)
     decide(n, obs, doubt, kept, k)
     n.periods_in_mode = ca.if_else(some(n.mode != kept.mode, n.waited), 0, kept.periods_in_mode + 1)
-    counts = (at_most(count, _MOST_PERIODS) for count in (kept.periods + 1, n.periods_in_mode))
-    following = {"next_phase": n.mode, "next_progress": [n.side, n.failures, *counts, n.periods_held_off]}
+    counts = (at_most(count, _MOST_PERIODS) for count in (kept.periods + no(n.held_off), n.periods_in_mode))
+    following = {
+        "next_phase": n.mode,
+        "next_progress": [n.side, n.failures, *counts, n.periods_held_off, n.periods_wary],
+    }
     results = _guidance(n, obs, k, seen) | {"arrived": n.mode == Mode.ARRIVED, "aborted": n.spent}
+    # The safe command would coast into the structure, so an entry or an escape is finished on dead reckoning.
+    n.finishes = some(n.mode == Mode.ENTER, n.mode == Mode.GO_ROUND)
+    results |= {
+        "coasts": every(n.signal_lost, no(n.finishes)),
+        "doubts": some(n.suspect, every(n.signal_lost, n.finishes)),
+    }
 
     mode = Port(name="mode", kind="choice", choices={mode.name.lower(): MEANINGS[mode] for mode in Mode})
     ordered = f"go round if that is still possible, and start no approach for {_HELD_OFF:g} s"
@@ -87,7 +97,8 @@ def _guidance(n: SimpleNamespace, obs: Named, k: SimpleNamespace, seen: Sequence
     n.too_steep = ca.fabs(_PITCH_LEAD * obs["q"] - obs["theta_r"]) > k.steepest_pitch
     n.upset = every(no(n.on_the_axis), some(n.too_steep, -obs["z_r"] > k.deepest))
     n.on_autopilot = some(n.loiters, now[Mode.GO_ROUND], n.upset)
-    level = column([FULL_AHEAD * no(n.loiters), -_PITCH_A_METRE * virtual["z_r"], virtual["psi_r"]])
+    n.pitch = ca.if_else(every(now[Mode.WAIT], n.seconds <= _STRAIGHT_FOR), 0, -_PITCH_A_METRE * virtual["z_r"])
+    level = column([FULL_AHEAD * no(n.loiters), n.pitch, virtual["psi_r"]])
     return {
         "obs": clip(shown, *ranges(seen)),
         "pilot": first_of((now[Mode.ARRIVED], Pilot.HOLD), (n.on_autopilot, Pilot.AUTOPILOT), otherwise=Pilot.LAW),

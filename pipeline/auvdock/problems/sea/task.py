@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable
 
 import casadi as ca
+import numpy as np
 
+from auvdock.core.errors import BadInput
 from auvdock.core.formula import Symbol, wrapped
 from auvdock.core.goal import Goal, Limit
 from auvdock.core.plant import Named, Plant
@@ -14,8 +16,10 @@ from auvdock.core.task import Task
 from auvdock.problems.sea.geometry import current, ground_velocity, point
 from auvdock.problems.sea.outfit import sensors
 from auvdock.problems.sea.settings import Funnel, Sea
+from auvdock.simulation import draws
 
 READY = 0.995  # the share of soft entries, on `sea` and on `blackout`
+_STARTS_TRIED = 256
 JUDGED_ONLY = ("range", "misalignment")  # no controller needs an estimate of these
 
 
@@ -45,6 +49,17 @@ def mission_task(name: str, docking: Task, settings: Sea) -> Task:
         required=dict.fromkeys(("sea", "blackout"), READY),
         **{field: getattr(docking, field) for field in ("start", "handover", "safe", "ride_through", "stresses")},
     )
+
+
+def require_starts_in_play(task: Task) -> None:
+    for name, scenario in task.scenarios.items():
+        x, param = draws.starts(task, scenario, np.arange(_STARTS_TRIED))
+        truth = task.observe.evaluate({"x": x.T, "param": param.T, "t": np.zeros((_STARTS_TRIED, 1))})
+        for hazard, met in (task.hazards.evaluate(truth) if task.hazards else {}).items():
+            if met.any():
+                raise BadInput(
+                    f"scenario {name} can start {hazard.replace('_', ' ')}; check it against [dock] and [mission]"
+                )
 
 
 def mouth(radius: float, share: float = 1.0) -> Goal:
