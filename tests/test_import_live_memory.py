@@ -49,6 +49,35 @@ def test_a_module_keeps_its_memory_in_the_state_and_is_left_as_it_was():
     np.testing.assert_allclose(c_episode(bundle, ROWS), expected, atol=1e-5)
 
 
+class Deployed(nn.Module):
+    """As recurrent policies of legged robots are saved."""
+
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.core, self.head = nn.LSTM(3, 4), nn.Linear(4, 2)
+        self.register_buffer("h", torch.zeros(1, 1, 4))
+        self.register_buffer("c", torch.zeros(1, 1, 4))
+
+    def forward(self, obs):
+        features, (h, c) = self.core(obs.unsqueeze(0), (self.h, self.c))
+        self.h[:] = h
+        self.c[:] = c
+        return self.head(features.squeeze(0))
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.parametrize("wrap", [lambda loaded: loaded, lambda loaded: nn.Sequential(loaded, nn.Tanh())])
+def test_a_saved_torchscript_module_keeps_its_memory(wrap):
+    torch.jit.script(Deployed()).save("policy.pt")
+    module = wrap(torch.jit.load("policy.pt"))
+    bundle = import_torch(module, "policy", "bundle")
+    assert not any(buffer.any() for buffer in module.buffers())
+    with torch.no_grad():
+        expected = [module(torch.tensor(row[None]))[0] for row in ROWS]
+    np.testing.assert_allclose(c_episode(bundle, ROWS), expected, atol=1e-5)
+
+
 class Passing(nn.Module):
     def __init__(self):
         super().__init__()

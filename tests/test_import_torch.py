@@ -61,9 +61,18 @@ def test_rms_norm_and_atan2():
     np.testing.assert_allclose(c_answers(bundle, rows), module(torch.tensor(rows)).detach(), atol=1e-6)
 
 
+class Branching(nn.Module):
+    def forward(self, obs):
+        return obs if obs.sum() > 0 else -obs
+
+
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
 def test_torchscript():
-    assert_imports(torch.jit.script(nn.Sequential(nn.Linear(3, 4), nn.ELU(), nn.Linear(4, 2))), shape=(1, 3))
+    assert_imports(torch.jit.script(nn.Sequential(nn.Linear(3, 4), nn.ELU(), nn.Linear(4, 2))))
+    with pytest.raises(BadInput, match="shapes cannot be multiplied"):
+        import_torch(torch.jit.script(nn.Linear(4, 2)), "policy", "bundle", shape=(1, 3))
+    with pytest.raises(BadInput, match="branches on the values"):
+        import_torch(torch.jit.script(Branching()), "policy", "bundle", shape=(1, 3))
 
 
 def test_the_exporter_is_the_current_one_and_warnings_reach_the_user():

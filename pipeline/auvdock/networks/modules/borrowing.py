@@ -28,7 +28,7 @@ def borrowed(module: torch.nn.Module) -> Iterator[torch.nn.Module]:
 
 
 def _copied(value: Any) -> Any:
-    if isinstance(value, torch.nn.Parameter | np.ndarray):
+    if isinstance(value, torch.nn.Parameter | np.ndarray | torch.jit.ScriptModule):
         return copy.deepcopy(value)
     if isinstance(value, torch.Tensor):
         return value.detach().clone()

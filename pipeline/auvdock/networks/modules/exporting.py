@@ -7,6 +7,7 @@ from typing import Any
 import onnx
 import torch
 from torch.distributions import Distribution
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from auvdock.core.errors import BadInput
@@ -20,24 +21,35 @@ def exported(module: torch.nn.Module, memory: Memory, position: int, obs: torch.
         "input_names": ["obs", *(f"memory{number}" for number in numbers)],
         "output_names": ["action", *(f"next{number}" for number in numbers)],
     }
+    step: torch.nn.Module = Step(module, memory, position)
+    examples = (obs, *(tensor.clone() for tensor in memory.tensors))
+    if any(isinstance(part, torch.jit.ScriptModule) for part in module.modules()):
+        step = _recorded(step, examples)
     try:
-        if isinstance(module, torch.jit.ScriptModule):
-            from torch._export.converter import TS2EPConverter  # what torch's exporter says to use for TorchScript
-
-            module = TS2EPConverter(module, (obs, *memory.passed)).convert().module()
         with _unchecked_distributions():
-            examples = (obs, *(tensor.clone() for tensor in memory.tensors))
-            program = torch.export.export(Step(module, memory, position), examples, strict=False)
+            program = torch.export.export(step, examples, strict=False)
         converted: Any = torch.onnx.export(program, dynamo=True, verbose=False, **names)
         return converted.model_proto
     except GuardOnDataDependentSymNode as error:
         raise BadInput("its code branches on the values of a tensor; use torch.where for that `if`") from error
     except Exception as error:  # whatever the user's code, or the exporter, raises
-        raise BadInput(f"torch cannot export it: {first_line(error.__cause__ or error)}") from error
+        raise BadInput(f"torch cannot export it: {cause_of(error.__cause__ or error)}") from error
 
 
-def first_line(error: BaseException) -> str:
-    return (str(error).strip() or repr(error)).splitlines()[0]
+def _recorded(step: torch.nn.Module, examples: tuple[torch.Tensor, ...]) -> torch.nn.Module:
+    """The operators that a step runs. The exporter takes no TorchScript, and its converter no recurrent layer."""
+    unfused = torch.backends.mkldnn.flags(enabled=False, allow_tf32=None)
+    try:
+        with torch.no_grad(), torch.jit.optimized_execution(False), unfused, _unchecked_distributions():
+            return make_fx(step)(*examples).eval()
+    except RuntimeError as error:  # it has run before, and TorchScript drops the text of the recorder's errors
+        raise BadInput("its TorchScript branches on the values of a tensor, or reads one; use torch.where") from error
+
+
+def cause_of(error: BaseException) -> str:
+    """In one line. TorchScript puts it after a traceback."""
+    lines = (str(error).strip() or repr(error)).splitlines()
+    return lines[-1] if "TorchScript interpreter" in lines[0] else lines[0]
 
 
 @contextmanager

@@ -13,10 +13,11 @@ from auvdock.core.errors import BadInput
 from auvdock.core.record import Array
 from auvdock.networks.memory import start_from, with_memory
 from auvdock.networks.modules.borrowing import borrowed
-from auvdock.networks.modules.exporting import exported, first_line
+from auvdock.networks.modules.exporting import cause_of, exported
 from auvdock.networks.modules.memory import Memory, Step, kept_memory, likely_arguments, memory_arguments, results_of
 
 _TRIAL_STEPS = 32  # in which a module shows what it remembers
+_TAKING_ROWS = {"Linear", "GRU", "GRUCell", "LSTM", "LSTMCell", "RNN", "RNNCell"}  # TorchScript keeps only their names
 
 
 class Traced:
@@ -77,7 +78,7 @@ class Traced:
                         if names and not given
                         else ""
                     )
-                    raise BadInput(f"it fails on an input of shape {self._shape}: {first_line(error)}{hint}") from error
+                    raise BadInput(f"it fails on an input of shape {self._shape}: {cause_of(error)}{hint}") from error
         if passed and passed[0] is None:
             if len(results) <= len(passed) or results[-1] is None:
                 return [], results  # an option that it does without
@@ -128,4 +129,6 @@ def first_width(module: torch.nn.Module) -> int:
             return int(part.in_features)
         if isinstance(part, torch.nn.RNNBase | torch.nn.RNNCellBase):
             return int(part.input_size)
+        if isinstance(part, torch.jit.ScriptModule) and part.original_name in _TAKING_ROWS:
+            return int(next(part.parameters()).shape[1])
     raise BadInput("the module has no linear layer to give the size of its input; pass its `shape`")
