@@ -100,12 +100,12 @@ def test_ml_agents_style_with_both_states_in_one_input_and_a_random_action():
     np.testing.assert_allclose(c_episode(load("bundle"), ROWS), expected, atol=1e-5)
 
 
-def cells(inputs, outputs):
+def cells(inputs, outputs, action="action"):
     """Recurrent cells of three units, written out in plain operators. Each reads them all."""
     g = Graph()
     joined = g.Concat(*(g.input(name, ["batch", 3]) for name in inputs), g.input("x", ["batch", 4]), axis=1)
     states = [g.Tanh(g.layer(joined, 3 * len(inputs) + 4, 3), to_name=name) for name in outputs]
-    return g.save(g.Identity(g.layer(states[0], 3, 2), to_name="action"), *(states[::-1] if outputs[0] else []))
+    return g.save(g.Identity(g.layer(states[0], 3, 2), to_name=action), *(states[::-1] if outputs[0] else []))
 
 
 def pairs_of(model):
@@ -128,6 +128,12 @@ def test_memory_is_paired_where_that_is_clear(pairs):
     assert pairs_of(read_policy(cells(pairs, list(pairs.values())), "action")) == pairs
 
 
+@pytest.mark.parametrize("pairs", [{"h": "h_next"}, {"h_in": "h_out", "c_in": "c_out"}, {"h0": "hn", "c0": "cn"}])
+def test_the_action_of_a_cell_in_plain_operators_is_the_output_that_is_no_state(pairs):
+    model = read_policy(cells(pairs, list(pairs.values()), action="mu"))
+    assert (model.graph.output[0].name, pairs_of(model)) == ("mu", pairs)
+
+
 @pytest.mark.parametrize(("second", "other"), [("goal", None), ("goal", "logits"), ("goal_obs", "features")])
 def test_a_second_observation_is_not_taken_for_memory(second, other):
     assert not pairs_of(read_policy(cells([second], [other]), "action"))
@@ -136,7 +142,7 @@ def test_a_second_observation_is_not_taken_for_memory(second, other):
 def test_pairs_that_are_not_clear_must_be_given():
     path = cells(["a", "b"], ["30", "31"])
     command = ("import", path, "--name", "policy", "--out", "bundle")
-    assert_refused(auvdock(*command), "'a' may be memory", "['30', '31']", "--memory 'a=30'")
+    assert_refused(auvdock(*command), "'a' may be memory", "['31', '30']", "--memory 'a=TENSOR'")
     assert_refused(auvdock(*command, "--memory", "a"), "INPUT=TENSOR")
     assert auvdock(*command, "--memory", "a=31").returncode == 0
     expected = onnxruntime_episode(path, ROWS, {"a": "31", "b": "30"})

@@ -35,15 +35,21 @@ def paired(whole: onnx.ModelProto, action: str, given: Mapping[str, str]) -> onn
                 pairs[name] = min(outputs)
     model = with_memory(whole, action, {name: pairs[name] for name in inputs if name in pairs})
     for port in observed_ports(model.graph):
-        outputs = evidence.could_advance(port.name) - set(pairs.values())
-        if outputs or evidence.is_memory(port.name):
-            unclear = f"which of {sorted(outputs)} advances it is not clear" if outputs else "no output advances it"
-            unclear = unclear if len(outputs) != 1 else f"it is not clear whether {min(outputs)!r} advances it"
-            raise BadInput(
-                f"the input {port.name!r} may be memory, but {unclear}; "
-                f"pass --memory '{port.name}={min(outputs, default='TENSOR')}', or --memory none if it is observed"
-            )
+        offered = evidence.could_advance(port.name) - set(pairs.values())
+        if offered or evidence.is_memory(port.name):
+            raise _unpaired(port.name, [value.name for value in whole.graph.output if value.name in offered])
     return model
+
+
+def _unpaired(name: str, outputs: list[str]) -> BadInput:
+    """It suggests none of several outputs: with h and c swapped, the C would still pass every check."""
+    cause, following = "no output advances it", "TENSOR"
+    if len(outputs) == 1:
+        cause, following = f"it is not clear whether {outputs[0]!r} advances it", outputs[0]
+    elif outputs:
+        cause = f"which output advances it is not clear: in the file's order, they are {outputs}"
+    advice = f"pass --memory '{name}={following}', or --memory none if it is observed"
+    return BadInput(f"the input {name!r} may be memory, but {cause}; {advice}")
 
 
 class _Evidence:
@@ -78,8 +84,7 @@ class _Evidence:
 
     def by_letter(self, name: str) -> set[str]:
         """As `h0` and `hn`, or `cx` and `cy`."""
-        letters = {text: re.sub(r"\b([hc]) ?[01ntxy]\b", r"\1", _stem(text)) for text in (name, *self._fitting(name))}
-        return {output for output in self._fitting(name) if letters[output] == letters[name] != ""}
+        return {output for output in self._fitting(name) if _lettered(output) == _lettered(name) != ""}
 
     def by_kind(self, name: str) -> set[str]:
         return self.could_advance(name) if self.is_memory(name) else set()
@@ -101,9 +106,11 @@ class _Evidence:
 
 
 def last_states(graph: onnx.GraphProto) -> set[str]:
-    """The tensors that only rearrange the last states of recurrent nodes."""
+    """The tensors that only rearrange the last states of recurrent nodes, and outputs named as an input's h or c."""
     states = [name for node in graph.node if node.op_type in RECURRENT_OPERATORS for name in node.output[1:]]
-    return _reached(graph, states, _only_moves)
+    letters = {"h", "c"} & {_lettered(value.name) for value in true_inputs(graph)}
+    named = {value.name for value in graph.output if _lettered(value.name) in letters}
+    return _reached(graph, states, _only_moves) | named
 
 
 def _reached(graph: onnx.GraphProto, names: Collection[str], passes: Callable[[onnx.NodeProto], bool]) -> set[str]:
@@ -122,6 +129,11 @@ def _stem(name: str) -> str:
     words = re.findall("[a-z]+|[0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower())
     stem = " ".join(word for word in words if not _BEFORE_OR_AFTER.fullmatch(word))
     return stem if re.search("[a-z]", stem) else ""  # `input_1` and `output_1` are only numbered
+
+
+def _lettered(name: str) -> str:
+    """Its stem, without the mark of time on an h or a c."""
+    return re.sub(r"\b([hc]) ?[01ntxy]\b", r"\1", _stem(name))
 
 
 def _size(value: onnx.ValueInfoProto) -> int:
