@@ -151,6 +151,29 @@ def test_users_text_stays_text():
     valid(export_fmu(bundle, "plant.fmu", plant=True))
 
 
+def test_wiring_by_name_holds_when_a_command_has_the_name_of_a_reading():
+    states = [Signal(name=name, low=-4, high=4) for name in ("position", "speed")]
+    plant = Plant.define(states, [Actuator(name="speed", low=-2, high=2)], lambda x, u, p: [x["speed"], u["speed"]])
+    fields = {"goal": Goal(spans={"position": (-1, 1)}), "scenarios": {"still": Scenario(start={"position": -2})}}
+    bundle = auvdock.save(controller(damped, Task.define("same", plant, period=0.1, timeout=9, **fields)), "same")
+    law, cart = Slave(export_fmu(bundle, "law.fmu")), Slave(export_fmu(bundle, "cart.fmu", plant=True))
+    assert cart.named("input") == law.named("output")[:1] == ["cmd_speed"]
+    assert couple(law, cart, 0.1) == (0, pytest.approx(flown(bundle, "still", [0]).time[0]))
+
+
+def test_a_released_bundle_docks_and_flies_the_same_run_after_a_reset():
+    bundle = auvdock.load(support.ROOT / "tests/format1/auv_pid")
+    fmus = Slave(valid(export_fmu(bundle, "pid.fmu"))), Slave(export_fmu(bundle, "plant.fmu", plant=True))
+    time = flown(bundle, next(iter(bundle.task.scenarios)), [0]).time[0]
+    for seconds in (0.2, 1 / 30):
+        assert couple(*fmus, seconds) == (0, pytest.approx(time))
+        for slave in fmus:
+            slave.fmu.reset()
+            slave.fmu.enterInitializationMode()
+            slave.fmu.exitInitializationMode()
+        assert fmus[1]["outcome"] == -1
+
+
 def test_a_network_with_no_problem_steps_once_whatever_the_time():
     Path("policy.onnx").write_bytes(auvdock.perceptron_model([(np.array([[3, -1]]), np.array([0.5]))]))
     fmu = Slave(valid(export_fmu(auvdock.import_onnx("policy.onnx", "policy", "policy"), "policy.fmu")))

@@ -23,10 +23,10 @@ def controller_model(bundle: Bundle) -> Model:
             dataclasses.replace(Variable.of(at, "parameter", value, "handover_"), low=at.low, high=at.high)
             for at, value in zip(task.commands, task.handover, strict=True)
         ]
-    period = task.period if task else None
+    period, edits = task.period if task else None, ", whose C may have been edited" if bundle.edited else ""
     return Model(
         name=controller.name,
-        summary=f"{controller.kind} controller {bundle.fingerprint}" + (", with edited C" if bundle.edited else ""),
+        summary=f"{controller.kind} controller {bundle.fingerprint}{edits}",
         groups=groups,
         sources=checked_sources(bundle),
         template="fmu/controller.c.j2",

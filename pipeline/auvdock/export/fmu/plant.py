@@ -16,9 +16,9 @@ def plant_model(task: Task, sources: Mapping[str, str], scenario: str, seed: int
     plant, period = task.plant, Period(task, [task.scenario(scenario)])
     start, parameters = (at[:, 0] for at in draws.starts(task, task.scenario(scenario), np.array([seed], np.uint64)))
     endings = ", ".join(f"{at} {name}" for at, name in enumerate(outcome_names(task)))
-    groups = {
-        "cmd": [Variable.of(at, "input", value) for at, value in zip(task.commands, task.handover, strict=True)],
+    groups = {  # they begin as a controller's do, so that a name that is taken changes alike in both
         "obs": [Variable.of(signal, "output") for signal in task.readings],
+        "cmd": [Variable.of(at, "input", value) for at, value in zip(task.commands, task.handover, strict=True)],
         "state": [Variable.of(signal, "output") for signal in plant.states],
         "verdict": [
             Variable("outcome", "output", meaning=f"{FLYING} until the run ends, then: {endings}", integer=True),
