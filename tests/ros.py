@@ -60,14 +60,14 @@ class Graph:
         self._nodes = []
         threading.Thread(target=self._collect, daemon=True).start()
 
-    def start(self, package, node, parameters, **options):
+    def start(self, package, node, parameters, environment=(), **options):
         """With the package's own file of parameters, as its launch file gives it."""
         command = [package / "lib" / package.name / node, *self._arguments]
         command += ["--params-file", package / "share" / package.name / "config/controller.yaml"]
         Path(f"{node}.yaml").write_text(json.dumps({"/**": {"ros__parameters": parameters}}))
         sourced = ["bash", "-c", 'source "$0" && exec "$@"', package.parent / "local_setup.bash"]
         process = subprocess.Popen(
-            [*sourced, *command, "--params-file", f"{node}.yaml"], env=self._environment, **options
+            [*sourced, *command, "--params-file", f"{node}.yaml"], env=self._environment | dict(environment), **options
         )
         self._nodes.append(process)
         return process

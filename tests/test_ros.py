@@ -3,6 +3,7 @@
 import math
 import signal
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import auvdock
 from auvdock.simulation.loop import Simulator
 from ros import OUTPUTS, STEPS, Graph, built, enable, fly, launch
 from shuttle import pilot_of
-from support import GENERATED
+from support import GENERATED, ROOT
 
 
 @pytest.fixture
@@ -110,6 +111,12 @@ def test_it_sends_the_safe_command_as_it_shuts_down(graph, auv3d, ending):
     assert (last.name, last.effort[0], *last.position[1:]) == (["Q_m", "delta_s", "delta_r"], 0, 0, 0)
 
 
+def test_two_commands_cannot_share_a_joints_field(graph, auv3d):
+    joints = {"command_joints": ["propeller", "fin", "fin"]}
+    node = graph.start(auv3d[1], "controller", joints, stderr=subprocess.PIPE, text=True)
+    assert "two signals in the position of the joint fin" in node.communicate(timeout=60)[1]
+
+
 def stamped(seconds, frame=""):
     return {"header": {"stamp": {"sec": int(seconds), "nanosec": round(seconds % 1 * 1e9)}, "frame_id": frame}}
 
@@ -146,7 +153,8 @@ def test_it_reads_rep_103_with_lever_arms_and_sets_aside_what_it_cannot_use(grap
         }
 
     diagnosed(graph, "its stamp is 3 s old", lambda: send(graph, 100, messages(97)))
-    diagnosed(graph, "base_link_ned does not have", lambda: send(graph, 100, messages(99.8, "base_link_ned")))
+    for stamp, frame in ((99.6, "base_link_ned"), (99.7, "auv/NED"), (99.8, "base_link_fsd")):
+        diagnosed(graph, f"{frame} does not have", partial(send, graph, 100, messages(stamp, frame)))
     assert graph.count("joint_commands") == 0
     [step] = graph.until(lambda: rows(graph), lambda: send(graph, 100, messages(99.9)))
     wanted = {"x_r": 10, "y_r": 1, "z_r": 2, "phi_r": -0.05, "theta_r": 0.2, "psi_r": 0.1, "x_dot": 1, "y_dot": 0.1}
@@ -169,7 +177,7 @@ def test_it_reads_a_missions_sensors_in_rep_103_and_takes_their_age_from_the_sta
     depth, dvl = {"pose": {"pose": {"position": {"z": -27.5}}}}, {"twist": {"twist": {"linear": xyz([1, 0.2, 0.1])}}}
     messages = {
         "usbl": ("geometry_msgs/PointStamped", stamped(98.75) | {"point": xyz([30, 40, -50])}),
-        "camera": ("geometry_msgs/PointStamped", stamped(99.8, "camera_optical") | {"point": xyz([1, 0, 4])}),
+        "camera": ("geometry_msgs/PointStamped", stamped(99.8, "eye_optical_link") | {"point": xyz([1, 0, 4])}),
         "dvl": ("geometry_msgs/TwistWithCovarianceStamped", stamped(100) | dvl),
         "imu": ("sensor_msgs/Imu", stamped(100) | imu),
         "depth": ("geometry_msgs/PoseWithCovarianceStamped", stamped(100, "map") | depth),
@@ -204,7 +212,7 @@ def test_your_own_plant_flies_on_joint_states_and_offers_its_further_functions(g
     assert_replays(graph, bundle)
 
 
-def test_an_edited_network_runs_on_the_wall_clock_once_it_has_a_period(graph, tmp_path):
+def test_an_edited_network_runs_on_the_wall_clock_once_it_has_a_period_even_if_that_clock_is_set_back(graph, tmp_path):
     Path("policy.onnx").write_bytes(auvdock.perceptron_model([(np.array([[3, -1]]), np.array([0.5]))]))
     bundle = auvdock.import_onnx("policy.onnx", "Policy", "policy")
     source = bundle.folder / "Policy.c"
@@ -216,7 +224,9 @@ def test_an_edited_network_runs_on_the_wall_clock_once_it_has_a_period(graph, tm
         graph.forget(node)
 
     graph.listen(**OUTPUTS)
-    graph.start(package, "controller", {"period": 0.05, "enabled": True, "observations.timeout": 1})
+    subprocess.run(["cc", "-shared", "-fPIC", ROOT / "tests/c/set_back.c", "-o", "set_back.so"], check=True)
+    parameters = {"period": 0.05, "enabled": True, "observations.timeout": 1}
+    graph.start(package, "controller", parameters, {"LD_PRELOAD": str(Path("set_back.so").absolute())})
 
     def latest():
         return [message.data.tolist() for message in graph.heard("commands", -1)]
@@ -226,3 +236,5 @@ def test_an_edited_network_runs_on_the_wall_clock_once_it_has_a_period(graph, tm
 
     graph.until(lambda: latest() == [[3]], observe)
     graph.until(lambda: latest() == [[0]])
+    Path("set_back").touch()  # as when a vehicle sets its clock from GPS
+    graph.until(lambda: latest() == [[3]], observe)

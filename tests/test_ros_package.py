@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -10,13 +11,18 @@ import yaml
 
 import auvdock
 import support
-from auvdock import Actuator, BadInput, CheckFailed, Goal, Plant, Scenario, Signal, Task, export_ros2
-from cart import controller, damped
+from auvdock import Actuator, BadInput, CheckFailed, Goal, Plant, Scenario, Sensor, Signal, Task, export_ros2
+from auvdock.export.ros2.topics import inputs
+from cart import cart, controller, damped
 from support import GENERATED, copy_of
 
 
 def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def parameters_of(folder):
+    return yaml.safe_load((folder / "config/controller.yaml").read_bytes())["/**"]["ros__parameters"]
 
 
 def test_it_holds_the_bundles_own_c_and_launch_files_that_name_its_nodes():
@@ -31,6 +37,23 @@ def test_it_holds_the_bundles_own_c_and_launch_files_that_name_its_nodes():
     for node in nodes:
         assert node.get("pkg") == "auv_pid_ros"
         assert os.access(folder / "scripts" / node.get("exec"), os.X_OK)
+
+
+def test_the_self_test_is_required_of_any_c_that_passes_it():
+    """A released bundle has no digests to show that it was not edited."""
+    folder = export_ros2(support.ROOT / "tests/format1/dc_motor_pid", "dock")
+    assert parameters_of(folder)["require_selftest"] is True
+
+
+def test_a_sensor_does_not_take_a_topic_that_has_another_use():
+    def velocity(name):
+        readings = [Signal(name=f"{name}_{axis}", unit="m/s", low=-3, high=3) for axis in "uvw"]
+        return Sensor.define(cart().plant, readings, lambda x, p: [x["position"], x["speed"], x["speed"]])
+
+    topics = {"aft": "aft", "dock": "sensor_dock"}
+    task = cart(sensors={name: velocity(name) for name in topics})
+    listed = inputs(SimpleNamespace(task=task, observations=task.readings))["topics"]
+    assert {spec["readings"][0].removesuffix("_u"): spec["topic"] for spec in listed} == topics
 
 
 def test_a_second_export_keeps_the_users_edits_or_changes_nothing():
@@ -71,7 +94,7 @@ def test_users_text_stays_text():
     fields = {"goal": Goal(spans={"no": (-1, 1)}), "scenarios": {nasty: Scenario(start={"no": -2})}, "handover": [1e-5]}
     bundle = auvdock.save(controller(damped, Task.define("odd", plant, period=0.1, timeout=9, **fields)), "odd")
     folder = export_ros2(bundle, "dock")
-    parameters = yaml.safe_load((folder / "config/controller.yaml").read_bytes())["/**"]["ros__parameters"]
+    parameters = parameters_of(folder)
     assert (parameters["observation_joints"], parameters["command_joints"]) == (["no", nasty], [nasty])
     assert parameters["handover"] == [1e-5]
     assert list(json.loads((folder / "odd_pid_ros/runs.json").read_text())) == [nasty]

@@ -12,6 +12,7 @@ from std_srvs.srv import SetBool, Trigger
 from . import INTERFACE, native
 from .diagnostics import diagnosis
 from .inputs import Inputs
+from .joints import joint_names
 from .outputs import Outputs
 from .running import BadSetting, setting
 
@@ -27,18 +28,20 @@ class ControllerNode(Node):
         if not 0 < self._period < math.inf:
             raise BadSetting("set the parameter period to the seconds between two steps that the network was made for")
         self._notes = set() if self._c.passes_selftest() else {"the C fails its self-test"}
-        if setting(self, "require_selftest", not INTERFACE["edited"]) and self._notes:
+        if setting(self, "require_selftest", INTERFACE["require_selftest"]) and self._notes:
             raise BadSetting("this build of the C fails its self-test; after an edit, set require_selftest to false")
-        joints = setting(self, "command_joints", [signal["name"] for signal in INTERFACE["commands"]])
+        joints = joint_names(self, "command_joints", INTERFACE["commands"])
         self._inputs, self._outputs = Inputs(self, self._c.observe, joints), Outputs(self, joints)
         self._assumed = setting(self, "handover", INTERFACE["handover"])
         self._enabled, self._flying = setting(self, "enabled", False), False
         self._status, self._events, self._handover, self._last_step = 0, set(), [], None
 
-        self._timer = self.create_timer(self._period, self._step)
+        # On the wall clock, a timer would stand still for as long as that clock was set back.
+        steady, is_simulated = Clock(clock_type=ClockType.STEADY_TIME), self.get_parameter("use_sim_time").value
+        self._timer = self.create_timer(self._period, self._step, clock=self.get_clock() if is_simulated else steady)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._watches, self._reported = 0, ""
-        self.create_timer(_WATCH_PERIOD, self._watch, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self.create_timer(_WATCH_PERIOD, self._watch, clock=steady)
         self.create_service(SetBool, "~/enable", self._enable)
         for order in INTERFACE["orders"]:
             self.create_service(Trigger, f"~/{order}", partial(self._order, order))

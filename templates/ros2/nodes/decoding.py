@@ -9,7 +9,7 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu
 from std_msgs.msg import Float64MultiArray
 
-from .frames import UNKNOWN, Body, Unusable, Vector, flipped, our_orientation, require_rep_103, xyz
+from .frames import UNKNOWN, Body, Unusable, Vector, flipped, our_orientation, require_rep_103, words_of, xyz
 
 _ABSENT = -1  # as the first entry of an Imu's covariance
 
@@ -61,7 +61,7 @@ def velocity(message: TwistWithCovarianceStamped, names: Sequence[str], around: 
 
 def sighting(message: PointStamped, names: Sequence[str], around: Surroundings) -> Vector:
     """The range, azimuth and elevation of the point."""
-    if message.header.frame_id.endswith(("_optical", "_optical_frame")):
+    if "optical" in words_of(message.header.frame_id):
         starboard, down, ahead = xyz(message.point)
     else:
         require_rep_103(message.header.frame_id)

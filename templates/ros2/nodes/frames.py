@@ -1,6 +1,7 @@
 """Between the body axes of ROS, which are forward, left and up (REP 103), and ours: forward, starboard and down."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from geometry_msgs.msg import Quaternion
 
 Vector = Sequence[float]
 UNKNOWN, ZERO = (math.nan,) * 3, (0.0,) * 3
+_OTHER_AXES = {"ned", "frd", "fsd", "optical"}
 
 
 class Body(NamedTuple):
@@ -24,8 +26,13 @@ class Unusable(Exception):
     """A message that would mislead the controller."""
 
 
+def words_of(frame: str) -> set[str]:
+    """Of its own name, without a namespace."""
+    return set(re.findall("[a-z]+", frame.rpartition("/")[2].lower()))
+
+
 def require_rep_103(frame: str) -> None:
-    if frame.endswith(("_ned", "_frd", "_optical", "_optical_frame")):
+    if words_of(frame) & _OTHER_AXES:
         raise Unusable(f"the frame {frame} does not have the axes of REP 103")
 
 

@@ -15,7 +15,7 @@ from . import INTERFACE
 from .decoding import DECODERS, Surroundings, body
 from .frames import ZERO, Body, Unusable, Vector, flipped, our_orientation, quaternion
 from .inbox import Inbox
-from .joints import joint_value
+from .joints import joint_names, joint_value
 from .running import setting
 
 # Best effort matches every publisher. A queue of one never makes a step wait behind old messages.
@@ -42,7 +42,7 @@ class Inputs:
                 self._lever_arm = flipped(setting(node, "odometry.lever_arm", ZERO))
 
         sensed = INTERFACE["joints"]
-        joints = setting(node, "observation_joints", [spec["name"] for spec in sensed]) if sensed else []
+        joints = joint_names(node, "observation_joints", sensed) if sensed else []
         for joint, spec in zip(joints, sensed, strict=True):
             inbox, read = self._follow(joint, spec)
             self._sources.append(Source(inbox, [spec["name"]], lambda message, *_, read=read: [read(message)]))

@@ -12,7 +12,7 @@ from sensor_msgs.msg import JointState
 from . import INTERFACE
 from .decoding import DECODERS
 from .encoding import ENCODERS, dock
-from .joints import joint_state
+from .joints import joint_names, joint_state
 from .running import setting
 
 _AGE_OF = {reading: age for age, reading in INTERFACE["ages"].items()}
@@ -24,7 +24,7 @@ class Instruments:
         kinds |= {"dock": Odometry} if INTERFACE["sees_dock"] else {}
         if sensed := INTERFACE["joints"]:
             kinds["joint_states"] = JointState
-            self._joints = setting(node, "observation_joints", [spec["name"] for spec in sensed])
+            self._joints = joint_names(node, "observation_joints", sensed)
         self._publishers = {topic: node.create_publisher(kind, topic, 10) for topic, kind in kinds.items()}
         self._silent_after = {topic: setting(node, f"{topic}.silent_after", math.inf) for topic in kinds}
 

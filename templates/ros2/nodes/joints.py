@@ -3,9 +3,21 @@
 import math
 from collections.abc import Sequence
 
+from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
+from .running import BadSetting, setting
+
 _FIELDS = ("position", "velocity", "effort")
+
+
+def joint_names(node: Node, parameter: str, signals: Sequence[dict]) -> list[str]:
+    joints = setting(node, parameter, [signal["name"] for signal in signals])
+    places = [(joint, signal["field"]) for joint, signal in zip(joints, signals, strict=True)]
+    for joint, field in places:
+        if places.count((joint, field)) > 1:
+            raise BadSetting(f"the parameter {parameter} puts two signals in the {field} of the joint {joint}")
+    return joints
 
 
 def joint_state(joints: Sequence[str], signals: Sequence[dict], values: Sequence[float]) -> JointState:

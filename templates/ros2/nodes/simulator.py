@@ -18,7 +18,7 @@ from std_msgs.msg import String
 
 from . import FOLDER, INTERFACE, native
 from .instruments import Instruments
-from .joints import joint_value
+from .joints import joint_names, joint_value
 from .running import BadSetting, setting
 
 _PERIOD = INTERFACE["period"]
@@ -41,7 +41,7 @@ class SimulatorNode(Node):
         if self._speed <= 0 or (self._speed != 1 and not self._keeps_time):
             raise BadSetting("the speed must be above 0, and only with use_sim_time can it be other than 1")
         self._plant, self._cmd = native.Plant(runs[scenario][seed], seed), INTERFACE["handover"]
-        self._joints = setting(self, "command_joints", [signal["name"] for signal in INTERFACE["commands"]])
+        self._joints = joint_names(self, "command_joints", INTERFACE["commands"])
         self._periods, self._started, self._answered, self._published_at = 0, False, False, 0.0
 
         self.create_subscription(JointState, "joint_commands", self._take_command, 10)

@@ -19,7 +19,7 @@ def interface_of(bundle: Bundle) -> Spec:
     return {
         "name": controller.name,
         "fingerprint": bundle.fingerprint,
-        "edited": bundle.edited,
+        "require_selftest": not bundle.edited or bundle.pilot().selftest(),
         "period": task.period if task else None,
         "monitored": controller.monitored,
         "sees_dock": bool(from_poses(controller)),

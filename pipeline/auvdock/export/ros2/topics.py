@@ -14,10 +14,11 @@ Spec = dict[str, Any]
 _PERIODS_FRESH, _LEAST_TIMEOUT = 2.5, 0.1  # beyond a reading's own latency
 _NETWORK_TIMEOUT, _DOCK_TIMEOUT = 0.5, 2.0
 _FIELDS = dict.fromkeys(("m/s", "rad/s"), "velocity") | dict.fromkeys(("N", "N m", "Nm", "N*m"), "effort")
+_FIXED_TOPICS = ("imu", "depth", "dock", "joint_states", "joint_commands", "commands")
 _OF_THE_IMU = {"phi", "theta", "psi", "p", "q", "r"}
-_ENDINGS = {
-    "sighting": [("range", "m"), ("azimuth", "rad"), ("elevation", "rad")],
-    "velocity": [(axis, "m/s") for axis in "uvw"],
+_KINDS = {  # by the endings and the units of a sensor's readings
+    (("range", "m"), ("azimuth", "rad"), ("elevation", "rad")): "sighting",
+    (("u", "m/s"), ("v", "m/s"), ("w", "m/s")): "velocity",
 }
 
 
@@ -58,8 +59,9 @@ def _topics(controller: Controller, task: Task) -> Iterator[tuple[str, str, list
     yield "imu", "imu", [name for name in posed if name in _OF_THE_IMU]
     yield "depth", "depth", [name for name in posed if name == "depth"]
     for name, sensor in task.sensors.items():
-        form = [(signal.name.removeprefix(f"{name}_"), signal.unit) for signal in sensor.readings]
-        yield from ((name, kind, names(sensor.readings)) for kind, endings in _ENDINGS.items() if form == endings)
+        form = tuple((signal.name.removeprefix(f"{name}_"), signal.unit) for signal in sensor.readings)
+        if form in _KINDS:
+            yield f"sensor_{name}" if name in _FIXED_TOPICS else name, _KINDS[form], names(sensor.readings)
 
 
 def _timing(task: Task, readings: Sequence[str]) -> Spec:
