@@ -67,7 +67,7 @@ class Hull(Record):
         self, given: Coefficients, forces: str, velocities: str, fin: str, sense: int, finned: bool
     ) -> dict[str, float]:
         """Drag and lift in one plane. At x along the hull, the slip is the origin's plus `sense` x times the rate."""
-        (force, moment), (slip, rate), pressure = forces, velocities, DENSITY / 2 * self.diameter**2
+        (force, moment), (slip, rate), pressure = tuple(forces), tuple(velocities), DENSITY / 2 * self.diameter**2
         strip, lumped = -DENSITY / 2 * _CROSS_FLOW_DRAG * self.diameter, (f"{force}_{slip * 2}", f"{moment}_{rate * 2}")
         c = {"length": self.length, f"{force}_strip": strip}
         if given.keys() & lumped and f"{force}_strip" not in given:  # strips would count the same drag again

@@ -1,5 +1,7 @@
 """The BlueROV2 Heavy, after von Benzon and others (2022), about its centre of gravity and in fresh water."""
 
+from typing import Any
+
 from auvdock.problems.marine.fittings import Thruster
 from auvdock.problems.marine.terms import ADDED_MASSES, LINEAR_DRAGS, QUADRATIC_DRAGS
 
@@ -13,10 +15,11 @@ COEFFICIENTS |= {name: -size for row, sizes in _TABLE.items() for name, size in 
 
 _CORNERS = {"fore_stbd": (1, 1), "fore_port": (1, -1), "aft_stbd": (-1, 1), "aft_port": (-1, -1)}
 _MOST_THRUST, _LAG = 30.0, 0.1
-_PLACES: dict[str, dict[str, object]] = {
+_PLACES: dict[str, dict[str, Any]] = {
     f"level_{corner}": {"position": (0.156 * x, 0.111 * y, 0.085), "direction": (1, -x * y, 0)}
     for corner, (x, y) in _CORNERS.items()
-} | {
+}
+_PLACES |= {
     f"vertical_{corner}": {"position": (0.12 * x, 0.218 * y, 0.0), "direction": (0, 0, 1)}
     for corner, (x, y) in _CORNERS.items()
 }
