@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#define AUV_SEA_APG_FINGERPRINT "2be407d4deea9845" /* of the saved controller */
+#define AUV_SEA_APG_FINGERPRINT "228237cf52b722d1" /* of the saved controller */
 #define AUV_SEA_APG_PERIOD_S 0.2f /* seconds between two calls of auv_sea_apg_step */
 
 /* obs holds the sensors' readings. Give each reading once, in the period when it arrives, and a NaN in every period

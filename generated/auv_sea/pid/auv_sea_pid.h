@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_SEA_PID_FINGERPRINT "9519fb7806211bd6" /* of the saved controller */
+#define AUV_SEA_PID_FINGERPRINT "df2df3b5c2098b6e" /* of the saved controller */
 #define AUV_SEA_PID_PERIOD_S 0.2f /* seconds between two calls of auv_sea_pid_step */
 
 /* obs holds the sensors' readings. Give each reading once, in the period when it arrives, and a NaN in every period

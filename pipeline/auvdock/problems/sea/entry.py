@@ -20,9 +20,9 @@ def entry_thresholds(task: Task, pattern: Pattern) -> dict[str, float]:
         **fitted_room(task, dock, handling),
         "least_room": 0.7 * handling.escape_distance,
         "room_a_doubt": 5.0,  # more room for each metre of uncertainty beyond the usual
-        "look_ahead": 0.35 * handling.turn_radius,  # m, over which the present course adds to the offset
+        "look_ahead": 0.56 * handling.escape_distance,  # m, over which the present course adds to the offset
         "most_miss": 0.5 * dock.radius,
-        "correctable": 0.15 / handling.turn_radius,  # what it can yet take off a miss, over the squared distance
+        "correctable": 1.1 * dock.radius / handling.escape_distance**2,  # of a miss, over the squared distance
         "doubt_with_fixes": 0.35 * dock.radius,  # the most uncertainty at the last chance, if more fixes are likely
         "doubt_without": 0.25 * dock.radius,
         "stale_after": 5.0,  # s since the last fix was made
