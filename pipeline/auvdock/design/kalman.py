@@ -16,23 +16,16 @@ def kalman_stages(states: int, measurements: int) -> dict[str, Stage]:
     n, m = states, measurements
     explained = ca.SX.sym("explained", n * n)
     return {
-        **gain_stages(n, m),
-        **product("explained", "gain", "sensitivity", (n, m, n)),
-        "unexplained": Formula.trace({"explained": explained}, {"unexplained": ca.vec(ca.SX.eye(n)) - explained}),
-        **product("weighted_noise", "gain", "measurement_noise", (n, m, m)),
-        **product("added", "weighted_noise", "gain'", (n, m, n)),
-        **product("shrunk", "unexplained", "prior", (n, n, n)),
-        **product("posterior", "shrunk", "unexplained'", (n, n, n), plus="added"),
-    }
-
-
-def gain_stages(n: int, m: int) -> dict[str, Stage]:
-    """As far as the `prior` covariance, the `gain` and the `correction`."""
-    return {
         **product("carried", "transition", "covariance", (n, n, n)),
         **product("prior", "carried", "transition'", (n, n, n), plus="process_noise"),
         **product("cross", "prior", "sensitivity'", (n, n, m)),
         **product("innovation_covariance", "sensitivity", "cross", (m, n, m), plus="measurement_noise"),
         "gain": Solve(left="cross", matrix="innovation_covariance", target="gain", rows=n, size=m),
         **product("correction", "gain", "innovation", (n, m, 1)),
+        **product("explained", "gain", "sensitivity", (n, m, n)),
+        "unexplained": Formula.trace({"explained": explained}, {"unexplained": ca.vec(ca.SX.eye(n)) - explained}),
+        **product("weighted_noise", "gain", "measurement_noise", (n, m, m)),
+        **product("added", "weighted_noise", "gain'", (n, m, n)),
+        **product("shrunk", "unexplained", "prior", (n, n, n)),
+        **product("posterior", "shrunk", "unexplained'", (n, n, n), plus="added"),
     }

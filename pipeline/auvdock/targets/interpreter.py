@@ -158,7 +158,7 @@ def _divide(stage: Solve, given: Vectors) -> Array:
     with np.errstate(all="ignore"):
         regular = (np.abs(np.linalg.det(matrix)) > 0)[:, None, None]
     left = given[stage.left].reshape(-1, stage.rows, stage.size)
-    solved = np.linalg.solve(np.where(regular, matrix, np.eye(stage.size)), left.mT).mT
+    solved = np.linalg.solve(np.where(regular, matrix.mT, np.eye(stage.size)), left.mT).mT
     return np.where(regular, solved, np.nan).reshape(-1, stage.rows * stage.size)
 
 

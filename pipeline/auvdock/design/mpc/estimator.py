@@ -14,7 +14,7 @@ from auvdock.core.signal import names, ranges
 from auvdock.core.stages import Block, Layout, Scan, Stage, State
 from auvdock.core.stages.leaves import product
 from auvdock.core.symbols import within
-from auvdock.design.kalman import gain_stages
+from auvdock.design.kalman import kalman_stages
 from auvdock.design.mpc.midpoint import linearised, solved
 from auvdock.design.mpc.model import Model
 from auvdock.design.mpc.vectors import by_rows, diagonal, symbols
@@ -56,9 +56,7 @@ class Estimator:
             **product("covariance", "started", "kept_covariance", (1, 1, n * n), plus="first_covariance"),
             "reading": Scan(turns=2, body={"invert": self._invert()}, carried={"guess": "read"}),
             "predict": self._predict(),
-            **gain_stages(n, m),
-            **product("shown", "minus_sensitivity", "prior", (m, n, n)),
-            **product("posterior", "gain", "shown", (n, m, n), plus="prior"),
+            **kalman_stages(n, m),
             "correct": self._correct(),
         }
         state = {
@@ -70,7 +68,7 @@ class Estimator:
         layouts |= dict.fromkeys(("guess", "read"), Layout(entries=tuple(model.states)))
         for square in ("first_covariance", "covariance", "transition", "process_noise"):
             layouts[square] = Layout(rows=entries, entries=entries)
-        layouts |= dict.fromkeys(("sensitivity", "minus_sensitivity"), Layout(rows=observed, entries=entries))
+        layouts["sensitivity"] = Layout(rows=observed, entries=entries)
         return Block(stages=stages, results=("estimate", "sent"), state=state, layouts=layouts)
 
     def _recall(self) -> Formula:
@@ -124,7 +122,6 @@ class Estimator:
             "transition": by_rows(ca.vertcat(moved, ca.SX.eye(size)[n:, :])),
             "process_noise": diagonal(column([unknown, *wander])),
             "sensitivity": by_rows(slopes),
-            "minus_sensitivity": by_rows(-slopes),
             "measurement_noise": diagonal(self._noise**2),
             "innovation": self._surprise(v["obs"], expected) - slopes[:, :n] @ (kept * defect),
         }

@@ -23,9 +23,7 @@ _MOST_LOST = 2  # times what a period's time loses, or turning over at once woul
 
 # These costs lead to the station from anywhere, and DDPG's policies oscillate here, which spoils their gradient.
 # Flat out, Munk's moment tips the vehicle over; so the MPC hurries less, and minds its attitude more.
-UNHURRIED = Defaults(
-    "mpc", {"iterations": 1, "weights": {"time": 12, "along": 3, "motion": 12, "effort": 3, "pace": 0.7}}
-)
+UNHURRIED = Defaults("mpc", {"weights": {"time": 12, "along": 3, "motion": 12, "effort": 3, "pace": 0.7}})
 FROM_SCRATCH = Defaults("apg", {"start": "random", "refinements": 6000})
 
 
