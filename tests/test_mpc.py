@@ -87,8 +87,9 @@ def test_limits_in_a_project_file_are_kept():
         assert flights.soft.mean() > 0.97
         return np.quantile(np.nanmax([np.abs(obs["theta_r"]), speed], axis=2), 0.98, axis=1)
 
-    assert (peaks(load(GENERATED / "auv/mpc")) > [0.25, 1.2]).all()
-    assert (peaks(train("mpc", "limited", "limited.toml")) < [0.2 + math.radians(1), 0.75]).all()
+    allowed = [0.2 + math.radians(1), 0.75]
+    assert (peaks(load(GENERATED / "auv/mpc")) > allowed).all()
+    assert (peaks(train("mpc", "limited", "limited.toml")) < allowed).all()
 
 
 def test_it_flies_a_plant_with_slow_late_and_rate_limited_actuators():

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_MPC_FINGERPRINT "ae18d163d5d1b226" /* of the saved controller */
+#define AUV_MPC_FINGERPRINT "db02b69259149bf9" /* of the saved controller */
 #define AUV_MPC_PERIOD_S 0.2f /* seconds between two calls of auv_mpc_step */
 
 #define AUV_MPC_N_OBS 7

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_MPC_FINGERPRINT "a2037589d8a2a7a9" /* of the saved controller */
+#define AUV3D_MPC_FINGERPRINT "c9bd6b3612a70046" /* of the saved controller */
 #define AUV3D_MPC_PERIOD_S 0.2f /* seconds between two calls of auv3d_mpc_step */
 
 #define AUV3D_MPC_N_OBS 13

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define ROV_MPC_FINGERPRINT "77990acbe1aa0ac7" /* of the saved controller */
+#define ROV_MPC_FINGERPRINT "e855e492076ac966" /* of the saved controller */
 #define ROV_MPC_PERIOD_S 0.1f /* seconds between two calls of rov_mpc_step */
 
 #define ROV_MPC_N_OBS 12

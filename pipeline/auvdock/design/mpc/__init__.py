@@ -39,11 +39,12 @@ def law(ocp: OptimalControl) -> Block:
     plan, weights = Plan(ocp), ocp.settings.weights.model_dump()
     rows = (*(f"sent {age}" for age in range(ocp.model.delay, 0, -1)), *map(str, range(ocp.settings.intervals)))
     iteration = Block(stages=backward_stages(plan) | forward_stages(plan), results=("improved", "improved_end"))
+    iterations = ocp.settings.iterations or (2 if ocp.slewed else 1)  # limits on rates take longer to settle
     carried = {"plan": "improved", "end": "improved_end"}
     stages = {
         "estimator": Estimator(ocp.model).block(),
         **warm_start_stages(plan),
-        "solver": Scan(turns=ocp.settings.iterations, body={"iteration": iteration}, carried=carried),
+        "solver": Scan(turns=iterations, body={"iteration": iteration}, carried=carried),
         "command": _command(plan),
     }
     state = {

@@ -63,7 +63,7 @@ class SoftLimit(Record):
 
 class Settings(Record):
     intervals: int = Field(default=12, ge=4, le=100)
-    iterations: int = Field(default=1, ge=1, le=100)  # in each period
+    iterations: int | None = Field(default=None, ge=1, le=100)  # in a period; by default 1, or 2 if a rate is limited
     horizon: FiniteFloat | None = Field(default=None, gt=0)  # seconds that a plan may last; by default from the plant
     disturbances: int = Field(default=10, ge=0, le=30)  # the most parameters that are estimated
     weights: Weights = Weights()
