@@ -69,7 +69,7 @@ class PeerPilot:
 
     def __init__(self, stages: Stages, solver: Callable[[], Solver]) -> None:
         self._stages, self._ocp, self._new_solver, ocp = stages, stages.ocp, solver, stages.ocp
-        self._estimator: Block = Estimator(ocp.model).block()
+        self._estimator: Block = Estimator(ocp.model, ocp.settings.wander).block()
         known = [ca.SX.sym("estimate", len(ocp.model.estimate)), stages.node]
         self._aim = ca.Function("aim", known, [ocp.aim(*known, stages.w)])
         self._grid = np.array([*ocp.grid, ocp.grid[-1]], float)

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_SEA_MPC_FINGERPRINT "f040590f30148be7" /* of the saved controller */
+#define AUV_SEA_MPC_FINGERPRINT "ee9ea124c924d7ec" /* of the saved controller */
 #define AUV_SEA_MPC_PERIOD_S 0.2f /* seconds between two calls of auv_sea_mpc_step */
 
 /* obs holds the sensors' readings. Give each reading once, in the period when it arrives, and a NaN in every period

@@ -5,7 +5,7 @@ from auvdock.assess.verify.cases import FLOWN, Cases, flown_cases
 from auvdock.assess.verify.closed_loop import ClosedLoop, TwoLoops
 from auvdock.assess.verify.faults import fault_cases
 from auvdock.assess.verify.recorder import Recorder
-from auvdock.assess.verify.steps import Steps
+from auvdock.assess.verify.steps import Steps, goes_by_steps
 from auvdock.core.task import Task
 from auvdock.simulation.flights import Flights, History
 from auvdock.targets.pilot import Pilot
@@ -22,13 +22,14 @@ class Flown:
     def __init__(self, reference: ReferencePilot, task: Task, closed_loops: list[ClosedLoop]) -> None:
         self._controller, self._task, self._closed_loops = reference.controller, task, closed_loops
         self._loops = TwoLoops(reference, task)
-        self._periods = missions.MOST_PERIODS if self._controller.intermittent else None
+        self._by_steps = goes_by_steps(self._controller)
+        self._periods = missions.MOST_PERIODS if self._by_steps else None
 
     def inputs(self, c: Ported) -> list[Cases | Steps]:
         """What the C meets in closed loop, and the same with faults."""
         controller, task, found = self._controller, self._task, list[Cases | Steps]()
         kept: list[Steps | None] = []
-        if controller.intermittent:
+        if self._by_steps:
             recorder = Recorder(c, controller, _SHARE_KEPT)
             self._fly_both_loops(recorder)
             kept.append(recorder.steps(FLOWN))
@@ -36,7 +37,7 @@ class Flown:
             histories = self._fly_both_loops(c)
             runs = flown_cases(task, histories) if histories else None
             found += [*([runs] if runs else []), *fault_cases(controller, task, runs)]
-        if controller.intermittent or controller.ports:
+        if self._by_steps or controller.ports:
             kept.append(missions.troubled_missions(c, controller, task, self._loops.on_c_plant))
         if steps := [some for some in kept if some]:
             found += [*steps, *missions.variations(c, controller, task, Steps.joined("", steps))]
@@ -54,6 +55,6 @@ class Flown:
         task, flown = self._task, []
         for scenario in dict.fromkeys([next(iter(task.scenarios)), *task.required, task.hardest]):
             flown.append(self.fly(c, scenario, record=True))
-            if scenario == task.hardest or not self._controller.intermittent:  # the reference flies a mission slowly
+            if scenario == task.hardest or not self._by_steps:  # the reference flies such a controller slowly
                 self._closed_loops.append(self._loops.judge(scenario, flown[-1], self._periods))
         return [flights.history for flights in flown if flights.history and len(flights.history.obs)]

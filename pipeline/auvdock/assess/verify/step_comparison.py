@@ -18,7 +18,7 @@ from auvdock.targets.rounding import FINE_SHARE, ShakenReferences
 MEMORY_TOLERANCE = 1e-5  # as a share of a word's size before or after the step
 _SMALLEST = 1e-30  # below which single precision underflows in a product or two
 _FINE_SPREADS = 2
-_NETWORK_WORD = TOLERANCE / MEMORY_TOLERANCE  # so that its memory is held as an action with no range is
+_AS_A_COMMAND = TOLERANCE / MEMORY_TOLERANCE  # for words that are held to a share of their whole vector's scale
 _AT_ONCE = 1024  # differences that one try looks at
 
 
@@ -83,9 +83,12 @@ def _allowed(controller: Controller, steps: Steps, exact: StepAnswers) -> Array:
     size[:, :words] = np.maximum(size[:, :words], np.abs(steps.memory))
     first = len(controller.commands)
     for state in controller.state.values():
+        part = size[:, first : first + state.size]
         if not any(state.entries):  # a network's, whose small words come from sums as large as any
-            part = size[:, first : first + state.size]
-            part[:] = _NETWORK_WORD * part.max(axis=1, keepdims=True, initial=1.0)
+            part[:] = _AS_A_COMMAND * part.max(axis=1, keepdims=True, initial=1.0)
+        elif state.rows == state.entries:  # a covariance, whose words are as large as their correlations could be
+            deviations = np.sqrt(part[:, :: len(state.rows) + 1])
+            part[:] = _AS_A_COMMAND * (deviations[:, :, None] * deviations[:, None, :]).reshape(part.shape)
         first += state.size
     return np.hstack([of_commands, of_commands, MEMORY_TOLERANCE * size[:, of_commands.shape[1] :] + _SMALLEST])
 

@@ -12,7 +12,10 @@ import numpy as np
 from auvdock.core.controller import Controller
 from auvdock.core.record import Array
 from auvdock.core.signal import names
+from auvdock.core.stages import Solve, walk
 from auvdock.targets.ports import Ported
+
+_MOST_WORDS = 256  # of memory, up to which whole runs can be compared
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,13 @@ class Steps:
             pilot.order(order, np.flatnonzero(given))
         cmd, status = pilot.step(self.obs)
         return StepAnswers(cmd, status, np.column_stack([pilot.memory(), *map(pilot.read, pilot.readable)]))
+
+
+def goes_by_steps(controller: Controller) -> bool:
+    """Whether it must be compared so: a filter, or a solver that starts from its last plan, carries its rounding on."""
+    solves = any(isinstance(stage, Solve) for _, stage in walk(controller.stages))
+    large = sum(state.size for state in controller.state.values()) > _MOST_WORDS
+    return controller.intermittent or bool(controller.monitored and solves and large)
 
 
 def memory_labels(controller: Controller) -> list[str]:

@@ -14,7 +14,7 @@ from auvdock.assess.verify.flown import Flown
 from auvdock.assess.verify.header import wrong_macros
 from auvdock.assess.verify.missions import recorded
 from auvdock.assess.verify.step_comparison import compare_steps, wrong_after_reset
-from auvdock.assess.verify.steps import Steps
+from auvdock.assess.verify.steps import Steps, goes_by_steps
 from auvdock.assess.verify.tables import table_cases
 from auvdock.assess.verify.twins import Twins
 from auvdock.bundle import Bundle
@@ -59,7 +59,7 @@ class Trial:
         if self._flown:
             self._check_header_and_reset(c, broad)
         aimed = self._flown.inputs(c) if self._flown else []
-        if controller.intermittent:  # whole runs would drift apart, so only first steps remain, for the hand-over
+        if goes_by_steps(controller):  # whole runs would drift apart, so only first steps remain, for the hand-over
             aimed += filter(None, (recorded(c, controller, cases) for cases in broad if cases.name not in _HANDOVERS))
             broad = [cases.part(1, slice(_COUNTED_RUNS)) for cases in broad if cases.name in _HANDOVERS]
         self._inputs = [*aimed, *broad]
@@ -105,7 +105,7 @@ class Trial:
     def _check_header_and_reset(self, c: IsolatedPilot, broad: list[Cases]) -> None:
         macros = wrong_macros(self._bundle)
         self.note("header", not macros, "; ".join(macros) or "its indices and period are the saved controller's")
-        if self._controller.intermittent or self._controller.ports:
+        if goes_by_steps(self._controller) or self._controller.ports:
             [handovers] = (cases.handover for cases in broad if cases.name == ODD_HANDOVERS)
             word = wrong_after_reset(c, self._reference, handovers)
             self.note("reset", not word, word or "it leaves the reference's memory")

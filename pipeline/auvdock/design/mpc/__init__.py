@@ -42,7 +42,7 @@ def law(ocp: OptimalControl) -> Block:
     iterations = ocp.settings.iterations or (2 if ocp.slewed else 1)  # limits on rates take longer to settle
     carried = {"plan": "improved", "end": "improved_end"}
     stages = {
-        "estimator": Estimator(ocp.model).block(),
+        "estimator": Estimator(ocp.model, ocp.settings.wander).block(),
         **warm_start_stages(plan),
         "solver": Scan(turns=iterations, body={"iteration": iteration}, carried=carried),
         "command": _command(plan),

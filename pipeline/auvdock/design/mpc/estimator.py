@@ -24,7 +24,6 @@ _FIRST_DOUBT = 30  # of a state at hand-over, in errors of reading it. It is no 
 _LATENESS_DOUBT = 0.25
 _JUMP = 5  # standard deviations of a prediction
 _MODEL_ERROR = 0.01  # of a typical rate, beside what the uncertain parameters cause
-_WANDER = 0.2  # of a disturbance in a time-out, in its standard deviations
 _BEYOND = 0.25  # of its range, that the estimate of a disturbance may lie outside it
 _INERTIA = 1e-3  # holds a state that the observations do not show
 
@@ -32,7 +31,8 @@ _INERTIA = 1e-3  # holds a state that the observations do not show
 class Estimator:
     """`block` reads `started`, and writes the `estimate` and the commands `sent`, the oldest first."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, wander: float) -> None:
+        self._wander = wander
         self._model, task, (x, _, disturbance) = model, model.task, model.symbols
         self._size, self._n_sent = len(model.estimate), len(task.commands) * (model.delay + 1)
         self._spread = [*model.spread, *[_LATENESS_DOUBT] * model.unsure_of_delay]
@@ -113,7 +113,7 @@ class Estimator:
         excess = ((defect**2 / (_JUMP**2 * variance)) ** 2) ** 2
         kept = v["started"] * ca.if_else(self._is_read * 1.0, 1 / (1 + excess), 1)  # of the surprise, as no jump
         unknown = (1 - kept) * (_JUMP * self._reading_error) ** 2 + self._model_error**2
-        wander = np.square(self._spread) * _WANDER**2 / task.most_periods
+        wander = np.square(self._spread) * self._wander**2 / task.most_periods
 
         expected = model.observe(read, disturbance)
         slopes = ca.horzcat(ca.jacobian(expected, read), ca.jacobian(expected, v["recalled"])[:, n:])

@@ -66,5 +66,6 @@ class Settings(Record):
     iterations: int | None = Field(default=None, ge=1, le=100)  # in a period; by default 1, or 2 if a rate is limited
     horizon: FiniteFloat | None = Field(default=None, gt=0)  # seconds that a plan may last; by default from the plant
     disturbances: int = Field(default=10, ge=0, le=30)  # the most parameters that are estimated
+    wander: NonNegative = 0.2  # of each in a time-out, in its standard deviations
     weights: Weights = Weights()
     limits: dict[str, SoftLimit] = Field(default={}, max_length=20)

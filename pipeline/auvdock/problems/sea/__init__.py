@@ -19,6 +19,7 @@ from auvdock.supervision.mission import Mission
 __all__ = ["Sea", "mission_of", "sea_problem", "settings_template"]
 
 _APG = {"hidden": (48, 48), "refinements": 8000}  # the filter takes most of the flash
+_MPC = {"wander": 2.0}  # the current turns with the virtual dock's axes
 
 
 def sea_problem(name: str, settings: Sea) -> Problem:
@@ -41,7 +42,7 @@ def mission_of(docking: Problem, settings: Sea) -> Problem:
         return mission_stages(task, law, flown, leg(task, docking, flown).task.observations)
 
     mission = Mission(lambda task: leg(task, docking, pattern(task)), stages)
-    hints = mission, Defaults("apg", _APG), *docking.hints_of(Note)
+    hints = mission, Defaults("apg", _APG), Defaults("mpc", _MPC), *docking.hints_of(Note)
     return Problem(mission_task(name, docking.task, settings), ("pid", "apg"), hints)
 
 
