@@ -22,7 +22,7 @@ def scenario(task, name):
 def row(kind, name, runs):
     bundle = auvdock.load(GENERATED / "auv_sea" / kind)
     program, seeds = Program.of(bundle), range(FIRST_SEED, FIRST_SEED + runs)
-    tally = campaign(program, bundle.task, scenario(bundle.task, name), seeds, hold=True)
+    tally = campaign(program, bundle.task, scenario(bundle.task, name), seeds, thorough=True)
     result = Evaluation.of(bundle, name, FIRST_SEED, tally, None)
     failures = ", ".join(f"{failure.count} {failure.cause}" for failure in result.failures) or "none"
     times = f"{result.time.median:.1f} | {result.time.p99:.0f}"

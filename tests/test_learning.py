@@ -8,6 +8,7 @@ import pytest
 from auvdock import BadInput, Costs, Fault, Goal, Problem, Reward, Scenario, bundle
 from auvdock.design import ddpg, design
 from auvdock.design.learning import training
+from auvdock.design.learning.curriculum import Practice
 from auvdock.design.learning.off_policy import OffPolicy
 from auvdock.design.learning.policy_gradient import Apg
 from auvdock.design.learning.replay import ReplayBuffer
@@ -131,7 +132,7 @@ def test_returns_stop_where_a_run_ends_and_a_time_out_is_no_ending():
 
 
 def test_the_paper_preset_has_the_printed_reward():
-    reward = AUV.hints[0].published.reward.function
+    reward = AUV.hints_of(Practice)[0].published.reward.function
     x, obs, cmd = [0, 0, 0, 0.5, 0, 0, 0, 0], [0.2, 0.1, 0.05, 0.2, 0, 0, 10], [10, 0.1]
     cost = 0.4 * 0.04 + 1.2 * 0.01 + 0.2 * 0.0025 + 0.05 * 100 + 0.1 * 0.01 + 0.5 * 0.25 / 0.05
     assert float(reward(x, obs, cmd, 0, 0)) == pytest.approx(-cost)

@@ -80,7 +80,7 @@ def test_enough_runs_are_flown_to_show_what_is_true():
 
 
 def test_a_share_that_the_runs_cannot_decide_is_not_ready(monkeypatch):
-    monkeypatch.setattr(requirement, "looks", lambda first, _: [first])
+    monkeypatch.setattr(requirement, "looks", lambda first, *_: [first])
     (pid,) = run(of(cart(required={"pushed": 0.999})), "out", quick=True).controllers
     assert pid.objections == ("100% soft on pushed, but 400 runs show only 99.08%, and the task asks for 99.9%",)
 
@@ -89,7 +89,7 @@ def test_a_share_that_the_runs_cannot_decide_is_not_ready(monkeypatch):
 def test_the_quicker_is_chosen_only_where_the_runs_cannot_tell_them_apart(failures, chosen):
     def ready(kind, soft, seconds):
         hardest = SimpleNamespace(soft=Share.of(soft, 10_000), time=SimpleNamespace(median=seconds))
-        return SimpleNamespace(kind=kind, ready=True, hardest=hardest)
+        return SimpleNamespace(kind=kind, ready=True, decisive=hardest)
 
     assert recommendation([ready("sure", 10_000, 15), ready("quick", 10_000 - failures, 14)]) == chosen
 
