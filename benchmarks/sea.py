@@ -1,4 +1,4 @@
-"""Prints how the checked-in controllers of auv_sea fare, on seeds that nothing was tuned on. About ten minutes."""
+"""Prints how the checked-in controllers of auv_sea fare, on seeds that nothing was tuned on. About three minutes."""
 
 import sys
 
