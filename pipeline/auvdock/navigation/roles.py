@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import casadi as ca
+import numpy as np
 
 from auvdock.navigation.analysis import Analysis
 from auvdock.navigation.model import Model
@@ -44,7 +45,7 @@ class Roles:
 def _is_foretold(model: Model, name: str) -> bool:
     """Whether it reads only states that settle where the commands put them, whatever the rest of the plant does."""
     read = model.depends(model.readings[name])
-    at_start = model.slopes(model.rates, model.mean[None], model.task.handover)[0]
+    at_start = model.slopes(model.rates, model.mean[None], np.array(model.task.handover))[0]
     alone = all(at < model.n_states and model.depends(model.rates[at]) == [at] for at in read)
     return alone and all(at_start[at, at] < 0 for at in read)
 

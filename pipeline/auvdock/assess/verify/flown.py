@@ -29,14 +29,16 @@ class Flown:
         """What the C meets in closed loop, and the same with faults."""
         controller, task, found = self._controller, self._task, list[Cases | Steps]()
         kept: list[Steps | None] = []
-        if self._by_steps:
-            recorder = Recorder(c, controller, _SHARE_KEPT)
-            self._fly_both_loops(recorder)
-            kept.append(recorder.steps(FLOWN))
-        else:
-            histories = self._fly_both_loops(c)
+        recorder = Recorder(c, controller, _SHARE_KEPT)
+        histories = self._fly_both_loops(recorder if self._by_steps else c)
+        kept.append(recorder.steps(FLOWN))
+        if not controller.intermittent:  # so it has a monitor, whose faults these are
             runs = flown_cases(task, histories) if histories else None
-            found += [*([runs] if runs else []), *fault_cases(controller, task, runs)]
+            faults = list(fault_cases(controller, task, runs))
+            if self._by_steps:
+                found += filter(None, (missions.recorded(c, controller, cases) for cases in faults))
+            else:
+                found += [*([runs] if runs else []), *faults]
         if self._by_steps or controller.ports:
             kept.append(missions.troubled_missions(c, controller, task, self._loops.on_c_plant))
         if steps := [some for some in kept if some]:

@@ -36,6 +36,5 @@ def mission_stages(task: Task, law: Stage, pattern: Pattern, seen: Sequence[Sign
     }
     coasts, doubts = ca.SX.sym("coasts"), ca.SX.sym("doubts")
     statuses = Formula.trace({"coasts": coasts, "doubts": doubts}, {"signal_lost": coasts, "suspect": doubts})
-    return {MONITOR: monitor, "statuses": statuses} | governed(
-        Switch(mode="pilot", cases=pilots), task, pattern, estimated
-    )
+    flying = governed(Switch(mode="pilot", cases=pilots), task, pattern, estimated)
+    return {MONITOR: monitor, "statuses": statuses, **flying}
