@@ -14,6 +14,7 @@ Replace = Annotated[bool, typer.Option("--replace", help="Overwrite C that was e
 AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
 PROJECT_HELP = "auv, auv3d, dc_motor, car_on_hill, or a TOML file."
 TARGET_NAMES = "host, aarch64, cortex-m4f or cortex-m7"
+TUNING_HELP = f"What to tune for: {TARGET_NAMES}; or portable, for ISO C with no extension."
 RunOn = Annotated[str, typer.Option("--target", metavar="TARGET", help=f"Where to run: {TARGET_NAMES}.")]
 ScenarioName = Annotated[str | None, typer.Option("--scenario", metavar="NAME", help="By default, the hardest.")]
 Runs = Annotated[int | None, typer.Option("--runs", metavar="N", help="By default, 10,000.")]

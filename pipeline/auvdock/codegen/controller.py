@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from auvdock.codegen.portable import without_extensions
 from auvdock.codegen.ports import header_numbers, port_views
 from auvdock.codegen.render import identifiers, render
 from auvdock.codegen.stages import Program
@@ -12,7 +13,8 @@ from auvdock.core.guard import Guard, Status
 from auvdock.core.record import Record
 from auvdock.core.signal import names
 
-TARGETS = ("host", "aarch64", "cortex-m4f", "cortex-m7")
+TARGETS = ("host", "aarch64", "cortex-m4f", "cortex-m7")  # where C can run
+TUNINGS = (*TARGETS, "portable")  # what it can be written for
 
 
 class Probe(Record):
@@ -32,7 +34,7 @@ class SelfTest(Record):
 
 
 def controller_files(controller: Controller, fingerprint: str, selftest: SelfTest, target: str) -> dict[str, str]:
-    require_known("target", [target], TARGETS)
+    require_known("target", [target], TUNINGS)
     header_numbers(controller)
     guard, program = Guard.of(controller), Program(controller, target)
     context = {
@@ -55,8 +57,9 @@ def controller_files(controller: Controller, fingerprint: str, selftest: SelfTes
         "arity": ARITY,
         "words": {"obs": identifiers(names(controller.observations)), "cmd": identifiers(names(controller.commands))},
     }
+    source = render("controller/source.c.j2", **context)
     return {
         f"{controller.name}.h": render("controller/header.h.j2", **context),
-        f"{controller.name}.c": render("controller/source.c.j2", **context),
+        f"{controller.name}.c": without_extensions(source) if target == "portable" else source,
         "CMakeLists.txt": render("controller/CMakeLists.txt.j2", **context),
     }

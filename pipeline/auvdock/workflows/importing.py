@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from auvdock import bundle
-from auvdock.codegen.controller import TARGETS
+from auvdock.codegen.controller import TUNINGS
 from auvdock.core.controller import require_identifier
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.problem import Problem
@@ -154,7 +154,7 @@ def _prepare(
 ) -> tuple[Problem, Task] | tuple[None, None]:
     """Refuse what can be refused before any work. Gives the problem, and the task that a law for it flies."""
     require_identifier(name)
-    require_known("target", [target], TARGETS)
+    require_known("target", [target], TUNINGS)
     bundle.claim(out, replace)
     if project is None:
         return None, None

@@ -2,18 +2,18 @@ from typing import Annotated
 
 import typer
 
-from auvdock.cli.options import TARGET_NAMES, BundleFolder
+from auvdock.cli.options import TUNING_HELP, BundleFolder
 
 
 def command(
     bundle: BundleFolder,
     target: Annotated[
         str | None,
-        typer.Option("--target", metavar="TARGET", help=f"What to tune for: {TARGET_NAMES}. By default, as before."),
+        typer.Option("--target", metavar="TARGET", help=f"{TUNING_HELP} By default, as before."),
     ] = None,
 ) -> None:
     """Write a bundle's C again from its saved controller."""
     from auvdock.bundle import generate
 
     written = generate(bundle, target)
-    print(f"wrote {written.folder / written.controller.name}.c and .h, tuned for {written.target}")
+    print(f"wrote {written.folder / written.controller.name}.c and .h for the target {written.target}")

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from auvdock.cli.heartbeat import heartbeat
-from auvdock.cli.options import PROJECT_HELP, TARGET_NAMES, NewBundle, Replace
+from auvdock.cli.options import PROJECT_HELP, TUNING_HELP, NewBundle, Replace
 from auvdock.core.errors import BadInput
 
 
@@ -31,9 +31,7 @@ def command(
         str | None,
         typer.Option("--padding", metavar="KIND", help="The frames before the first: zero, or reset to repeat it."),
     ] = None,
-    target: Annotated[
-        str, typer.Option("--target", metavar="TARGET", help=f"What to tune for: {TARGET_NAMES}.")
-    ] = "host",
+    target: Annotated[str, typer.Option("--target", metavar="TARGET", help=TUNING_HELP)] = "host",
     project: Annotated[
         str | None, typer.Option("--project", metavar="PROJECT", help=f"The problem to attach: {PROJECT_HELP}")
     ] = None,
