@@ -11,6 +11,7 @@ import numpy as np
 
 from auvdock import Fault, load
 from auvdock.cli.output import print_table
+from auvdock.core.formula import wrapped
 from auvdock.core.signal import names
 from auvdock.simulation.loop import Simulator
 
@@ -34,7 +35,7 @@ def located_steps(history):
     truth = history.truth[..., [names(TASK.observations).index(name) for name in names(ESTIMATED)]]
     steps = np.isfinite(truth[..., 0]) & (history.ports["mode"] > 0)
     error, angles = (history.ports["estimate"] - truth)[steps], [signal.angle for signal in ESTIMATED]
-    error[:, angles] = (error[:, angles] + np.pi) % (2 * np.pi) - np.pi
+    error[:, angles] = wrapped(error[:, angles])
     return truth[steps], error, history.ports["uncertainty"][steps]
 
 

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from auvdock.core.record import Array, Record
+from auvdock.core.rounding import significant
 
 CONFIDENCE = 0.95
 _DIGITS = 4
@@ -67,4 +68,4 @@ def histogram(values: Array) -> Counter[float]:
 
 def rounded(value: float) -> float:
     """To the digits that are reported."""
-    return float(f"{value:.{_DIGITS}g}")
+    return significant(value, _DIGITS)

@@ -150,8 +150,9 @@ def clip(value: Symbol, low: Symbol, high: Symbol) -> Symbol:
 
 
 def wrapped(angle: Symbol) -> Symbol:
-    """Within half a turn of zero."""
-    return angle - math.tau * ca.floor(angle * (1 / math.tau) + 0.5)
+    """Within half a turn of zero. It may also be an array of numbers."""
+    floor = np.floor if isinstance(angle, np.ndarray) else ca.floor
+    return angle - math.tau * floor(angle * (1 / math.tau) + 0.5)
 
 
 def _probes(size: int, seed: int) -> Array:

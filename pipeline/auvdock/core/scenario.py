@@ -26,6 +26,10 @@ NonNegative = Annotated[FiniteFloat, Field(ge=0)]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
+def either_way(size: float) -> tuple[float, float]:
+    return -size, size
+
+
 class Fault(Record):
     """Strikes some readings together: once `at` a time, once `when` the truth says, or by `chance` in each period."""
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from auvdock.core.formula import wrapped
 from auvdock.core.record import Array
 from auvdock.fitting.predictor import Predictor
-from auvdock.fitting.windows import PARTS, Windows, wrapped
+from auvdock.fitting.windows import PARTS, Windows
 
 _NEWTON_STEPS = 3
 _TRUST = 0.01  # of a reading's variation: the error that it is taken to have

@@ -8,10 +8,10 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from auvdock.core.formula import wrapped
 from auvdock.core.record import Array
 from auvdock.fitting.estimator import Estimator
 from auvdock.fitting.result import ReadingError
-from auvdock.fitting.windows import wrapped
 from auvdock.report.canvas import FAINT, STYLE, label
 
 _PREDICTION = "#0072b2"

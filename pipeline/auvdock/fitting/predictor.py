@@ -6,11 +6,11 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from auvdock.core.formula import Formula
+from auvdock.core.formula import Formula, wrapped
 from auvdock.core.record import Array
 from auvdock.core.signal import names
 from auvdock.fitting.model import Model
-from auvdock.fitting.windows import Windows, wrapped
+from auvdock.fitting.windows import Windows
 from auvdock.simulation.batched import Batched
 from auvdock.simulation.reduced import states_behind
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from auvdock.core.rounding import significant
 from auvdock.core.signal import names
 from auvdock.fitting.model import DELAY, Model
 from auvdock.fitting.result import Estimate, ReadingError
@@ -34,10 +35,10 @@ def scenario_changes(
                 changes["scale"][name] = 1
     found = {estimate.name: estimate.value for estimate in estimates}
     for unknown in model.unknowns:
-        changes["lag"] |= {name: rounded(found[unknown.name]) for name in unknown.actuators if name in own.lag}
+        changes["lag"] |= {name: significant(found[unknown.name], 5) for name in unknown.actuators if name in own.lag}
     for reading in readings:
         if reading.name in names(task.observations) and reading.noise > _NOISIER * own.noise.get(reading.name, 0):
-            changes["noise"] |= {} if task.sensors else {reading.name: rounded(reading.noise, 2)}
+            changes["noise"] |= {} if task.sensors else {reading.name: significant(reading.noise, 2)}
     if (periods := math.ceil(found.get(DELAY, 0) / task.period - _LATER)) > own.delay:
         changes["delay"] = periods
     return {key: value for key, value in changes.items() if value}
@@ -46,13 +47,9 @@ def scenario_changes(
 def _widen(ranges: dict[str, Any], name: str, fitted: Sequence[float], own: tuple[float, float] | None) -> None:
     low, high = own or (math.inf, -math.inf)
     if fitted[0] < low or fitted[1] > high:
-        ranges[name] = [min(low, rounded(fitted[0], 3)), max(high, rounded(fitted[1], 3))]
+        ranges[name] = [min(low, significant(fitted[0], 3)), max(high, significant(fitted[1], 3))]
 
 
 def _shrunk(offset: float) -> float:
     """So that rounding cannot take a drag past zero."""
     return 0.99 * offset
-
-
-def rounded(value: float, digits: int = 5) -> float:
-    return float(f"{value:.{digits}g}") + 0.0

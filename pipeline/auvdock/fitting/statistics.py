@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from auvdock.core.formula import wrapped
 from auvdock.core.record import Array
-from auvdock.fitting.windows import Windows, wrapped
+from auvdock.fitting.windows import Windows
 
 _BULK, _BEYOND = 0.8, 5.0  # an outlier is this many times the size that this share of the values stay below
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from auvdock.core.errors import BadInput
+from auvdock.core.formula import wrapped
 from auvdock.core.record import Array
 from auvdock.core.signal import Signal, names
 from auvdock.fitting.commands import Command
@@ -143,7 +144,3 @@ def _binned(signal: Signal, series: Series, first: float, interval: float, count
 def _joined(series: Sequence[Series], origins: Array) -> Command:
     times = np.concatenate([origin + times for origin, (times, _) in zip(origins, series, strict=True)])
     return Command.of(times, np.concatenate([values for _, values in series]))
-
-
-def wrapped(angles: Array) -> Array:
-    return angles - 2 * np.pi * np.round(angles / (2 * np.pi))

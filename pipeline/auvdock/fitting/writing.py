@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from auvdock.core.errors import BadInput
+from auvdock.core.rounding import significant
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import names
 from auvdock.core.tables import merged
 from auvdock.fitting.editing import Editor
 from auvdock.fitting.model import DELAY
 from auvdock.fitting.result import Estimate, Fit
-from auvdock.fitting.scenario import rounded
 from auvdock.fitting.source import MARK, Source
 from auvdock.project import Project
 from auvdock.project.file import project_of
@@ -34,9 +34,9 @@ def fitted_project(source: Source, fit: Fit, scenario: Mapping[str, Any], out: P
     for name in given | found:
         place = name.split(".") if "." in name and name not in parameters else [table, name]  # a lag's name is its key
         if name in found:
-            editor.put(place, rounded(found[name].value), _remark(found[name]))
+            editor.put(place, significant(found[name].value, 5), _remark(found[name]))
         elif name not in source.table.get(table, {}):
-            editor.put(place, rounded(given[name], 8), "not fitted")
+            editor.put(place, significant(given[name], 8), "not fitted")
     editor.lay_over({"scenarios": {fit.scenario: scenario}}, MARK)
     simulator = source.table.get("simulator", {}).get("object", "")
     if source.path and ".py" in simulator and not Path(simulator).is_absolute():

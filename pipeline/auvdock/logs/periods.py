@@ -6,6 +6,7 @@ import numpy as np
 
 from auvdock.core.errors import BadInput
 from auvdock.core.record import Array
+from auvdock.core.rounding import significant
 from auvdock.logs.labels import listed
 from auvdock.logs.log import Log
 from auvdock.logs.steps import SAME_TIME, filled, is_every_period, step_times, usual_interval
@@ -79,7 +80,7 @@ def _nearest(times: Array, values: Array, steps: Array, period: float) -> Array:
 def _how(intervals: dict[str, float], period: float, once: bool) -> str:
     by_rate: dict[str, list[str]] = {}
     for name, interval in intervals.items():
-        by_rate.setdefault(f"at {float(f'{1 / interval:.2g}'):g} Hz" if interval else "once or never", []).append(name)
+        by_rate.setdefault(f"at {significant(1 / interval, 2):g} Hz" if interval else "once or never", []).append(name)
     rates = "; ".join(f"{listed(names, 4)} {rate}" for rate, names in by_rate.items())
     rule = "the readings that came since the step before" if once else "the latest readings"
     return f"the log has {rates}; the controller is stepped at {1 / period:.4g} Hz, on {rule}"

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from auvdock.core.rounding import significant
+
 # Pint would read Nm as a count of yarn, nm (nautical miles?) as nanometres, and rads as a dose.
 _SPELLINGS = {
     r"\s+since\s.*": "",
@@ -41,7 +43,7 @@ def conversion(stated: str, wanted: str) -> Conversion | None:
         for target in _readings(wanted)[::-1] if wanted else [(1 * unit).to_base_units().units]:
             if _root(unit) == _root(target):
                 zero, one = (_registry().convert(value, unit, target) for value in (0.0, 1.0))
-                found = Conversion(float(f"{one - zero:.13g}"), float(f"{zero:.13g}"))
+                found = Conversion(significant(one - zero, 13), significant(zero, 13))
                 return found if wanted or found == SAME else None
     return SAME if wanted and _letters(stated) == _letters(wanted) else None
 

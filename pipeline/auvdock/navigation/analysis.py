@@ -83,7 +83,7 @@ class Analysis:
         left = read - guessed - explained
         for at, signal in enumerate(sensor.readings):
             if signal.angle:
-                left[..., at] = np.reshape(wrapped(ca.DM(left[..., at].ravel())).full(), left.shape[:-1])
+                left[..., at] = wrapped(left[..., at])
         noise = np.array([sensor.noise[signal.name] for signal in sensor.readings])
         allowed = _NEARLY_LINEAR**2 * (explained**2).mean(axis=1) + noise**2
         return bool(((left**2).mean(axis=1) <= allowed).all())

@@ -10,8 +10,9 @@ import casadi as ca
 import numpy as np
 
 from auvdock.core.formula import Symbol, column
+from auvdock.core.rounding import each_significant
 from auvdock.core.symbols import at_least, at_most
-from auvdock.navigation.plan import Plan, rounded
+from auvdock.navigation.plan import Plan
 from auvdock.navigation.vectors import Vectors
 
 _STAMP_DOUBT = 0.3  # periods: the standard deviation of the error of a stated age
@@ -44,7 +45,7 @@ class History:
             and cause in model.depends(model.rates[plan.kept[row]])
         ]
         own = -np.median(np.diagonal(trials.slopes[trials.valid], axis1=1, axis2=2), axis=0).clip(max=0)
-        self._decays = rounded(np.array([own[at] if at in plan.moving else 0 for at in plan.kept]))
+        self._decays = each_significant(np.array([own[at] if at in plan.moving else 0 for at in plan.kept]), 2)
 
         labels = plan.labels(plan.kept)
         self.entries = tuple(labels[row] for row in self._rows)

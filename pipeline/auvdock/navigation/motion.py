@@ -8,10 +8,11 @@ import numpy as np
 
 from auvdock.core.formula import Formula, Symbol, column
 from auvdock.core.record import Array
+from auvdock.core.rounding import each_significant
 from auvdock.core.signal import names
 from auvdock.core.stages import Block, Scan, State
 from auvdock.core.symbols import within
-from auvdock.navigation.plan import Plan, rounded
+from auvdock.navigation.plan import Plan
 from auvdock.navigation.vectors import Vectors
 from auvdock.simulation.actuators import lags
 
@@ -29,7 +30,7 @@ class Motion:
         self._plan, task, trials = plan, plan.task, plan.analysis.trials
         self._model, self._z, self._u = plan.model, trials.z[trials.valid], trials.u[trials.valid]
         fastest = np.abs(self._model.evaluate(self._model.rates, self._z, self._u)[..., 0]).max(axis=0)
-        self._limits = rounded(np.where(fastest > 0, _FASTEST * fastest, 1e6))
+        self._limits = each_significant(np.where(fastest > 0, _FASTEST * fastest, 1e6), 2)
         hardest = task.scenario(task.hardest)
         self._delay, self._lags = hardest.delay, lags(task, hardest)
         alike = all(at.delay == self._delay and (lags(task, at) == self._lags).all() for at in task.scenarios.values())
@@ -46,12 +47,14 @@ class Motion:
         errors = self._errors(nominal)
         inherited = math.sqrt(PERSISTENCE) * _rms(errors) * self._follow_direct_states()
         walks = [plan.analysis.walk, _rms(self._errors(self._z)), inherited]
-        self.walk = rounded(np.linalg.norm(walks, axis=0))  # of each state in a period
+        self.walk = each_significant(np.linalg.norm(walks, axis=0), 2)  # of each state in a period
 
         surprise = np.where(plan.analysis.forced, 2 * self.timing, _SURPRISE) * np.abs(trials.change).max(axis=0)
         largest = np.maximum(np.abs(errors).max(axis=0), surprise)
         largest = largest[plan.direct]  # a model's error lasts, so noise is smoothed only where even that is smaller
-        self.direct_walk = rounded(np.maximum(largest / _LARGEST_ERROR, np.minimum(largest, plan.direct_noise)))
+        self.direct_walk = each_significant(
+            np.maximum(largest / _LARGEST_ERROR, np.minimum(largest, plan.direct_noise)), 2
+        )
 
     def actuators(self) -> Block:
         """Writes the input `felt` in each step of the past period, and the `jolt`, by which the commands changed."""

@@ -3,10 +3,9 @@
 from functools import cached_property, lru_cache
 
 import casadi as ca
-import numpy as np
 
 from auvdock.core.formula import Symbol
-from auvdock.core.record import Array
+from auvdock.core.rounding import each_significant
 from auvdock.core.signal import Signal
 from auvdock.core.task import Task
 from auvdock.navigation.analysis import Analysis
@@ -46,7 +45,7 @@ class Plan:
         added, prior = list[int](), analysis.prior
         if task.estimated is None:
             added, prior = drifting_parameters(analysis, self.ignored, self.direct)
-        self.prior = rounded(prior)
+        self.prior = each_significant(prior, 2)
         self.ignored = [at for at in self.ignored if at not in added]
         self.coupled = sorted({*estimated, *added} - {*self.direct})
         self.kept = self.coupled + self.direct  # the order of the filter's mean
@@ -117,8 +116,3 @@ def plan_of(task: Task) -> Plan:
 @lru_cache(maxsize=8)
 def _planned(task: str) -> Plan:
     return Plan(Task.model_validate_json(task))
-
-
-def rounded(values: Array) -> Array:
-    """To two figures, so that the C does not depend on how this machine rounds."""
-    return np.array([float(f"{value:.2g}") for value in np.ravel(values)]).reshape(np.shape(values))

@@ -3,6 +3,7 @@
 import casadi as ca
 import numpy as np
 
+from auvdock.core.elimination import inverted
 from auvdock.core.formula import Formula, Symbol, column
 from auvdock.core.record import Array
 from auvdock.core.stages import Block, Stage, Switch, SymmetricProduct
@@ -60,7 +61,7 @@ def _linearisation(plan: Plan, motion: Motion, history: History) -> tuple[Formul
         column(midway), slopes(model.rates[plan.moving], model.z, plan.kept), _causes(plan, motion), u=felt
     )
     by_kept = ca.sparsify(by_kept)
-    implicit = _inverse(ca.SX.eye(k) - by_kept[:, :k] * (period / 2))
+    implicit = inverted(ca.SX.eye(k) - by_kept[:, :k] * (period / 2))
     transition = ca.horzcat(2 * implicit - ca.SX.eye(k), implicit @ (by_kept[:, k:] * period))
 
     causes = _variances(plan, motion, as_noise(plan, v.variances("variances")), v("jolt", count))
@@ -113,15 +114,3 @@ def _propagation(plan: Plan, pattern: Symbol) -> Formula:
         share = 1 / (_MEMORY * plan.task.most_periods) + forgetting
         covariance[at, at] += share * (plan.prior[plan.coupled[at]] - covariance[at, at])
     return v.formula({"predicted_covariance": packed(covariance)})
-
-
-def _inverse(matrix: Symbol) -> Symbol:
-    """Gauss-Jordan elimination. A matrix this near the identity needs no pivoting, and its zeros cost nothing."""
-    size = matrix.size1()
-    rows = [ca.horzcat(matrix[at, :], ca.SX.eye(size)[at, :]) for at in range(size)]
-    for at in reversed(range(size)):
-        rows[at] = ca.sparsify(rows[at] * (1 / rows[at][at]))
-        rows = [row if other == at else ca.sparsify(row - row[at] * rows[at]) for other, row in enumerate(rows)]
-        for other, row in enumerate(rows):
-            row[at] = ca.SX(1, 1) if other != at else 1
-    return ca.sparsify(ca.vertcat(*rows)[:, size:])

@@ -7,9 +7,10 @@ import casadi as ca
 import numpy as np
 
 from auvdock.core.formula import Formula, Symbol, wrapped
+from auvdock.core.rounding import each_significant
 from auvdock.core.symbols import within
 from auvdock.navigation.history import History
-from auvdock.navigation.plan import Plan, rounded
+from auvdock.navigation.plan import Plan
 from auvdock.navigation.vectors import Vectors, slopes, spread
 
 _BEYOND = 4  # times its least and its most in any scenario, between which a mass or a drag must stay
@@ -51,7 +52,7 @@ def _tidied(plan: Plan, variable: int, value: Symbol) -> Symbol:
     if drawn.min() * drawn.max() <= 0 or any(model.names[variable] in at.offset for at in plan.task.scenarios.values()):
         return value
     ends = np.sign(drawn.min()) * np.array([np.abs(drawn).min() / _BEYOND, np.abs(drawn).max() * _BEYOND])
-    return within(value, *rounded(np.sort(ends)))
+    return within(value, *each_significant(np.sort(ends), 2))
 
 
 def _is_periodic(plan: Plan, state: int) -> bool:

@@ -4,10 +4,9 @@ Any controller is watched that names its ports so: `estimate` and `uncertainty`,
 that are named after the task's observations; and `mode`, whose choices may include `wait` and `go_round`.
 """
 
-import math
-
 import numpy as np
 
+from auvdock.core.formula import wrapped
 from auvdock.core.record import Array
 from auvdock.core.signal import names
 from auvdock.core.task import Task
@@ -57,7 +56,7 @@ class Watch:
         estimated, uncertain, observed = self._places
         error = truth[observed] - estimate.T[estimated]
         for row in self._angles:
-            error[row] -= math.tau * np.rint(error[row] / math.tau)
+            error[row] = wrapped(error[row])
         return error, uncertainty.T[uncertain]
 
     def _count(self, error: Array, sigma: Array) -> None:

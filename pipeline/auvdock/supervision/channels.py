@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from auvdock.core.formula import wrapped
 from auvdock.core.record import Array
+from auvdock.core.rounding import significant
 from auvdock.core.signal import Signal
 from auvdock.core.task import Task
 from auvdock.supervision.regression import Term, candidates, pursue
@@ -80,11 +82,11 @@ def _channel(task: Task, at: int, fitted: Samples, pooled: Samples, noise: Array
         return unknown
 
     jumps = pooled.after[:, at] - pooled.now[:, at]
-    wraps = np.abs(_wrapped(jumps)).max() < 0.25 * np.abs(jumps).max() and np.ptp(pooled.now[:, at]) < 1.001 * math.tau
+    wraps = np.abs(wrapped(jumps)).max() < 0.25 * np.abs(jumps).max() and np.ptp(pooled.now[:, at]) < 1.001 * math.tau
     is_angle = signal.angle or bool(wraps)  # `observe` may have wrapped it without saying so
     moved, all_moved = (each.after[:, at] - each.now[:, at] for each in (fitted, pooled))
     if is_angle:
-        moved, all_moved = _wrapped(moved), _wrapped(all_moved)
+        moved, all_moved = wrapped(moved), wrapped(all_moved)
     terms, kinematic = _terms(at, fitted, moved)
 
     inputs = np.hstack([pooled.now, pooled.sent]).T
@@ -100,18 +102,14 @@ def _channel(task: Task, at: int, fitted: Samples, pooled: Samples, noise: Array
         unknown,
         is_angle=is_angle,
         # A load or a delay that no scenario has must not make a true reading implausible.
-        model_error=_rounded(error if kinematic else max(error, _MARGIN * largest)),
-        rest_error=_rounded(error if kinematic else max(error, _UNSTATED_LOAD * largest)),
+        model_error=significant(error if kinematic else max(error, _MARGIN * largest), 2),
+        rest_error=significant(error if kinematic else max(error, _UNSTATED_LOAD * largest), 2),
         terms=terms,
         kinematic=kinematic,
-        most_change=min(_rounded(_FASTEST * largest), math.pi if is_angle else math.inf),
-        forecast_noise=_rounded(forecast_noise),
+        most_change=min(significant(_FASTEST * largest, 2), math.pi if is_angle else math.inf),
+        forecast_noise=significant(forecast_noise, 2),
         can_stop_dead=not noise[at] or bool((was_moving & (jumps == 0)).mean() > _SELDOM),
     )
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.2g}")
 
 
 def extrapolated(now: Array, before: Array) -> Array:
@@ -142,7 +140,3 @@ def _may_be_blank(task: Task, samples: Samples) -> bool:
 
 def _sum(terms: Sequence[Term], inputs: Array) -> Array:
     return sum((term.of(inputs) for term in terms), np.zeros(inputs.shape[1]))
-
-
-def _wrapped(angles: Array) -> Array:
-    return (angles + math.pi) % math.tau - math.pi

@@ -8,12 +8,13 @@ import numpy as np
 from auvdock.core.controller import MONITOR, Controller
 from auvdock.core.formula import Formula, wrapped
 from auvdock.core.record import Array
+from auvdock.core.rounding import each_significant
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import names
 from auvdock.core.stages import Port, State
 from auvdock.core.task import Task
 from auvdock.navigation import navigation
-from auvdock.navigation.plan import plan_of, rounded
+from auvdock.navigation.plan import plan_of
 from auvdock.simulation.draws import TRAINING_SEEDS
 from auvdock.simulation.loop import Simulator
 from auvdock.supervision.trials import RandomPilot
@@ -53,10 +54,10 @@ def _errors(simulator: Simulator, scenario: Scenario) -> Array:
     truth = history.truth[located]
     errors = estimates[located] - truth
     angles = [signal.angle for signal in task.observations]
-    errors[:, angles] = wrapped(ca.DM(errors[:, angles])).full()
+    errors[:, angles] = wrapped(errors[:, angles])
     distances = np.square(task.goal.offsets(dict(zip(names(task.observations), truth.T, strict=True)))).sum(axis=0)
     squares = errors[distances <= np.quantile(distances, _NEAREST)] ** 2
-    return rounded(np.sqrt(np.minimum(squares, np.quantile(squares, 1 - _WILDEST, axis=0)).mean(axis=0)))
+    return each_significant(np.sqrt(np.minimum(squares, np.quantile(squares, 1 - _WILDEST, axis=0)).mean(axis=0)), 2)
 
 
 class _Passenger:

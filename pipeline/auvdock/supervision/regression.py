@@ -8,6 +8,7 @@ import casadi as ca
 import numpy as np
 
 from auvdock.core.record import Array
+from auvdock.core.rounding import significant
 
 _WORTH_A_TERM = 0.95  # it must shrink the root mean square of what is left to this share
 _NEGLIGIBLE = 1e-4  # of the quantity's own root mean square
@@ -54,4 +55,4 @@ def pursue(terms: Sequence[Term], values: Array, wanted: Array, most: int) -> li
         left -= direction * (direction @ left)
         others -= np.outer(others @ direction, direction)
     weights = np.linalg.lstsq(values[chosen].T, wanted)[0] if chosen else ()
-    return [Term(terms[at].factors, float(f"{weight:.4g}")) for at, weight in zip(chosen, weights, strict=True)]
+    return [Term(terms[at].factors, significant(weight, 4)) for at, weight in zip(chosen, weights, strict=True)]

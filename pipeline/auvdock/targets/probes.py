@@ -7,6 +7,7 @@ from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput
 from auvdock.core.guard import Status
 from auvdock.core.record import Array
+from auvdock.core.rounding import significant
 from auvdock.core.signal import ranges
 from auvdock.core.stages import Network
 from auvdock.targets.probe_inputs import candidate_runs
@@ -84,7 +85,7 @@ def make_selftest(controller: Controller) -> SelfTest:
             cmd=cmd[:, at].tolist(),
             status=status[:, at].tolist(),
             ports=ports[at].tolist(),
-            port_tolerance=tuple(float(f"{value:.2g}") for value in port_tolerance[at]),
+            port_tolerance=tuple(significant(value, 2) for value in port_tolerance[at]),
         )
         for at in dict.fromkeys(picked)
     ]

@@ -2,6 +2,7 @@
 
 from auvdock.core.budget import Budget
 from auvdock.core.record import Record
+from auvdock.core.rounding import significant
 
 
 class Memory(Record):
@@ -70,7 +71,7 @@ class Cost(Record):
 
 def duration(seconds: float) -> str:
     """Three figures, in the unit that suits them."""
-    seconds = float(f"{seconds:.3g}")
+    seconds = significant(seconds, 3)
     scale, unit = next(
         (pair for pair in ((1.0, "s"), (1e-3, "ms"), (1e-6, "us")) if seconds >= pair[0]),
         (1e-9, "ns"),

@@ -8,6 +8,7 @@ from auvdock.cli.heartbeat import heartbeat
 from auvdock.cli.options import AsJson, BundleFolder, RunOn
 from auvdock.cli.output import print_table
 from auvdock.core.errors import BadInput, CheckFailed
+from auvdock.core.rounding import significant
 
 if TYPE_CHECKING:
     from auvdock.assess.cost import Cost
@@ -107,4 +108,4 @@ def _show(result: "Cost") -> None:
 
 
 def _percent(share: float) -> str:
-    return f"{float(f'{100 * share:.2g}'):,.8f}".rstrip("0").rstrip(".") + "%"
+    return f"{significant(100 * share, 2):,.8f}".rstrip("0").rstrip(".") + "%"

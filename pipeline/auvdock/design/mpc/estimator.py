@@ -9,13 +9,14 @@ import math
 import casadi as ca
 import numpy as np
 
+from auvdock.core.elimination import solved
 from auvdock.core.formula import Formula, Symbol, column, wrapped
 from auvdock.core.signal import names, ranges
 from auvdock.core.stages import Block, Layout, Scan, Stage, State
 from auvdock.core.stages.leaves import product
 from auvdock.core.symbols import within
 from auvdock.design.kalman import kalman_stages
-from auvdock.design.mpc.midpoint import linearised, solved
+from auvdock.design.mpc.midpoint import linearised
 from auvdock.design.mpc.model import Model
 from auvdock.design.mpc.vectors import by_rows, diagonal, symbols
 

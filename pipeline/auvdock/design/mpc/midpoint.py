@@ -2,6 +2,7 @@
 
 import casadi as ca
 
+from auvdock.core.elimination import inverted
 from auvdock.core.formula import Symbol
 from auvdock.design.mpc.model import Model
 
@@ -25,24 +26,3 @@ def linearised(
     defect = inverse @ (x - following + seconds * rates)
     by_u, by_disturbance = (inverse @ (seconds * slopes) for slopes in (by_u, by_disturbance))
     return defect, 2 * inverse - identity, by_u, by_disturbance, inverse @ rates
-
-
-def inverted(matrix: Symbol, least_pivot: float | None = None) -> Symbol:
-    return solved(matrix, ca.SX.eye(matrix.size1()), least_pivot)
-
-
-def solved(matrix: Symbol, right: Symbol, least_pivot: float | None = None) -> Symbol:
-    """Gaussian elimination without pivoting, for a matrix that is positive definite or near the identity."""
-    size = matrix.size1()
-    rows = ca.vertsplit(ca.sparsify(ca.horzcat(matrix, right)))
-    for at in range(size):
-        pivot = rows[at][at] if least_pivot is None else ca.fmax(rows[at][at], least_pivot)
-        rows[at] = rows[at] * (1 / pivot)
-        rows[at][: at + 1] = ca.SX(1, at + 1)
-        for below in range(at + 1, size):
-            rows[below] = rows[below] - rows[below][at] * rows[at]
-    solution = [row[size:] for row in rows]
-    for at in reversed(range(size)):
-        for later in range(at + 1, size):
-            solution[at] = solution[at] - rows[at][later] * solution[later]
-    return ca.sparsify(ca.vertcat(*solution))

@@ -13,6 +13,7 @@ import casadi as ca
 from auvdock.core.formula import Symbol, column
 from auvdock.core.plant import Named
 from auvdock.core.problem import Problem
+from auvdock.core.rounding import significant
 from auvdock.core.signal import by_name, names
 from auvdock.core.symbols import at_most, entries
 from auvdock.design.mpc.aim import Aim
@@ -44,7 +45,7 @@ class OptimalControl:
         self.task, self.settings, task, period = problem.task, settings, problem.task, problem.task.period
         self.model, self._cost = Model(task, settings.disturbances), [*problem.hints_of(PlanCost), PlanCost()][0]
         least = SHORTEST_PERIODS * period
-        self.horizon = settings.horizon or float(f"{max(_OF_THE_TIMEOUT * task.timeout, 2 * least):.3g}")
+        self.horizon = settings.horizon or significant(max(_OF_THE_TIMEOUT * task.timeout, 2 * least), 3)
         self.shortest = max(_SHORTEST_SHARE * self.horizon, least)
         self._aim = Aim(self.model, self.shortest)
         self.aimed = (*names(task.observations), "the haste")

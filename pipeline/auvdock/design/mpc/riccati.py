@@ -3,10 +3,10 @@
 It is in Joseph's form, which single precision keeps positive, and in which errors die out with the closed loop.
 """
 
+from auvdock.core.elimination import inverted
 from auvdock.core.formula import Formula
 from auvdock.core.stages import Stage
 from auvdock.core.stages.leaves import product
-from auvdock.design.mpc.midpoint import inverted
 from auvdock.design.mpc.vectors import by_rows, matrix_of, symbols
 
 

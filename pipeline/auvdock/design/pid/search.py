@@ -7,6 +7,7 @@ import numpy as np
 from auvdock.core.formula import Formula
 from auvdock.core.progress import Progress
 from auvdock.core.record import Array
+from auvdock.core.rounding import significant
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import by_name, names
 from auvdock.core.task import Task
@@ -60,7 +61,7 @@ def search(
         covariance = 0.7 * covariance + 0.3 * (steps.T * weights) @ steps
         progress.say(f"pid: round {done} of {rounds}, {flights.soft.mean():.0%} soft on {scenario}")
     found = zip(np.array(list(gains))[moved], first[moved] * np.exp(mean), strict=True)
-    return {str(name): float(f"{value:.3g}") for name, value in found}
+    return {str(name): significant(value, 3) for name, value in found}
 
 
 def _is_milder(task: Task, scenario: Scenario) -> bool:

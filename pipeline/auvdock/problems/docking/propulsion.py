@@ -12,6 +12,7 @@ from auvdock.core.errors import BadInput
 from auvdock.core.formula import Symbol
 from auvdock.core.plant import Plant
 from auvdock.core.record import Array
+from auvdock.core.rounding import significant
 from auvdock.core.signal import Actuator, names
 from auvdock.problems.marine.motion import IN_SPACE, signed_square
 
@@ -46,7 +47,7 @@ class Propulsion:
             raise NoSteadySpeed(f"more of the motor's command, {motor.name}, does not drive the vehicle faster ahead")
         ratios = motor.high / n_full, motor.high / 2 / n_half
         quadratic = 0 if math.isclose(*ratios) else (ratios[0] - ratios[1]) / (n_full - n_half)
-        linear = max(float(f"{ratios[0] - quadratic * n_full:.{_DIGITS}g}"), _SETTLED * ratios[0])
+        linear = max(significant(ratios[0] - quadratic * n_full, _DIGITS), _SETTLED * ratios[0])
         drag = -level.rates({"u": trim["u"]}, 0)["u"] / trim["u"] ** 2
         if not drag > 0:
             raise BadInput("the vehicle must slow down while its motor is stopped")

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 from auvdock.core.errors import BadInput
+from auvdock.core.rounding import significant
 from auvdock.core.signal import Actuator
 from auvdock.problems.docking.described import described
 from auvdock.problems.docking.dockable import USUAL_CRUISE, Dockable, with_dock
@@ -67,7 +68,7 @@ def _propulsion(vehicle: Vehicle, settings: Docking, fins: list[Actuator], rest:
     if given.high is None and settings.source != "remus":
         if not by_speed:
             raise BadInput("a motor commanded in torque needs motor.high, its limit in N m")
-        high = float(f"{_LIKELY_SPEED / measured(-high, high, high).advance:.2g}")
+        high = significant(_LIKELY_SPEED / measured(-high, high, high).advance, 2)
     low = -high if given.low is None else given.low
     most = max(high, -low)
     units = (

@@ -8,7 +8,7 @@ from auvdock.core.errors import BadInput
 from auvdock.core.formula import Symbol, column
 from auvdock.core.goal import Goal, Limit
 from auvdock.core.plant import Named
-from auvdock.core.scenario import Scenario
+from auvdock.core.scenario import Scenario, either_way
 from auvdock.core.signal import Signal, by_name, names
 from auvdock.core.task import Task
 from auvdock.design.learning.curriculum import Practice
@@ -126,9 +126,6 @@ def _observations(vehicle: Dockable, dock: Dock) -> list[Signal]:
 
 def _scenarios(vehicle: Dockable, dock: Dock, observations: list[Signal]) -> dict[str, Scenario]:
     planar = vehicle.planar
-
-    def either_way(size: float) -> tuple[float, float]:
-        return -size, size
 
     motion = {"dock_speed": (dock.tow_speed,) * 2} if dock.tow_speed else {}
     swell = {"dock_heave": (dock.heave,) * 2, "dock_frequency": (math.tau / dock.heave_period,) * 2}

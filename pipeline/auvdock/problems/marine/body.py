@@ -35,20 +35,6 @@ def restoring(s: Named, c: Named) -> Symbol:
     return ca.vertcat(sinking * down, ca.cross(righting, down))
 
 
-def solve(mass: Symbol, forces: Symbol) -> list[Symbol]:
-    """Gaussian elimination. A positive definite matrix needs no pivoting, and CasADi's QR would cost thrice as much."""
-    rows = [[*ca.horzsplit(mass[at, :]), forces[at]] for at in range(mass.size1())]
-    for at, pivot in enumerate(rows):
-        scale = 1 / pivot[at]
-        pivot[at:] = [1, *(entry * scale for entry in pivot[at + 1 :])]
-        for row in rows[at + 1 :]:
-            row[at:] = [entry - row[at] * above for entry, above in zip(row[at:], pivot[at:], strict=True)]
-    solution: list[Symbol] = []
-    for at, row in reversed(list(enumerate(rows))):
-        solution.insert(0, row[-1] - sum(entry * known for entry, known in zip(row[at + 1 :], solution, strict=False)))
-    return solution
-
-
 def _centre(c: Named, of: str) -> Symbol:
     return vector(c, f"x_{of}", f"y_{of}", f"z_{of}")
 

@@ -8,6 +8,9 @@ A vehicle has the terms that its coefficients name, and the others cost nothing.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import casadi as ca
+
+from auvdock.core.elimination import solved
 from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named, Plant
 from auvdock.core.signal import Actuator, Parameter, Signal
@@ -58,7 +61,7 @@ class Vehicle:
 
         def rates(x: Named, u: Named, p: Named) -> list[Symbol]:
             s, commands, c = or_zero(x), or_zero(u), dict(p)
-            accelerations = body.solve(body.mass_matrix(c)[free, free], self._forces(s, commands, c)[free])
+            accelerations = ca.vertsplit(solved(body.mass_matrix(c)[free, free], self._forces(s, commands, c)[free]))
             named = kinematics(s, or_zero(c)) | dict(zip((VELOCITIES[at] for at in free), accelerations, strict=True))
             if "n" in x:
                 named["n"] = propeller.motor_rate(s, u, c)

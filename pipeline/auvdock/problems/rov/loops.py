@@ -4,6 +4,7 @@ import casadi as ca
 
 from auvdock.core.formula import clip, column
 from auvdock.core.plant import Named
+from auvdock.core.rounding import significant
 from auvdock.design.pid.loops import Loop, PidLoops
 from auvdock.problems.marine.motion import vector
 from auvdock.problems.rov.allocation import AXES
@@ -37,6 +38,6 @@ def velocity_loops(hovering: Hovering, station: StationSettings) -> PidLoops:
         kp = masses[at] * (_VELOCITY_RATE * pace if at < 3 else turning**2)
         gains |= {f"kp_{name}": kp, f"ki_{name}": kp * _INTEGRAL_RATE * pace * (1 if at < 3 else 0.1)}
         gains |= {f"kd_{name}": 1.5 * masses[at] * turning} if at >= 3 else {}
-    placed = {name: float(f"{value:.3g}") for name, value in gains.items()}
+    placed = {name: significant(value, 3) for name, value in gains.items()}
     # A search would trade them for less time and chatter, at a risk of 1%, which is too rare for it to see.
     return PidLoops(loops, placed, positive=("cruise", "steepest_turn"), effort=0, allocation=hovering.allocation)

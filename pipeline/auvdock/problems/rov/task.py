@@ -6,7 +6,7 @@ from functools import partial
 from auvdock.core.formula import Symbol, wrapped
 from auvdock.core.goal import Goal, Limit
 from auvdock.core.plant import Named
-from auvdock.core.scenario import Polar, Scenario
+from auvdock.core.scenario import Polar, Scenario, either_way
 from auvdock.core.signal import Signal, names
 from auvdock.core.station import Station
 from auvdock.core.task import Task
@@ -57,7 +57,7 @@ def station_task(name: str, hovering: Hovering, settings: Rov) -> Task:
 
 def practice(task: Task, station: StationSettings) -> Practice:
     """A few radii from the station."""
-    near = dict.fromkeys("xyz", _either_way(3 * station.radius)) | {"psi": _either_way(2 * station.heading)}
+    near = dict.fromkeys("xyz", either_way(3 * station.radius)) | {"psi": either_way(2 * station.heading)}
     return Practice(Scenario(start=near), tuple((command.high - command.low) / 8 for command in task.commands))
 
 
@@ -81,18 +81,14 @@ def _observations(hovering: Hovering, station: StationSettings) -> list[Signal]:
 
 def _scenarios(hovering: Hovering, station: StationSettings, observations: list[Signal]) -> dict[str, Scenario]:
     vehicle = hovering.vehicle
-    start = {"z": _either_way(_DEPTHS * station.distance[1]), "psi": _either_way(math.pi / 2)}
+    start = {"z": either_way(_DEPTHS * station.distance[1]), "psi": either_way(math.pi / 2)}
     wide = Scenario(start=start, polar={"start": Polar(of=("x", "y"), length=station.distance)})
     uncertain = [*vehicle.uncertain, *(name for name in ADDED_MASSES if name in vehicle.coefficients)]
     rough = wide.but(
         scale=dict.fromkeys(uncertain, (1 - _MODEL_ERROR, 1 + _MODEL_ERROR)),
-        offset=dict.fromkeys(names(CURRENTS.values()), _either_way(_CURRENT))
-        | {"W_minus_B": _either_way(round(_BALLAST * vehicle.coefficients["W"], 1))},
+        offset=dict.fromkeys(names(CURRENTS.values()), either_way(_CURRENT))
+        | {"W_minus_B": either_way(round(_BALLAST * vehicle.coefficients["W"], 1))},
         noise={signal.name: NOISE[signal.unit] for signal in observations},
         delay=1,
     )
     return {"wide": wide, "rough": rough}
-
-
-def _either_way(size: float) -> tuple[float, float]:
-    return -size, size

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from auvdock.core.rounding import significant
 from auvdock.core.signal import names
 from auvdock.core.task import Task
 from auvdock.problems.sea.autopilot import FULL_AHEAD, HARD_OVER, Autopilot
@@ -46,4 +47,4 @@ class Handling:
         escape = trials.fly(lambda obs: pilot.escape(obs, 1), seconds)
         clear = np.hypot(escape.truths["y_r"], escape.truths["z_r"]) > dock.structure_radius + dock.radius
         figures = turn_radius, braking, escape.until(clear, "climb or turn").max()
-        return cls(pilot, trim["u"], flat_out, *(float(f"{figure:.2g}") for figure in figures))
+        return cls(pilot, trim["u"], flat_out, *(significant(figure, 2) for figure in figures))

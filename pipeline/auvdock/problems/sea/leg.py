@@ -9,7 +9,7 @@ import casadi as ca
 from auvdock.core.formula import Symbol
 from auvdock.core.goal import Limit
 from auvdock.core.problem import Problem
-from auvdock.core.scenario import Scenario
+from auvdock.core.scenario import Scenario, either_way
 from auvdock.core.signal import Signal, names
 from auvdock.core.task import Task
 from auvdock.design.learning.curriculum import Practice
@@ -95,9 +95,6 @@ def _scenarios(task: Task, pattern: Pattern, observations: Sequence[Signal]) -> 
         gains = {name: handling.flat_out[name] - cruising[name] for name in handling.flat_out}
         ends = {name: [cruising[name] + share * gains[name] for share in (slowest, fastest)] for name in gains}
         return {name: (min(span), max(span)) for name, span in ends.items()}
-
-    def either_way(size: float) -> tuple[float, float]:
-        return -size, size
 
     turning = handling.flat_out["u"] / handling.turn_radius
     start = {

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from auvdock.core.errors import BadInput
+from auvdock.core.formula import wrapped
 from auvdock.core.record import Array
 from auvdock.core.signal import names
 from auvdock.core.task import Task
@@ -64,7 +65,7 @@ class Follower:
             raise failure(error, f"step, at {(len(self.samples) - 1) * self.dt:g} s with seed {self._seed}") from error
         now, angles = self.layout.vector(report, "step"), self.layout.angles
         change = now - self.samples[-1]
-        change[angles] = (change[angles] + math.pi) % math.tau - math.pi
+        change[angles] = wrapped(change[angles])
         self._slope = change / self.dt
         self.samples.append(now)
         if self.layout.has_readings:
