@@ -1,5 +1,6 @@
 """The dense kernel against NumPy, and against itself under every tuning, compiler and processor."""
 
+import re
 import subprocess
 from functools import cache
 from itertools import pairwise
@@ -9,7 +10,9 @@ import casadi as ca
 import numpy as np
 import pytest
 
+from auvdock.codegen.controller import TUNINGS
 from auvdock.codegen.perceptron import perceptron_view
+from auvdock.codegen.portable import without_extensions
 from auvdock.codegen.render import _environment
 from auvdock.core.formula import Formula
 from auvdock.networks.perceptron import Layer
@@ -83,13 +86,20 @@ def networks():
         ((1, 1), [None]),
         ((7, 64, 65, 2), ["relu", "relu", "tanh"]),
         ((23, 4, 129, 33, 5), ["relu", "relu", "relu", "relu"]),
+        ((16, 4, 2, 3, 1), [None, "relu", "relu", None]),
         ((3, 15, 1, 113, 16, 1), ["relu", "elu", "relu", "relu", None]),
         ((55, 160, 256, 5), ["tanh", "relu", None]),
     ]
     for depth in rng.integers(1, 4, 4):
         sizes = np.exp(rng.uniform(0.5, np.log(N_OBS), depth + 1)).astype(int)
         chosen.append((sizes, rng.choice(["relu", *ACTIVATIONS], depth)))
-    return [random_layers(rng, *shape) for shape in chosen]
+    return [*(random_layers(rng, *shape) for shape in chosen), *signed_zeros(rng)]
+
+
+def signed_zeros(rng):
+    """Sums that stay at -0 only if a quiet unit is skipped, and not multiplied, and if no sum starts from +0."""
+    quiet = [(-np.ones((9, 2), "f"), np.zeros(9, "f"), "relu"), (np.ones((5, 9), "f"), np.full(5, -0.0, "f"), None)]
+    return [quiet, [(rng.uniform(1, 2, (2, 19)).astype("f"), np.full(2, -0.0, "f"), None)]]
 
 
 def sources(nets, tuning):
@@ -100,7 +110,8 @@ def sources(nets, tuning):
     views = [perceptron_view(each, tuning) for each in layers]
     context = {"views": views, "n_obs": N_OBS, "functions": set().union(*(view.functions for view in views))}
     texts = {"nets.c": SOURCE, "nets.h": HEADER}
-    return {name: _environment().from_string(text).render(context) for name, text in texts.items()}
+    files = {name: _environment().from_string(text).render(context) for name, text in texts.items()}
+    return {name: without_extensions(text) for name, text in files.items()} if tuning == "portable" else files
 
 
 def observations():
@@ -130,10 +141,10 @@ def on_host(tuning, compiler, *flags):
 
 
 def assert_same_bits(actual):
-    """Processors differ in which NaN they make."""
-    bits = [
-        np.where(np.isnan(v), np.float32(np.nan), v).view(np.uint32) for v in (actual, on_host("host", "gcc", *EXACT))
-    ]
+    """As the plain loops give. Processors differ in which NaN they make."""
+    plain = on_host("portable", "gcc", "-O0", "-ffp-contract=off")
+    assert np.isinf(plain).any() and np.isnan(plain).any() and np.signbit(plain[plain == 0]).any()
+    bits = [np.where(np.isnan(v), np.float32(np.nan), v).view(np.uint32) for v in (actual, plain)]
     np.testing.assert_array_equal(*bits)
 
 
@@ -153,17 +164,24 @@ def test_a_nan_passes_through_relu_layers_to_the_output():
     "command",
     [
         "host gcc -O0",
+        "host gcc -O2",
         "host gcc -O3 -march=native",
         "host clang -Os",
         "host gcc -O1 -march=native -fsanitize=address,undefined -fno-sanitize-recover=all",
-        "host clang -O0 -U__clang__",
+        "host clang -O1 -DAUVDOCK_PORTABLE -fsanitize=bounds -fsanitize-trap=bounds",
         "cortex-m4f gcc -O0 -fsanitize=address,undefined -fno-sanitize-recover=all",
         "cortex-m7 clang -O2",
     ],
-    ids=["O0", "native", "small", "sanitized", "no extensions", "unpadded and sanitized", "unpadded"],
+    ids=["O0", "O2", "native", "small", "sanitized", "plain", "scalar and sanitized", "scalar"],
 )
 def test_every_tuning_and_build_gives_the_same_bits(command):
     assert_same_bits(on_host(*command.split(), "-ffp-contract=off"))
+
+
+def test_the_plain_loops_are_the_same_for_every_target():
+    plain = {without_extensions(sources(networks(), tuning)["nets.c"]) for tuning in TUNINGS}
+    assert len(plain) == 1
+    assert not re.search(r"__|\*\)|dense_", plain.pop())
 
 
 @pytest.mark.parametrize(

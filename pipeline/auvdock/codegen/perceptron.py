@@ -17,7 +17,7 @@ from auvdock.core.formula import Formula
 from auvdock.core.record import Array
 from auvdock.networks.perceptron import Layer
 
-_WIDEST_REGISTER = 8  # floats
+_WIDEST_REGISTER = 16  # floats
 _NARROW_UNITS, _NARROW_INPUTS = 4, 16  # at most, and at least. They fix the order of summation, so no target moves them
 _PANELS = range(128, 63, -16)  # the widths that dense/panels.c.j2 takes
 _CACHED_WEIGHTS = 8192  # fill the nearest cache of most processors
@@ -28,9 +28,10 @@ class LayerView:
     inputs: int
     units: int
     is_narrow: bool
+    is_padded: bool  # its rows and its result end in zeros, where the processor has vectors
     panel: int | None  # how many units have their weights together, if not all
-    weight: Array  # one row a unit if it is narrow, or else one padded row an input, panel by panel
-    bias: Array  # padded like a row
+    weight: Array  # one row a unit if it is narrow, or else one row an input, panel by panel
+    bias: Array
     skips: bool  # it takes only its positive inputs, which does the ReLU of the layer before
     activation: Literal["relu"] | Statements | None
     result: str  # the C array that it writes
@@ -39,7 +40,7 @@ class LayerView:
 @dataclass(frozen=True)
 class PerceptronView:
     layers: list[LayerView]
-    buffers: dict[str, int]
+    buffers: dict[str, list[LayerView]]  # with the layers that write each
     functions: set[str]  # what it calls in elementary.c.j2 and dense.c.j2
 
 
@@ -49,14 +50,13 @@ def perceptron_view(layers: Sequence[Layer], target: str) -> PerceptronView:
     view = PerceptronView([], {}, {"dense_vectors"} if has_vectors else set())
     for at, layer in enumerate(layers):
         (units, inputs), is_narrow, is_last = layer.weight.shape, _is_narrow(layer), at == len(layers) - 1
-        padding = -units % _WIDEST_REGISTER if has_vectors and not is_narrow else 0
-        result = "out" if is_last and not padding else ("after_odd", "after_even")[at % 2]
-        if result != "out":
-            view.buffers[result] = max(view.buffers.get(result, 0), units + padding)
+        is_padded = not is_narrow and units % _WIDEST_REGISTER != 0
+        result = "out" if is_last else ("after_odd", "after_even")[at % 2]
         activation = statements(layer.activation) if isinstance(layer.activation, Formula) else layer.activation
         view.functions.add("dense_narrow" if is_narrow else "dense_wide")
         panel = None if skips[at] else _panel(layer)
-        weight = layer.weight if is_narrow else np.pad(layer.weight.T, [(0, 0), (0, padding)])
+        weight = layer.weight if is_narrow else layer.weight.T
+        view.functions.update(["dense_padding"] if is_padded else [])
         view.functions.update(["dense_panels"] if panel else [])
         view.functions.update(["dense_firing"] if skips[at] else [])
         view.functions.update(activation.functions if isinstance(activation, Statements) else [])
@@ -65,14 +65,17 @@ def perceptron_view(layers: Sequence[Layer], target: str) -> PerceptronView:
                 inputs=inputs,
                 units=units,
                 is_narrow=is_narrow,
+                is_padded=is_padded,
                 panel=panel,
                 weight=np.vstack(np.hsplit(weight, units // panel)) if panel else weight,
-                bias=np.pad(layer.bias, (0, padding)),
+                bias=layer.bias,
                 skips=skips[at],
                 activation=activation if is_last or not skips[at + 1] else None,
                 result=result,
             )
         )
+        if not is_last:
+            view.buffers.setdefault(result, []).append(view.layers[-1])
     return view
 
 
