@@ -16,6 +16,7 @@ from auvdock.problems import built_in
 from auvdock.simulation.batched import Batched
 from auvdock.simulation.loop import Simulator
 from auvdock.simulation.outcomes import outcome_names
+from auvdock.simulation.pieces import Pieces
 
 # A bead whose speed is its command times a gain, plus a drift. The goal is 2 cm wide, 1 m away.
 BEAD = Task.define(
@@ -148,6 +149,18 @@ def test_any_formula_survives_storage_and_printing(steps):
     stored = Formula.model_validate_json(Formula.trace({"x": x}, {"y": outputs}).model_dump_json())
     assert pytest.approx(expected, rel=1e-12) == stored.evaluate({"x": cases.T})["y"].T
     assert Batched(stored)(cases)[0] == pytest.approx(expected, rel=1e-12)
+
+
+def test_a_long_formula_keeps_its_values_and_conditions_from_piece_to_piece():
+    rng, x = np.random.default_rng(0), ca.SX.sym("x", 4)
+    values = ca.vertsplit(x)
+    for _ in range(1200):
+        first, second = (values[at] for at in rng.integers(len(values), size=2))
+        value = _STEPS[rng.integers(len(_STEPS))](first, second)
+        values += [value, ca.fmax(ca.fmin(value + values[-1] / 3, 2), -2)][-1 - value.is_op(ca.OP_LT) :]
+    formula, cases = Formula.trace({"x": x}, {"y": [*values[::7], 2.5]}), rng.uniform(-1, 1, (4, 21))
+    assert len(Pieces(formula).pieces) > 10
+    assert Batched(formula)(cases)[0] == pytest.approx(formula.evaluate({"x": cases.T})["y"].T, abs=1e-9)
 
 
 def test_an_operation_that_cannot_be_emitted_is_refused_by_name():

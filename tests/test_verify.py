@@ -123,7 +123,7 @@ def test_a_reset_without_its_null_check_is_caught():
 
 def test_a_wrong_simulator_is_caught(monkeypatch):
     bundle, right = save(controller(damped), "bundle"), batched.render
-    monkeypatch.setattr(batched, "render", lambda *given, **named: right(*given, **named).replace("0.025 *", "0.026 *"))
+    monkeypatch.setattr(batched, "render", lambda *given, **named: right(*given, **named).replace("(0.025)", "(0.026)"))
     assert failed(verify(bundle)) == {"simulator"}
 
 
