@@ -1,6 +1,11 @@
 from .assess.cost import cost as cost
 from .assess.evaluate import evaluate as evaluate
 from .assess.replay import replay as replay
+from .assess.review import review as review
+from .assess.review.energy import energy as energy
+from .assess.review.envelope import envelope as envelope
+from .assess.review.margins import margins as margins
+from .assess.review.sensitivity import sensitivity as sensitivity
 from .assess.verify import verify as verify
 from .bundle import Bundle as Bundle
 from .bundle import generate as generate

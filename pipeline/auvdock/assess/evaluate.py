@@ -9,6 +9,7 @@ from auvdock.assess.conduct import straying
 from auvdock.assess.evaluation import Evaluation as Evaluation
 from auvdock.assess.isolated import Program
 from auvdock.assess.outside import evaluate_outside, outside_of
+from auvdock.assess.review import review as reviewed
 from auvdock.assess.run_logs import RUNS_LOGGED, write_runs
 from auvdock.assess.sweeps import sweeps
 from auvdock.assess.workers import cluster
@@ -31,6 +32,7 @@ def evaluate(
     decide: bool = False,
     most_runs: int = requirement.MOST_RUNS_TO_DECIDE,
     sweep: bool = False,
+    review: bool = False,
     logs: Folder | None = None,
     scheduler: str | None = None,
     simulator: object = None,
@@ -39,7 +41,8 @@ def evaluate(
 
     `decide` flies on after `runs` until the scenario's requirement is met or not, or `most_runs`, which a
     strict requirement raises.
-    `sweep` adds the robustness sweeps. `logs` is a folder for the first runs and the listed failures, as CSV.
+    `sweep` adds the robustness sweeps, and `review` the margins, sensitivity, envelope and energy.
+    `logs` is a folder for the first runs and the listed failures, as CSV.
     `scheduler` is the address of a Dask cluster. `simulator` takes the plant's place: an object with `reset` and
     `step`, its name as FILE.py:NAME, an `Outside` with what is required there, or a project that has one.
     """
@@ -53,8 +56,10 @@ def evaluate(
     if logs is not None:
         Path(logs).mkdir(parents=True, exist_ok=True)
     if simulator is not None:
-        if sweep or scheduler:
-            raise BadInput("sweeps and clusters are for the built-in plant; a simulator flies one run at a time")
+        if sweep or review or scheduler:
+            raise BadInput(
+                "reviews, sweeps and clusters are for the built-in plant; a simulator flies one run at a time"
+            )
         outside = outside_of(simulator)
         outside = outside.but(scenario=scenario or outside.scenario, runs=runs or outside.runs)
         return evaluate_outside(bundle, outside, seed, decide, logs)
@@ -64,6 +69,7 @@ def evaluate(
     looks = requirement.looks(first, required, most_runs) if decide and required and by_chance else [first]
     tally = Tally(by_chance, len(looks))
     with cluster(scheduler):
+        answers = reviewed(bundle, name, runs or RUNS_A_LEVEL) if review else None
         for count in looks:
             campaign(program, task, conditions, range(seed + tally.runs, seed + count), tally, thorough=True)
             if required is None or requirement.verdict(tally.soft, required) != "undecided":
@@ -80,6 +86,7 @@ def evaluate(
         above_minimum=found.time.median / best - 1 if found.time and best and found.soft.count else None,
         straying=straying(task, fly(program, task, conditions, failed, fly_on=True)) if failed else None,
         sweeps=swept,
+        review=answers,
         logs=() if logs is None else _write_logs(bundle, name, sorted(logged), Path(logs)),
     )
 

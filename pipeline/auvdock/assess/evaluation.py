@@ -7,6 +7,7 @@ from auvdock.assess.campaign import Tally, causes
 from auvdock.assess.conduct import Arrivals, Straying
 from auvdock.assess.mission import Navigation, Tries
 from auvdock.assess.requirement import Verdict
+from auvdock.assess.review import Review
 from auvdock.assess.statistics import Share, Spread
 from auvdock.assess.sweeps import Sweep
 from auvdock.bundle import Bundle
@@ -63,6 +64,7 @@ class Evaluation(Record):
     modes: dict[str, float] = {}  # the mean seconds that a run spends in each
     straying: Straying | None = None  # absent if every run docked
     sweeps: tuple[Sweep, ...] = ()
+    review: Review | None = None
     logs: tuple[str, ...] = ()  # the files written
     simulator: str | None = None  # the user's own, if it took the plant's place
     notes: tuple[str, ...] = ()  # on that simulator

@@ -2,8 +2,10 @@
 
 from auvdock.assess.conduct import Straying
 from auvdock.assess.evaluation import Evaluation
+from auvdock.assess.review import Review
 from auvdock.assess.sweeps import Sweep
 from auvdock.cli.output import print_table
+from auvdock.report.review import energy_cells, envelope_table, margins_table, sensitivity_table, unranked
 
 _VERDICTS = {"met": "met", "not met": "NOT met", "undecided": "NOT shown by these runs"}
 
@@ -55,6 +57,8 @@ def show(result: Evaluation) -> None:
         _show_straying(result.straying)
     if result.sweeps:
         _show_sweeps(result.sweeps)
+    if result.review:
+        _show_review(result.review)
     if result.logs:
         print(f"\nwrote {result.logs[0]}" + (f" and {len(result.logs) - 1} more" if result.logs[1:] else ""))
 
@@ -111,3 +115,23 @@ def _show_sweeps(sweeps: tuple[Sweep, ...]) -> None:
     print()
     verdict = f"stands, at {sweeps[0].threshold:.0%} soft"
     print_table(["stress", "unit", "level", "soft", "next level", "soft", verdict], rows)
+
+
+def _show_review(review: Review) -> None:
+    margins, sensitivity = review.margins, review.sensitivity
+    print(f"\nMargins for {100 * margins.required:g}% soft, with {margins.nominal.runs:,} runs a level:")
+    if margins.gains:
+        print_table(*margins_table(margins))
+    else:
+        print("There are none: the requirement is lost with nothing changed.")
+    print(f"\nEach parameter alone, wrong by a factor of up to {sensitivity.factor:g}, and each lag:")
+    if sensitivity.ranked:
+        print_table(*sensitivity_table(sensitivity))
+    if sensitivity.unranked:
+        print(unranked(sensitivity))
+    if envelope := review.envelope:
+        axes = " towards ".join(axis.name for axis in envelope.axes)
+        print(f"\nSoft in {envelope.rays[0].soft[0].runs:,} runs of each current, by direction from {axes} and speed:")
+        print_table(*envelope_table(envelope))
+    if review.energy:
+        print("\nThrust:", ", ".join(f"{name} {value}" for name, value in energy_cells(review.energy).items()))

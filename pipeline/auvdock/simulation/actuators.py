@@ -35,6 +35,11 @@ def lags(task: Task, scenario: Scenario) -> Array:
     return np.array([scenario.lag.get(command.name, command.lag) for command in task.commands])
 
 
+def closure(time_constants: Array, substep: float) -> Array:
+    """The share of the gap to its command that each actuator closes in half a substep."""
+    return np.asarray(1 - np.exp(-substep / 2 / np.maximum(time_constants, 1e-300)))
+
+
 def lagged(acting: Symbol, u: Symbol, time_constants: Array) -> tuple[Symbol, Symbol]:
     """The lag in continuous time: the plant's input, and the rate of `u`. `Actuators.settle` is its exact solution."""
     felt = column([u[at] if lag else acting[at] for at, lag in enumerate(time_constants)])
@@ -56,9 +61,8 @@ class Actuators:
         return sent | ({"u": same(handover, seeds)} if self.lagging else {})
 
     def conditions(self, scenario: Scenario, seeds: Array) -> Arrays:
-        """`closure` is the share of the gap to its command that each actuator closes in half a substep."""
-        closure = 1 - np.exp(-self._substep / 2 / np.maximum(lags(self._task, scenario), 1e-300))
-        return {"delay": same([scenario.delay], seeds), "closure": same(closure, seeds)}
+        closures = closure(lags(self._task, scenario), self._substep)
+        return {"delay": same([scenario.delay], seeds), "closure": same(closures, seeds)}
 
     def send(self, v: Vectors) -> Vectors:
         """Limits `cmd`, puts it in the delay line, and takes out the command that acts in this period."""

@@ -1,6 +1,6 @@
 """Many runs moving through the compiled period side by side."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from auvdock.core.record import Array
 from auvdock.core.scenario import Scenario
 from auvdock.simulation.compiled import Call, CompiledPeriod
 from auvdock.simulation.outcomes import FLYING
+from auvdock.simulation.perturbation import Perturbed, distort
 from auvdock.simulation.updates import Arrays
 
 
@@ -19,10 +20,14 @@ class Fleet:
         self._sense = compiled.sense(v)
 
     @classmethod
-    def launch(cls, compiled: CompiledPeriod, scenario: Scenario, seeds: Array) -> "Fleet":
+    def launch(
+        cls, compiled: CompiledPeriod, scenario: Scenario, seeds: Array, perturbed: Perturbed | None = None
+    ) -> "Fleet":
         period, count = compiled.period, len(seeds)
         state, conditions = period.draw(scenario, seeds)
         v = {name: np.zeros((size, count)) for name, size in compiled.sizes.items()} | state | conditions
+        if perturbed:
+            perturbed.apply(v, seeds)
         v["verdict"][0] = FLYING
         v["t"] -= period.seconds  # so that one tick judges the start itself
         compiled.substep[-1](v)()
@@ -63,5 +68,8 @@ class Fleet:
 
     @cached_property
     def _calls(self) -> list[Call]:
-        compiled = self._compiled
-        return [compiled.send(self.v), *[bind(self.v) for bind in compiled.substep] * compiled.period.substeps]
+        compiled, v = self._compiled, self.v
+        send = [compiled.send(v)]
+        if "gain" in v:
+            send.append(partial(distort, v, v["acting" if compiled.period.actuators.lagging else "u"]))
+        return send + [bind(v) for bind in compiled.substep] * compiled.period.substeps

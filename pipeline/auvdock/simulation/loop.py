@@ -1,5 +1,6 @@
 """The one closed loop. It flies the reference, the compiled C and the emulated processors alike."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,11 +17,14 @@ from auvdock.simulation.flights import Frame, Statuses, joined
 from auvdock.simulation.flights import History as History
 from auvdock.simulation.grip import Funnel, Latch
 from auvdock.simulation.outcomes import FLYING, OFF_STATION, is_docked, outcome_names
+from auvdock.simulation.perturbation import Perturbation, Perturbed
+from auvdock.simulation.updates import Arrays
 from auvdock.simulation.watch import Watch
 from auvdock.targets.pilot import Pilot
 from auvdock.targets.ports import Ported
 
 _SHED_AT = 0.8  # the share of a fleet still flying at which the rest are dropped from it
+Meter = Callable[[Arrays, Array, Array], None]  # gets a fleet's vectors, the runs in flight, and their columns
 
 
 class Simulator:
@@ -41,18 +45,22 @@ class Simulator:
         fly_on: bool = False,
         watch: bool = False,
         periods: int | None = None,
+        perturbations: Sequence[Perturbation] = (),
+        meter: Meter | None = None,
     ) -> Flights:
         """One run a seed. Memory grows with the number of seeds; a thousand or two at a time is fastest.
 
         `hold` has the soft runs held by the dock, or keep station, and `fly_on` flies on those that did not dock.
         A run that lasts more than `periods` counts as timed out. `watch` sets the ports against the truth.
+        Each of `perturbations` acts on an equal part of the seeds, in order. `meter` is called after every period.
         """
         task, seeds = self.task, np.asarray(seeds, np.uint64)
         scenario = task.scenario(scenario) if isinstance(scenario, str) else scenario
-        ends = Fleet.launch(self._compile(scenario), scenario, seeds)
+        perturbed = Perturbed(task, scenario, perturbations) if perturbations else None
+        ends = Fleet.launch(self._compile(perturbed.structure if perturbed else scenario), scenario, seeds, perturbed)
         pilot.reset(np.tile(task.handover, (len(seeds), 1)))
         watcher = Watch(task, pilot, len(seeds)) if watch and isinstance(pilot, Ported) and pilot.ports else None
-        flights = self._fly_to_the_end(pilot, ends, record, watcher, periods)
+        flights = self._fly_to_the_end(pilot, ends, record, watcher, periods, meter)
         if hold and task.station:
             used, arrived = np.full(len(seeds), np.nan), np.ones(len(seeds), bool)
             soft = flights.soft
@@ -72,7 +80,7 @@ class Simulator:
         return flights
 
     def _fly_to_the_end(
-        self, pilot: Pilot, ends: Fleet, record: bool, watch: Watch | None, periods: int | None
+        self, pilot: Pilot, ends: Fleet, record: bool, watch: Watch | None, periods: int | None, meter: Meter | None
     ) -> Flights:
         """Leaves each run of `ends` as it is after its last period."""
         count, frames = len(ends.runs), list[Frame]()
@@ -92,6 +100,8 @@ class Simulator:
                 x, truth = (fleet.v[name].T[columns] for name in ("x", "truth"))
                 frames.append((runs, History(x, readings, cmd, status, truth, ports)))
             fleet.advance(cmd, columns)
+            if meter:
+                meter(fleet.v, runs, columns)
             if period + 1 == periods:
                 _time_out(self.task, fleet)
             if not (flying := fleet.flying[columns]).all():

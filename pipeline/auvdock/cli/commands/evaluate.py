@@ -17,6 +17,9 @@ def command(
     sweep: Annotated[
         bool, typer.Option("--sweep", help="Find how much of each disturbance it stands, with 2,000 runs a level.")
     ] = False,
+    review: Annotated[
+        bool, typer.Option("--review", help="Add margins, sensitivity, the envelope of currents, and energy.")
+    ] = False,
     logs: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the first 100 runs and the listed failures as CSV.")
     ] = None,
@@ -38,6 +41,7 @@ def command(
         seed=seed,
         decide=decide,
         sweep=sweep,
+        review=review,
         logs=logs,
         scheduler=scheduler,
         simulator=simulator,
