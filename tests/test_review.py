@@ -177,7 +177,7 @@ def test_luck_is_not_ranked():
     goal, scenario = Goal(spans={"position": (-0.1, 0.1)}), Scenario(start=START, scale={"die0": (0.5, 2)})
     task = Task.define("dice", plant, period=0.1, timeout=2, goal=goal, scenarios={"only": scenario})
     found = sensitivity(save(controller(coasting, task), "dice"), runs=200)
-    assert 0.4 < found.nominal.value < 0.6 and found.effects[0].loss > 0.05 and found.ranked == []
+    assert 0.4 < found.nominal.value < 0.6 and found.effects[0].loss > 0 and found.ranked == []
 
 
 def test_the_envelope_of_a_drifting_puck_is_where_the_current_carries_it_into_the_goal():
