@@ -1,5 +1,6 @@
 from .assess.cost import cost as cost
 from .assess.evaluate import evaluate as evaluate
+from .assess.proof import prove as prove
 from .assess.replay import replay as replay
 from .assess.review import review as review
 from .assess.review.energy import energy as energy

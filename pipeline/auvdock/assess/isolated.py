@@ -7,7 +7,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +22,7 @@ from auvdock.core.record import Array
 from auvdock.targets.host import HostPilot
 from auvdock.targets.pilot import Pilot
 from auvdock.targets.ports import Ported
+from auvdock.targets.toolchain import EXACT
 from auvdock.targets.tools import ToolFailed
 
 _SECONDS_A_CALL, _SECONDS_A_CHARACTER = 2.0, 5e-9  # of processor time; the second is for each step, and very generous
@@ -52,8 +53,8 @@ class Program:
 class IsolatedPilot(Ported):
     """A `HostPilot` in a child process, which does nothing but call the C."""
 
-    def __init__(self, controller: Controller, sources: Mapping[str, str]) -> None:
-        pilot = HostPilot(controller, sources)
+    def __init__(self, controller: Controller, sources: Mapping[str, str], flags: Sequence[str] = EXACT) -> None:
+        pilot = HostPilot(controller, sources, flags)
         self.ports = pilot.ports
         self._seconds_a_step = _SECONDS_A_CHARACTER * sum(map(len, sources.values()))
         self._pipe, childs_end = multiprocessing.Pipe()
@@ -63,7 +64,7 @@ class IsolatedPilot(Ported):
         else:  # slower. Unlike "spawn", loky does not run the user's script again.
             from joblib.externals.loky.backend import get_context
 
-            self._child = _start(get_context("loky"), partial(HostPilot, controller, dict(sources)), *ends)
+            self._child = _start(get_context("loky"), partial(HostPilot, controller, dict(sources), flags), *ends)
         childs_end.close()
         try:
             self._pipe.recv()

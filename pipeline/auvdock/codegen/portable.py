@@ -5,6 +5,7 @@ Every conditional in a controller's .c asks for an extension, and has ISO C in i
 
 import re
 
+PORTABLE_FLAG = "-DAUVDOCK_PORTABLE"  # makes any compiler take the same branches
 _CONDITIONAL = re.compile(r"#(if|elif|else|endif)")
 
 
