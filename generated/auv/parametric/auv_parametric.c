@@ -892,7 +892,9 @@ int auv_parametric_step(auv_parametric_state *state, const float *obs, float *cm
         copy_floats(wanted, safe_cmd, N_CMD);
     }
     for (int i = 0; i < N_CMD; i++) {
-        cmd[i] = clamp(wanted[i], cmd_low[i], cmd_high[i]);
+        /* Only a NaN differs from itself. None gets this far, but from this line alone the proof sees the limits. */
+        const float wish = wanted[i];
+        cmd[i] = clamp((wish == wish) ? wish : safe_cmd[i], cmd_low[i], cmd_high[i]);
         state->last[i] = cmd[i];
     }
     return status;
@@ -974,14 +976,21 @@ static inline float math_fmax(float x, float y)
     return math_choose((x >= y) | math_is_nan(y), x, y);
 }
 
-/* Exact. */
+/* Exact. Clears the bits of the fraction, after they have carried a negative number to the next whole one. */
 static float math_floor(float x)
 {
-    if (math_magnitude(x) >= math_bits(0x1p23f)) { /* already whole, or not finite */
-        return x;
+    const uint32_t bits = math_bits(x);
+    const uint32_t exponent = math_magnitude(x) >> 23;
+    uint32_t whole;
+    if (exponent < 127u) {
+        whole = (bits > FLOAT_SIGN) ? math_bits(-1.0f) : (bits & FLOAT_SIGN);
+    } else if (exponent < 150u) {
+        const uint32_t fraction = (uint32_t)0x7fffffu >> (exponent - 127u);
+        whole = (bits + ((bits >= FLOAT_SIGN) ? fraction : 0u)) & ~fraction;
+    } else {
+        whole = bits; /* already whole, or not finite */
     }
-    const float truncated = (float)(int32_t)x;
-    return math_copysign(truncated > x ? truncated - 1.0f : truncated, x);
+    return math_from_bits(whole);
 }
 
 /* e^x - 1 for |x| up to 0.35, by a minimax polynomial. */
@@ -1000,7 +1009,8 @@ static inline float math_scaled_exp(float x, int32_t shift)
 {
     const float limited = math_limit(x, 105.0f);
     const float number = math_choose(math_is_nan(x), 0.0f, limited); /* a NaN gets n = 0, and passes through r */
-    const int32_t raised = (int32_t)(number * 1.442695f + 254.5f); /* n + 254: positive, so the cast rounds down */
+    const float rounded = (number * 1.442695f) + (0x1p23f + 254.0f); /* which leaves n + 254 in the lowest bits */
+    const int32_t raised = (int32_t)(math_bits(rounded) & 0x1ffu);
     const float n = (float)(raised - 254);
     const float r = (limited - n * 0.693359375f) + n * 2.1219444e-4f; /* the first product is exact */
 

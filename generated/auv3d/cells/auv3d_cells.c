@@ -1425,7 +1425,8 @@ static void stage_dive(const float *in, float *out)
     cell = cell * 7u + stage_dive_locate(stage_dive_edges_3, 7u, in[3]);
 
     const uint32_t word = stage_dive_words[cell / 8u];
-    const uint32_t choice = (word >> (cell % 8u * 4u)) & 15u;
+    const uint32_t stored = (word >> (cell % 8u * 4u)) & 15u;
+    const uint32_t choice = stored < 5u ? stored : 0u; /* so that no word leads outside the rows */
     for (int i = 0; i < 1; i++) {
         out[i] = stage_dive_rows[choice][i];
     }
@@ -1693,7 +1694,8 @@ static void stage_steering(const float *in, float *out)
 
     const uint32_t block = stage_steering_blocks[cell / 8u];
     const uint32_t word = stage_steering_words[block];
-    const uint32_t choice = (word >> (cell % 8u * 4u)) & 15u;
+    const uint32_t stored = (word >> (cell % 8u * 4u)) & 15u;
+    const uint32_t choice = stored < 5u ? stored : 0u; /* so that no word leads outside the rows */
     for (int i = 0; i < 1; i++) {
         out[i] = stage_steering_rows[choice][i];
     }
@@ -2731,7 +2733,9 @@ int auv3d_cells_step(auv3d_cells_state *state, const float *obs, float *cmd)
         copy_floats(wanted, safe_cmd, N_CMD);
     }
     for (int i = 0; i < N_CMD; i++) {
-        cmd[i] = clamp(wanted[i], cmd_low[i], cmd_high[i]);
+        /* Only a NaN differs from itself. None gets this far, but from this line alone the proof sees the limits. */
+        const float wish = wanted[i];
+        cmd[i] = clamp((wish == wish) ? wish : safe_cmd[i], cmd_low[i], cmd_high[i]);
         state->last[i] = cmd[i];
     }
     return status;
@@ -2805,14 +2809,21 @@ static inline float math_fmax(float x, float y)
     return math_choose((x >= y) | math_is_nan(y), x, y);
 }
 
-/* Exact. */
+/* Exact. Clears the bits of the fraction, after they have carried a negative number to the next whole one. */
 static float math_floor(float x)
 {
-    if (math_magnitude(x) >= math_bits(0x1p23f)) { /* already whole, or not finite */
-        return x;
+    const uint32_t bits = math_bits(x);
+    const uint32_t exponent = math_magnitude(x) >> 23;
+    uint32_t whole;
+    if (exponent < 127u) {
+        whole = (bits > FLOAT_SIGN) ? math_bits(-1.0f) : (bits & FLOAT_SIGN);
+    } else if (exponent < 150u) {
+        const uint32_t fraction = (uint32_t)0x7fffffu >> (exponent - 127u);
+        whole = (bits + ((bits >= FLOAT_SIGN) ? fraction : 0u)) & ~fraction;
+    } else {
+        whole = bits; /* already whole, or not finite */
     }
-    const float truncated = (float)(int32_t)x;
-    return math_copysign(truncated > x ? truncated - 1.0f : truncated, x);
+    return math_from_bits(whole);
 }
 
 /* Error below 1e-7. Halving the exponent gives a guess within 4%, which Heron's rule refines. */

@@ -512,7 +512,8 @@ static void stage_table(const float *in, float *out)
 
     const uint32_t block = stage_table_blocks[cell / 32u];
     const uint32_t word = stage_table_words[block * 2u + cell / 16u % 2u];
-    const uint32_t choice = (word >> (cell % 16u * 2u)) & 3u;
+    const uint32_t stored = (word >> (cell % 16u * 2u)) & 3u;
+    const uint32_t choice = stored < 3u ? stored : 0u; /* so that no word leads outside the rows */
     for (int i = 0; i < 1; i++) {
         out[i] = stage_table_rows[choice][i];
     }
@@ -1143,7 +1144,9 @@ int dc_motor_cells_step(dc_motor_cells_state *state, const float *obs, float *cm
         copy_floats(wanted, safe_cmd, N_CMD);
     }
     for (int i = 0; i < N_CMD; i++) {
-        cmd[i] = clamp(wanted[i], cmd_low[i], cmd_high[i]);
+        /* Only a NaN differs from itself. None gets this far, but from this line alone the proof sees the limits. */
+        const float wish = wanted[i];
+        cmd[i] = clamp((wish == wish) ? wish : safe_cmd[i], cmd_low[i], cmd_high[i]);
         state->last[i] = cmd[i];
     }
     return status;

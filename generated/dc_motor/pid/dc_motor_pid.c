@@ -718,7 +718,9 @@ int dc_motor_pid_step(dc_motor_pid_state *state, const float *obs, float *cmd)
         copy_floats(wanted, safe_cmd, N_CMD);
     }
     for (int i = 0; i < N_CMD; i++) {
-        cmd[i] = clamp(wanted[i], cmd_low[i], cmd_high[i]);
+        /* Only a NaN differs from itself. None gets this far, but from this line alone the proof sees the limits. */
+        const float wish = wanted[i];
+        cmd[i] = clamp((wish == wish) ? wish : safe_cmd[i], cmd_low[i], cmd_high[i]);
         state->last[i] = cmd[i];
     }
     return status;
