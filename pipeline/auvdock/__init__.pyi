@@ -12,6 +12,7 @@ from .bundle import Bundle as Bundle
 from .bundle import generate as generate
 from .bundle import load as load
 from .bundle import save as save
+from .bundle.tuning import tunables as tunables
 from .core.budget import Budget as Budget
 from .core.controller import Controller as Controller
 from .core.errors import BadInput as BadInput
@@ -43,6 +44,7 @@ from .core.stages import Switch as Switch
 from .core.stages import SymmetricProduct as SymmetricProduct
 from .core.stages import Table as Table
 from .core.task import Task as Task
+from .core.tunable import Tunable as Tunable
 from .design import register_method as register_method
 from .design.cells import tabulate as tabulate
 from .design.cells.grid import Axis as Axis

@@ -1,6 +1,7 @@
 """How well a bundle's compiled C does its task, as a Monte Carlo campaign."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 
 from auvdock.assess import requirement
@@ -36,6 +37,7 @@ def evaluate(
     logs: Folder | None = None,
     scheduler: str | None = None,
     simulator: object = None,
+    parameters: Mapping[str, float] | None = None,
 ) -> Evaluation:
     """Compile the bundle's C and fly it in `scenario`, by default the hardest, once for each seed from `seed` on.
 
@@ -45,8 +47,9 @@ def evaluate(
     `logs` is a folder for the first runs and the listed failures, as CSV.
     `scheduler` is the address of a Dask cluster. `simulator` takes the plant's place: an object with `reset` and
     `step`, its name as FILE.py:NAME, an `Outside` with what is required there, or a project that has one.
+    `parameters` are given to the C's setter after each reset.
     """
-    bundle = load(bundle)
+    bundle = load(bundle).tuned(parameters)
     task = bundle.task
     name = task.hardest if scenario is None else scenario
     conditions = task.scenario(name)

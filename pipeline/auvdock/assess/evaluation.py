@@ -41,6 +41,7 @@ class Evaluation(Record):
     controller: str
     method: str  # its kind, and whatever else made it
     fingerprint: str
+    parameters: dict[str, float] = {}  # that were flown in place of the design's
     open_loop: bool
     scenario: str
     first_seed: int
@@ -80,6 +81,7 @@ class Evaluation(Record):
             controller=bundle.controller.name,
             method=credit(bundle.controller),
             fingerprint=bundle.fingerprint,
+            parameters=bundle.parameters,
             open_loop=bool(bundle.controller.origin.get("open_loop")),
             scenario=scenario,
             first_seed=seed,

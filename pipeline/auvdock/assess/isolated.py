@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -38,23 +38,31 @@ class Program:
     controller: Controller
     sources: Mapping[str, str]
     edited: bool
+    parameters: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, bundle: Bundle) -> Self:
-        return cls(bundle.controller, bundle.sources(), bundle.edited)
+        return cls(bundle.controller, bundle.sources(), bundle.edited, bundle.parameters)
 
     def pilot(self) -> AbstractContextManager[Pilot]:
         """C as generated has bounded loops and indices, and is spared the round trip to a child at every step."""
         if self.edited:
-            return IsolatedPilot(self.controller, self.sources)
-        return nullcontext(HostPilot(self.controller, self.sources))
+            return IsolatedPilot(self.controller, self.sources, parameters=self.parameters)
+        return nullcontext(HostPilot(self.controller, self.sources, parameters=self.parameters))
 
 
 class IsolatedPilot(Ported):
     """A `HostPilot` in a child process, which does nothing but call the C."""
 
-    def __init__(self, controller: Controller, sources: Mapping[str, str], flags: Sequence[str] = EXACT) -> None:
-        pilot = HostPilot(controller, sources, flags)
+    def __init__(
+        self,
+        controller: Controller,
+        sources: Mapping[str, str],
+        flags: Sequence[str] = EXACT,
+        parameters: Mapping[str, float] | None = None,
+    ) -> None:
+        make_pilot = partial(HostPilot, controller, dict(sources), flags, parameters)
+        pilot = make_pilot()
         self.ports = pilot.ports
         self._seconds_a_step = _SECONDS_A_CHARACTER * sum(map(len, sources.values()))
         self._pipe, childs_end = multiprocessing.Pipe()
@@ -64,7 +72,7 @@ class IsolatedPilot(Ported):
         else:  # slower. Unlike "spawn", loky does not run the user's script again.
             from joblib.externals.loky.backend import get_context
 
-            self._child = _start(get_context("loky"), partial(HostPilot, controller, dict(sources), flags), *ends)
+            self._child = _start(get_context("loky"), make_pilot, *ends)
         childs_end.close()
         try:
             self._pipe.recv()
@@ -92,6 +100,17 @@ class IsolatedPilot(Ported):
 
     def follow(self, obs: Array) -> tuple[Array, ...]:
         return tuple(self._call("follow", len(obs), obs))
+
+    def hand_over(self, cmd: Array) -> None:
+        self._call("hand_over", len(cmd), cmd)
+
+    def set_parameter(self, which: int, values: Array | float) -> Array:
+        refused: Array = self._call("set_parameter", 0, which, values)
+        return refused
+
+    def get_parameter(self, which: int) -> tuple[Array, Array]:
+        values, refused = self._call("get_parameter", 0, which)
+        return values, refused
 
     def selftest(self) -> bool:
         return bool(self._call("selftest", 100))

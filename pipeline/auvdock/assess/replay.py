@@ -1,7 +1,7 @@
 """Feeds a recorded mission through a bundle's C."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
@@ -38,6 +38,7 @@ class Difference(Record):
 class Replay(Record):
     rows: int  # of the result: the steps of the C
     out: str
+    parameters: dict[str, float] = {}  # that were used in place of the design's
     period: float | None  # the controller's, if a problem is attached
     logged_period: float | None  # if the log has times; of the signal that it has most often
     resampled: bool = False  # the log did not have a row a period
@@ -59,14 +60,15 @@ def replay(
     *,
     mapping: MappingLike = None,
     period: float | None = None,
+    parameters: Mapping[str, float] | None = None,
 ) -> Replay:
     """Reset the C, step it once for each period of `log`, and write its commands to `out`, by default beside the log.
 
     `handover` is where the actuators were at the start, by default the problem's. A logged command agrees within
     `tolerance` of half its range. `mapping` gives the log's own columns: a table, or a TOML file such as a project's.
-    `period` is for a policy with no problem attached.
+    `period` is for a policy with no problem attached. `parameters` are given to the C's setter after each reset.
     """
-    bundle, log = load(bundle), Path(log)
+    bundle, log = load(bundle).tuned(parameters), Path(log)
     controller, task = bundle.controller, bundle.controller.task
     if handover is None:
         handover = task.handover if task else [0.0] * len(controller.commands)
@@ -77,7 +79,7 @@ def replay(
     if period is not None and (not 0 < period < np.inf or (task and period != task.period)):
         raise BadInput(f"the period must be {f'that of the task, {task.period:g} s' if task else 'above zero'}")
     period = task.period if task else period
-    with IsolatedPilot(controller, bundle.sources()) as pilot:
+    with IsolatedPilot(controller, bundle.sources(), parameters=bundle.parameters) as pilot:
         mission = read_mission(log, controller, period, mapping)
         steps = mission.steps
         pilot.reset(np.array([handover]))
@@ -97,6 +99,7 @@ def replay(
     return Replay(
         rows=len(cmd),
         out=str(out),
+        parameters=bundle.parameters,
         period=period,
         logged_period=mission.logged_period,
         resampled=mission.resampled,

@@ -2,9 +2,10 @@
 
 import json
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from auvdock.bundle.folder import Folder, backups, changed, claim
 from auvdock.bundle.manifest import (
@@ -23,6 +24,7 @@ from auvdock.core.errors import BadInput
 from auvdock.core.files import write_together
 from auvdock.core.stages import Network, Table, walk
 from auvdock.core.task import Task
+from auvdock.core.tunable import checked_values
 from auvdock.supervision import supervised
 from auvdock.targets.host import HostPilot
 from auvdock.targets.probes import make_selftest
@@ -38,6 +40,12 @@ class Bundle:
     selftest: SelfTest
     target: str  # what its C is tuned for
     format: int = FORMAT
+    parameters: dict[str, float] = field(default_factory=dict)  # that its C is flown with, in place of the design's
+
+    def tuned(self, parameters: Mapping[str, float] | None) -> Self:
+        """The same bundle, to be flown with these values too. Nothing on disk changes."""
+        given = checked_values(self.controller.name, self.controller.tunables, parameters or {})
+        return replace(self, parameters=self.parameters | given)
 
     @property
     def task(self) -> Task:
@@ -59,7 +67,7 @@ class Bundle:
 
     def pilot(self) -> HostPilot:
         """Compile and load the bundle's C."""
-        return HostPilot(self.controller, self.sources())
+        return HostPilot(self.controller, self.sources(), parameters=self.parameters)
 
 
 def save(

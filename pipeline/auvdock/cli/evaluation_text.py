@@ -4,7 +4,7 @@ from auvdock.assess.conduct import Straying
 from auvdock.assess.evaluation import Evaluation
 from auvdock.assess.review import Review
 from auvdock.assess.sweeps import Sweep
-from auvdock.cli.output import print_table
+from auvdock.cli.output import print_table, print_tuning
 from auvdock.report.review import energy_cells, envelope_table, margins_table, sensitivity_table, unranked
 
 _VERDICTS = {"met": "met", "not met": "NOT met", "undecided": "NOT shown by these runs"}
@@ -15,6 +15,7 @@ def show(result: Evaluation) -> None:
     flown = f"{result.runs:,} runs, seeds {result.first_seed} to {last}" if result.runs > 1 else f"seed {last}"
     flown = flown if result.soft.interval else "one run, since nothing is left to chance"
     print(f"{result.controller} on {result.where}: {flown}")
+    print_tuning(result.parameters)
     for note in result.notes:
         print(note)
     if "," in result.method:

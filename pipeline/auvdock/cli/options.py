@@ -19,6 +19,12 @@ RunOn = Annotated[str, typer.Option("--target", metavar="TARGET", help=f"Where t
 ScenarioName = Annotated[str | None, typer.Option("--scenario", metavar="NAME", help="By default, the hardest.")]
 Runs = Annotated[int | None, typer.Option("--runs", metavar="N", help="By default, 10,000.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on the Dask cluster at this address.")]
+Values = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="NAME=VALUE", help="A tunable parameter, or a TOML file of them; repeat it for more."
+    ),
+]
 LogMap = Annotated[
     list[str] | None,
     typer.Option("--map", metavar="MAPPING", help="The log's own column, as 'theta=-Pitch [deg]', or a TOML file."),

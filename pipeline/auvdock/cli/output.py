@@ -1,6 +1,11 @@
 """Results go to standard output, as tables or JSON. Progress and errors go to standard error."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+
+
+def print_tuning(parameters: Mapping[str, float]) -> None:
+    if parameters:
+        print("tuned:", ", ".join(f"{name} = {value:.9g}" for name, value in parameters.items()))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

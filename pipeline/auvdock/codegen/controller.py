@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from auvdock.codegen.parameters import parameter_views
 from auvdock.codegen.portable import without_extensions
 from auvdock.codegen.ports import header_numbers, port_views
 from auvdock.codegen.render import identifiers, render
@@ -53,6 +54,7 @@ def controller_files(controller: Controller, fingerprint: str, selftest: SelfTes
         "selftest": selftest,
         "program": program,
         "ports": port_views(controller),
+        "parameters": parameter_views(controller),
         "elementary_functions": set().union(*(at.body.functions for at in program.functions if at.body)),
         "arity": ARITY,
         "words": {"obs": identifiers(names(controller.observations)), "cmd": identifiers(names(controller.commands))},

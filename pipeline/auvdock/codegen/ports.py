@@ -30,6 +30,7 @@ def header_numbers(controller: Controller) -> dict[str, int]:
     """The counts and indices that the header defines, without the controller's prefix. Refuses two of one name."""
     vectors = [("obs", names(controller.observations)), ("cmd", names(controller.commands))]
     vectors += [(name, _labels(port)) for name, port in controller.ports.items() if port.kind != "order"]
+    vectors += [("param", list(tunables))] if (tunables := controller.tunables) else []
     numbers: dict[str, int] = {}
     for vector, labels in vectors:
         indices = {f"{vector.upper()}_{word}": at for at, word in enumerate(identifiers(labels))}

@@ -40,7 +40,7 @@ class Function:
     @property
     def has_state(self) -> bool:
         """Then it takes the controller's state first, and returns a status."""
-        return any(isinstance(stage, Block) and stage.state for _, stage in walk({self.word: self.stage}))
+        return any(isinstance(stage, Block) and stage.uses_state for _, stage in walk({self.word: self.stage}))
 
     @property
     def shared(self) -> dict[str, str]:

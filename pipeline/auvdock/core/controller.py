@@ -11,12 +11,14 @@ from auvdock.core.errors import BadInput
 from auvdock.core.formula import Formula
 from auvdock.core.record import Record
 from auvdock.core.signal import Actuator, Signal
-from auvdock.core.stages import Block, Network, Port, Stage, State, Table, walk
+from auvdock.core.stages import Block, Network, Port, Stage, State, Table, walk, with_parameters
 from auvdock.core.stages.wiring import scope
 from auvdock.core.task import Task
+from auvdock.core.tunable import Tunable
 
 LAW, MONITOR, SUPERVISOR = "law", "monitor", "supervisor"  # the names of those stages
 _INTERFACE = ("reset", "step", "selftest", "state")  # the endings of the names that all C has
+_TUNING = ("set_parameter", "get_parameter", "hand_over")  # and C with tunable parameters
 
 
 class Controller(Record):
@@ -43,21 +45,21 @@ class Controller(Record):
         stages: Mapping[str, Stage],
         memory: Sequence[str] = (),
         reset: Formula | None = None,
-        parameters: Mapping[str, float] | None = None,
+        parameters: Mapping[str, float | Tunable] | None = None,
         **fields: Any,
     ) -> Self:
         """A control law. Its stages may also read `parameters`, and `memory` if they write its `next` value.
 
         `memory` says what each entry is. It is zero at hand-over, unless `reset` computes it from `last`.
+        Firmware may change a parameter that is given as a `Tunable`.
         """
 
         law: dict[str, Any] = {"type": "block", "stages": stages, "results": ["cmd"], "reset": reset}
         if memory:
             law["state"] = {"memory": {"entries": memory, "next": "next"}}
-        if parameters:
-            law["parameters"] = {"parameters": {"entries": list(parameters), "values": list(parameters.values())}}
+        block = with_parameters(Block.parse(law), "parameters", parameters) if parameters else law
         interface = {"observations": task.observations, "commands": task.commands, "task": task}
-        return cls.parse({"name": f"{task.name}_{kind}", "kind": kind, "stages": {LAW: law}} | interface | fields)
+        return cls.parse({"name": f"{task.name}_{kind}", "kind": kind, "stages": {LAW: block}} | interface | fields)
 
     @property
     def monitored(self) -> bool:
@@ -97,6 +99,16 @@ class Controller(Record):
         return {(*path, name): state for path, block in blocks for name, state in block.state.items()}
 
     @property
+    def tunables(self) -> dict[str, Tunable]:
+        """The parameters that firmware may change, in the order of the C: the law's first."""
+        return dict(self._tunables())
+
+    def _tunables(self) -> list[tuple[str, Tunable]]:
+        found = sorted(walk(self.stages), key=lambda at: LAW not in at[0])
+        vectors = (named for _, stage in found if isinstance(stage, Block) for named in stage.parameters.values())
+        return [pair for named in vectors for pair in named.tunables.items()]
+
+    @property
     def ports(self) -> dict[str, Port]:
         """Its further functions, by name. Each that gives values has their `signals`."""
         ported = ((state.port, state) for state in self.state.values() if state.port)
@@ -115,7 +127,11 @@ class Controller(Record):
         stored = [path[-1] for path, stage in walk(self.stages) if isinstance(stage, Network | Table)]
         if len(set(stored)) < len(stored):
             raise ValueError("two networks or tables have the same name")
+        tunable = [name for name, _ in self._tunables()]
+        if twice := [name for name in tunable if tunable.count(name) > 1]:
+            raise ValueError(f"two tunable parameters are called {twice[0]}")
         endings = [*_INTERFACE, *(state.port.name for state in self.state.values() if state.port)]
+        endings += _TUNING if tunable else ()
         if twice := [ending for ending in endings if endings.count(ending) > 1]:
             raise ValueError(f"a port cannot be called {twice[0]}, since the C has {self.name}_{twice[0]} already")
         return self

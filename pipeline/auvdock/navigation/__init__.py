@@ -7,7 +7,7 @@ import casadi as ca
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.formula import Formula
 from auvdock.core.signal import names
-from auvdock.core.stages import Block, Stage
+from auvdock.core.stages import Block, Stage, with_parameters
 from auvdock.core.task import Task
 from auvdock.navigation.bookkeeping import bookkeeping
 from auvdock.navigation.correction import updates
@@ -20,6 +20,7 @@ from auvdock.navigation.plan import Plan, plan_of
 from auvdock.navigation.prediction import prediction
 from auvdock.navigation.results import keeping, report
 from auvdock.navigation.screening import screening
+from auvdock.navigation.thresholds import extra_silence, thresholds
 
 __all__ = ["navigation"]
 
@@ -38,20 +39,22 @@ def navigation(task: Task, wanted: Sequence[str]) -> Block:
         "preparation": _preparation(plan, motion, history),
         "updates": updates(plan, history),
         "keeping": keeping(plan, history),
+        "allowance": extra_silence(plan),
         "bookkeeping": bookkeeping(plan),
         "report": report(plan, wanted),
     }
     signals = [task.observations[names(task.observations).index(name)] for name in wanted]
     state = state_of(plan, history) | ports(signals)
     unheard = [NEVER * (entry == "age") for _ in task.sensors for entry in RECORD]
-    return Block(
+    block = Block(
         stages=stages,
-        results=_RESULTS,
+        results=(*_RESULTS, "extra_silence"),
         state=state,
         parameters={"habits": habits(plan)},
         reset=Formula.trace({"last": ca.SX.sym("last", len(task.commands))}, {"health": unheard}),
         layouts=layouts_of(plan, history, state),
     )
+    return with_parameters(block, "filter_thresholds", thresholds(plan), "navigation")
 
 
 def _preparation(plan: Plan, motion: Motion, history: History) -> Block:

@@ -13,10 +13,10 @@ from auvdock.core.symbols import at_least, at_most, entries, every, first_of, no
 from auvdock.navigation import health
 from auvdock.navigation.health import NEVER, NEWS, RECORD, VERDICT, row_of, rows_of
 from auvdock.navigation.plan import Plan
+from auvdock.navigation.thresholds import thresholds_of
 from auvdock.navigation.vectors import Vectors
 
 _FINDINGS = ("set_aside", "lost", "refutes", "alarm")
-_CONFIRMED = 3  # measurements
 _DISPUTED = 2  # refusals in a row
 _LOUDEST_ALARM = 10  # after which it is more likely the sensor that is wrong
 _MOST_GROWTH = 1e12  # of a variance over its prior, well short of overflow
@@ -50,18 +50,19 @@ def _record(plan: Plan) -> Formula:
     v, n = Vectors(plan), SimpleNamespace()  # the C has the names in `n` too
     news, record, verdict = row_of(v, "news", NEWS), row_of(v, "health", RECORD), row_of(v, "judged", VERDICT)
     habit, offered, unfit = row_of(v, "habits", health.habits(plan).entries), v("offers") > 0, v("unfit") > 0
+    n.most_silence = habit.most_silence + v("extra_silence")
     n.accepted, n.fresh = verdict.accepted > 0, every(news.here, no(news.repeated))
     n.refused = every(offered, no(n.accepted))
     n.waits = every(news.here, no(offered), no(unfit))  # for the filter, which is no fault of the sensor's
     n.noisy = every(news.jumpy, some(no(offered), verdict.surprise > health.LIKE_NOISE**2))
-    n.repeated_briefly = every(habit.interval <= 1, record.repeats > 0, record.repeats <= habit.most_silence)
+    n.repeated_briefly = every(habit.interval <= 1, record.repeats > 0, record.repeats <= n.most_silence)
     n.liveliness = first_of(
         (no(n.fresh), record.liveliness),
         (n.repeated_briefly, health.SOMETIMES_REPEATS),
         (some(n.noisy, record.liveliness < 0), at_most(record.liveliness + 1, health.LIVELIEST)),
         otherwise=at_least(record.liveliness - 2, 0),
     )
-    n.missed = every(n.refused, some(n.fresh, record.misses <= 0, record.support < _CONFIRMED))
+    n.missed = every(n.refused, some(n.fresh, record.misses <= 0, record.support < thresholds_of(v).confirm_after))
     n.vindicated = some(n.accepted, every(habit.fixing, v("new_fixes") > 0))
     n.misses = ca.if_else(n.vindicated, 0, at_most(record.misses + n.missed, NEVER - 1))
     # A driver that has not started may give zeros, which must not confirm that the vehicle is at the goal.
@@ -73,12 +74,11 @@ def _record(plan: Plan) -> Formula:
 
     # An estimate that rests on few readings is given up after few refusals.
     n.backing = ca.if_else(habit.fixing, v("earlier_fixes"), record.support)
-    n.refutes = every(
-        habit.most_misses < NEVER, n.misses >= within(n.backing + 1, habit.fewest_misses, habit.most_misses)
-    )
+    n.most_misses = habit.most_misses + habit.misses_a_period * at_least(v("extra_silence"), 0)
+    n.refutes = every(habit.most_misses < NEVER, n.misses >= within(n.backing + 1, habit.fewest_misses, n.most_misses))
     n.unexplained = n.misses - habit.usual_misses
     n.alarm = ca.if_else(every(n.missed, n.unexplained > 0, n.unexplained <= _LOUDEST_ALARM), n.unexplained, 0)
-    findings = [some(unfit, n.refused), n.silence > habit.most_silence, n.refutes, n.alarm]
+    findings = [some(unfit, n.refused), n.silence > n.most_silence, n.refutes, n.alarm]
     return v.formula({"recorded": following, "findings": findings}, vars(n))
 
 
@@ -95,7 +95,8 @@ def _conclusions(plan: Plan) -> Formula:
     n.fixed = every(n.ready, *_seen(plan, after))
     supports = [after[name].support for name in roles.essential]
     supports += [sum(after[name].support for name in roles.fixing)] if roles.fixing else []
-    n.seconded, n.confirmed = (every(ca.SX(1), *(each >= least for each in supports)) for least in (2, _CONFIRMED))
+    enough = 2, thresholds_of(v).confirm_after
+    n.seconded, n.confirmed = (every(ca.SX(1), *(each >= least for each in supports)) for least in enough)
     unchecked = [name for name in (*roles.basic, *roles.fixing) if name in roles.starters and name not in plan.locators]
     may_be_wild = any(task.sensors[name].outliers.chance for name in unchecked)
 

@@ -64,7 +64,7 @@ def _weigh(plan: Plan, count: int) -> Formula:
     independent, weight = ca.vertcat(*rows), ca.vertcat(*weights)
     distance = ca.dot(independent[:, 0] ** 2, weight)
     surprise = ca.sum1(innovation[:, 0] ** 2 / noise)
-    accepted = passes(v("offer"), count, distance, surprise)
+    accepted = passes(v, v("offer"), count, distance, surprise)
     outputs = {"new_innovation": independent[:, :width].T, "new_cross": independent[:, width:].T, "weight": weight}
     return v.formula(outputs | {"passed": accepted, "verdicts": [accepted, surprise]}, {"distance": distance})
 

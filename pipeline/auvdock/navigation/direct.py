@@ -41,7 +41,7 @@ def direct_update(plan: Plan) -> Formula:
         weights = 1 / (variances[own] + noise)
         distance, surprise = ca.dot(innovation**2, weights), ca.sum1(innovation**2 / noise)
         offer = offers[plan.order.index(name)]
-        accepted = passes(offer, len(own), distance / _WIDER_GATE, surprise)
+        accepted = passes(v, offer, len(own), distance / _WIDER_GATE, surprise)
         for row, at in enumerate(own):
             gain = ca.if_else(accepted, variances[at] * weights[row], 0)
             mean[n + at] += gain * innovation[row]

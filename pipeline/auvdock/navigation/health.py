@@ -47,7 +47,8 @@ def habits(plan: Plan) -> Parameters:
 def _habits(plan: Plan, name: str) -> dict[str, float]:
     own, roles = plan.habits[name], plan.roles
     most_misses = own.most_misses if name in roles.fixing else NEVER
-    if own.steady and name not in (*roles.fixing, *plan.readers):  # its signal is lost for a while first
+    lost_first = own.steady and name not in (*roles.fixing, *plan.readers)  # for a while, before the filter restarts
+    if lost_first:
         most_misses = max(own.most_misses, math.ceil(2 * own.most_silence / own.interval))
     return {
         "interval": math.floor(own.interval),
@@ -56,6 +57,7 @@ def _habits(plan: Plan, name: str) -> dict[str, float]:
         "usual_misses": NEVER if name in (*roles.fixing, *plan.readers) else own.usual_misses,
         "fewest_misses": 2 if name in roles.fixing or plan.task.sensors[name].outliers.chance else own.most_misses,
         "most_misses": most_misses,
+        "misses_a_period": 2 / own.interval if lost_first else 0,  # more, for each of extra silence
         "linear": name in roles.linear,
         "basic": name in roles.basic,
         "fixing": name in roles.fixing,

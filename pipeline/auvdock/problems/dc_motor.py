@@ -47,4 +47,4 @@ def problem(period: float = 0.005) -> Problem:
 
 
 def _loops(obs: Named, gains: Named) -> list[Loop]:
-    return [Loop("angle", error=-obs["angle"], rate=-obs["angular_velocity"])]
+    return [Loop("angle", error=-obs["angle"], rate=-obs["angular_velocity"], unit="rad")]

@@ -8,10 +8,14 @@ import casadi as ca
 from auvdock.core.formula import Symbol
 from auvdock.core.signal import Signal
 from auvdock.core.symbols import every, first_of, no, some
+from auvdock.core.tunable import Tunable
 
-SURE = 3.0  # standard deviations of an estimate, inside the goal or outside a bound
-DEEP_FOR = 2  # periods in a row that sure, for an arrival
 ON_THE_RIM = 1 + 1e-5  # allows for single precision
+SURENESS = {
+    "arrival_sigmas": Tunable.between(3, 1, 10, "", "standard deviations inside the goal that make an estimate sure"),
+    "arrival_periods": Tunable.between(2, 1, 50, "periods", "in a row that sure, after which it has arrived"),
+    "abort_sigmas": Tunable.between(3, 1, 30, "", "standard deviations beyond a bound at which it gives up"),
+}
 
 
 class Mode(enum.IntEnum):
@@ -29,6 +33,6 @@ def ending(n: SimpleNamespace, phase: SimpleNamespace, waiting: Symbol, arrives:
     return {"mode": first_of(*modes, otherwise=Mode.LAW), "arrived": n.has_arrived, "aborted": n.has_aborted}
 
 
-def beyond_bounds(signal: Signal, estimate: Symbol, variance: Symbol) -> Symbol:
+def beyond_bounds(signal: Signal, estimate: Symbol, variance: Symbol, sigmas: Symbol) -> Symbol:
     excess = ca.fabs(estimate - (signal.low + signal.high) / 2) - (signal.high - signal.low) / 2 * ON_THE_RIM
-    return excess * ca.fabs(excess) > SURE**2 * variance
+    return excess * ca.fabs(excess) > sigmas**2 * variance

@@ -6,7 +6,9 @@ import numpy as np
 
 from auvdock.codegen.render import render
 from auvdock.core.controller import Controller
+from auvdock.core.errors import CheckFailed
 from auvdock.core.record import Array
+from auvdock.core.tunable import checked_values
 from auvdock.targets.pilot import require_sizes
 from auvdock.targets.ports import Ported, port_caller, widest
 from auvdock.targets.toolchain import EXACT, load
@@ -17,16 +19,28 @@ extern const int64_t harness_sizes[3];
 void harness_reset(void *states, int64_t count, const void *cmd);
 void harness_step(void *states, int64_t count, const void *runs, const void *obs, void *cmd, void *status);
 void harness_port(void *states, int64_t count, const void *runs, int port, void *values);
+void harness_parameter(void *states, int64_t count, int sets, int which, void *values, void *refused);
+void harness_hand_over(void *states, int64_t count, const void *cmd);
 void harness_play(int64_t, int64_t, const void *, const void *, const void *, void *, void *);
 int harness_selftest(void);
 """
 
 
 class HostPilot(Ported):
-    """Knows the controller only through its C interface. `sources` are its header and source, by file name."""
+    """Knows the controller only through its C interface. `sources` are its header and source, by file name.
 
-    def __init__(self, controller: Controller, sources: Mapping[str, str], flags: Sequence[str] = EXACT) -> None:
-        self.ports = controller.ports
+    After each `reset`, the C's setter is given the `parameters`.
+    """
+
+    def __init__(
+        self,
+        controller: Controller,
+        sources: Mapping[str, str],
+        flags: Sequence[str] = EXACT,
+        parameters: Mapping[str, float] | None = None,
+    ) -> None:
+        self.ports, self._tunables = controller.ports, list(controller.tunables)
+        self._tuning = checked_values(controller.name, controller.tunables, parameters or {})
         self._widest = widest(self.ports)
         ffi, self._library = load({**sources, "auvdock-harness.c": harness_source(controller)}, _DECLARATIONS, flags)
         self._buffer, self._null = ffi.from_buffer, ffi.NULL
@@ -38,6 +52,28 @@ class HostPilot(Ported):
         cmd = np.ascontiguousarray(cmd, np.float32).reshape(len(cmd), self._n_cmd)
         self._states = np.full((len(cmd), self.state_bytes), 0x7F, np.uint8)  # not zeros: a reset must set it all
         self._library.harness_reset(self._buffer(self._states), len(cmd), self._buffer(cmd))
+        for name, value in self._tuning.items():
+            if self.set_parameter(self._tunables.index(name), value).any():
+                raise CheckFailed(f"the C refuses {name} = {value}, which the saved controller allows")
+
+    def hand_over(self, cmd: Array) -> None:
+        """A reset of every run that keeps its parameters."""
+        cmd = np.ascontiguousarray(cmd, np.float32).reshape(len(self._states), self._n_cmd)
+        self._library.harness_hand_over(self._buffer(self._states), len(cmd), self._buffer(cmd))
+
+    def set_parameter(self, which: int, values: Array | float) -> Array:
+        """One value for each run, or for all. Gives the runs that refused theirs, as a mask."""
+        return self._parameter(True, which, values)[1]
+
+    def get_parameter(self, which: int) -> tuple[Array, Array]:
+        """Each run's value, or a NaN where the C writes none; and the same mask."""
+        return self._parameter(False, which, np.nan)
+
+    def _parameter(self, sets: bool, which: int, given: Array | float) -> tuple[Array, Array]:
+        count, buffer = len(self._states), self._buffer
+        values, refused = np.full(count, given, np.float32), np.empty(count, np.int32)
+        self._library.harness_parameter(buffer(self._states), count, sets, which, buffer(values), buffer(refused))
+        return values, refused != 0
 
     def step(self, obs: Array, runs: Array | None = None) -> tuple[Array, Array]:
         runs = self._numbers(runs)
@@ -84,8 +120,8 @@ class HostPilot(Ported):
 
 
 def harness_source(controller: Controller) -> str:
-    name = controller.name
-    return render("host/harness.c.j2", name=name, port_caller=port_caller(name, controller.ports))
+    name, tunable = controller.name, bool(controller.tunables)
+    return render("host/harness.c.j2", name=name, tunable=tunable, port_caller=port_caller(name, controller.ports))
 
 
 def script_bytes(handover: Array | None, upsets: Array, obs: Array) -> bytes:

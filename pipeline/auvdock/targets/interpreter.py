@@ -1,6 +1,6 @@
 """What each kind of stage means, in NumPy. Every vector has one row a run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from auvdock.core.stages import (
     Block,
     Downdate,
     Network,
+    Parameters,
     Product,
     Scan,
     Solve,
@@ -26,13 +27,18 @@ Path = tuple[str, ...]
 
 
 class Interpreter:
-    def __init__(self, stages: Mapping[str, Stage]) -> None:
-        self._stages = stages
+    def __init__(self, stages: Mapping[str, Stage], tunables: Sequence[str] = ()) -> None:
+        self._stages, self._columns = stages, {name: at for at, name in enumerate(tunables)}
         self._networks = {path: _runner(stage) for path, stage in walk(stages) if isinstance(stage, Network)}
 
-    def run(self, given: Vectors, state: dict[Path, Array], runs: Array) -> tuple[Vectors, Array]:
-        """What the stages write, and which runs had a fault. The rows `runs` of `state` move on by a period."""
-        self._state, self._faulty = state, list[int]()
+    def run(
+        self, given: Vectors, state: dict[Path, Array], runs: Array, tuned: Array | None = None
+    ) -> tuple[Vectors, Array]:
+        """What the stages write, and which runs had a fault. The rows `runs` of `state` move on by a period.
+
+        `tuned` has the same rows, and a column for each of the `tunables`.
+        """
+        self._state, self._tuned, self._faulty = state, tuned, list[int]()
         vectors = self._sequence(self._stages, (), given, runs)
         return vectors, np.isin(runs, self._faulty) if self._faulty else np.zeros(len(runs), bool)
 
@@ -71,13 +77,18 @@ class Interpreter:
 
     def _block(self, block: Block, path: Path, vectors: Vectors, runs: Array) -> Vectors:
         own = {name: self._state[*path, name][runs] for name in block.state}
-        own |= {name: np.tile(_singles(named.values), (len(runs), 1)) for name, named in block.parameters.items()}
+        own |= {name: self._values(named, runs) for name, named in block.parameters.items()}
         vectors = self._sequence(block.stages, path, vectors | own, runs)
         for name, state in block.state.items():
             sound = finite_rows(vectors[state.next])
             self._state[*path, name][runs[sound]] = vectors[state.next][sound]
             self._faulty += runs[~sound].tolist()
         return {name: vectors[name] for name in block.results}
+
+    def _values(self, named: Parameters, runs: Array) -> Array:
+        if named.tunables and self._tuned is not None:
+            return np.asarray(self._tuned[runs][:, [self._columns[name] for name in named.tunables]])
+        return np.tile(_singles(named.values), (len(runs), 1))
 
     def _switch(self, switch: Switch, path: Path, vectors: Vectors, runs: Array) -> Vectors:
         modes = np.searchsorted(np.arange(len(switch.cases) - 1) + 0.5, vectors[switch.mode][:, 0], side="right")

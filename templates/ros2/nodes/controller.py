@@ -15,6 +15,7 @@ from .inputs import Inputs
 from .joints import joint_names
 from .outputs import Outputs
 from .running import BadSetting, setting
+from .tuning import offer_tuning
 
 _WATCH_PERIOD, _WATCHES_A_REPORT = 0.1, 10  # seconds of wall time, so that they go on while simulated time stands
 _LATE = 1.5  # periods between two steps
@@ -35,6 +36,7 @@ class ControllerNode(Node):
         self._assumed = setting(self, "handover", INTERFACE["handover"])
         self._enabled, self._flying = setting(self, "enabled", False), False
         self._status, self._events, self._handover, self._last_step = 0, set(), [], None
+        offer_tuning(self, self._c.tune)
 
         # On the wall clock, a timer would stand still for as long as that clock was set back.
         steady, is_simulated = Clock(clock_type=ClockType.STEADY_TIME), self.get_parameter("use_sim_time").value

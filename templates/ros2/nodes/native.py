@@ -8,6 +8,7 @@ from ament_index_python.packages import get_package_prefix
 
 from . import INTERFACE
 from .frames import Body
+from .running import BadSetting
 
 _OBSERVED = [signal["name"] for signal in INTERFACE["observations"]]
 
@@ -29,12 +30,21 @@ def singles(values: Sequence[float]) -> list[float]:
 class Controller:
     def __init__(self) -> None:
         self._c = _library("controller")
+        self._tuned: dict[int, float] = {}
 
     def passes_selftest(self) -> bool:
         return self._c.bridge_selftest() == 0
 
     def reset(self, cmd: Sequence[float]) -> None:
         self._c.bridge_reset(_array(ctypes.c_float, cmd))
+        for which, value in self._tuned.items():
+            self.tune(which, value)
+
+    def tune(self, which: int, value: float) -> None:
+        """From the next step on, and after every reset."""
+        if self._c.bridge_set_parameter(which, ctypes.c_float(value)) != 0:
+            raise BadSetting(f"the C refuses {INTERFACE['tunables'][which]['name']} = {value}")
+        self._tuned[which] = value
 
     def step(self, obs: Sequence[float]) -> tuple[list[float], int]:
         cmd = (ctypes.c_float * len(INTERFACE["commands"]))()

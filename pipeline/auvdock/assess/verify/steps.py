@@ -74,7 +74,7 @@ def memory_labels(controller: Controller) -> list[str]:
     labels = [f"last {name}" for name in names(controller.commands)]
     for path, state in controller.state.items():
         labels += [f"{'.'.join(path[-2:])}[{signal.name}]" for signal in state.signals]
-    return labels
+    return labels + [f"the parameter {name}" for name in controller.tunables]
 
 
 def kept_labels(controller: Controller) -> list[str]:

@@ -13,6 +13,7 @@ from auvdock.assess.verify.coverage import Branches, branch_coverage
 from auvdock.assess.verify.flown import Flown
 from auvdock.assess.verify.header import wrong_macros
 from auvdock.assess.verify.missions import recorded
+from auvdock.assess.verify.parameters import tuned_steps, wrong_tuning
 from auvdock.assess.verify.step_comparison import compare_steps, wrong_after_reset
 from auvdock.assess.verify.steps import Steps, goes_by_steps
 from auvdock.assess.verify.tables import table_cases
@@ -62,6 +63,10 @@ class Trial:
         if goes_by_steps(controller):  # whole runs would drift apart, so only first steps remain, for the hand-over
             aimed += filter(None, (recorded(c, controller, cases) for cases in broad if cases.name not in _HANDOVERS))
             broad = [cases.part(1, slice(_COUNTED_RUNS)) for cases in broad if cases.name in _HANDOVERS]
+        if controller.tunables:
+            fault = wrong_tuning(c, controller)
+            self.note("parameters", not fault, fault or "the setter takes each within its range, and nothing else")
+            aimed.append(tuned_steps(c, controller, aimed or broad))
         self._inputs = [*aimed, *broad]
         judges = [self._play(c, inputs) for inputs in self._inputs]  # first, so that C which hangs is not counted
         with ThreadPoolExecutor(1) as beside:
@@ -105,7 +110,7 @@ class Trial:
     def _check_header_and_reset(self, c: IsolatedPilot, broad: list[Cases]) -> None:
         macros = wrong_macros(self._bundle)
         self.note("header", not macros, "; ".join(macros) or "its indices and period are the saved controller's")
-        if goes_by_steps(self._controller) or self._controller.ports:
+        if goes_by_steps(self._controller) or self._controller.ports or self._controller.tunables:
             [handovers] = (cases.handover for cases in broad if cases.name == ODD_HANDOVERS)
             word = wrong_after_reset(c, self._reference, handovers)
             self.note("reset", not word, word or "it leaves the reference's memory")

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from auvdock.cli.options import AsJson, BundleFolder, Runs, ScenarioName, Scheduler
+from auvdock.cli.options import AsJson, BundleFolder, Runs, ScenarioName, Scheduler, Values
 
 
 def command(
@@ -28,10 +28,12 @@ def command(
         str | None,
         typer.Option(metavar="FILE.py:NAME", help="Fly 500 runs in your own simulator, or in a project file's."),
     ] = None,
+    values: Values = None,
     as_json: AsJson = False,
 ) -> None:
     """Compile a bundle's C, fly it many times, and report how it docks."""
     from auvdock.assess.evaluate import evaluate
+    from auvdock.bundle.tuning import read_values
     from auvdock.cli.evaluation_text import show
 
     result = evaluate(
@@ -45,6 +47,7 @@ def command(
         logs=logs,
         scheduler=scheduler,
         simulator=simulator,
+        parameters=read_values(values or ()),
     )
     if as_json:
         print(result.model_dump_json(indent=1))

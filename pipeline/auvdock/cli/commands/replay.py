@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from auvdock.cli.heartbeat import heartbeat
-from auvdock.cli.options import AsJson, BundleFolder, LogMap
-from auvdock.cli.output import print_table
+from auvdock.cli.options import AsJson, BundleFolder, LogMap, Values
+from auvdock.cli.output import print_table, print_tuning
 from auvdock.core.errors import CheckFailed
 
 
@@ -26,19 +26,25 @@ def command(
     period: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="At which to step a policy with no problem attached.")
     ] = None,
+    values: Values = None,
     as_json: AsJson = False,
 ) -> None:
     """Feed a recorded mission through a bundle's C, and compare with the logged commands."""
     from auvdock.assess.replay import replay
+    from auvdock.bundle.tuning import read_values
     from auvdock.logs import load_mapping
 
-    result = replay(bundle, log, out, handover or None, tolerance, mapping=load_mapping(*mapping or ()), period=period)
+    columns, parameters = load_mapping(*mapping or ()), read_values(values or ())
+    result = replay(
+        bundle, log, out, handover or None, tolerance, mapping=columns, period=period, parameters=parameters
+    )
     if as_json:
         print(result.model_dump_json(indent=1))
     else:
         timing = f"{result.logged_period:.4g} s apart" if result.logged_period else "with no times to check"
         steps = "periods" if result.resampled else f"rows, {timing}"
         print(f"replayed {result.rows:,} {steps}; wrote {result.out}")
+        print_tuning(result.parameters)
         print("statuses:", ", ".join(f"{name} in {count:,}" for name, count in result.statuses.items()) or "all 0")
         if result.modes:
             print("modes:", ", ".join(f"{name} in {count:,}" for name, count in result.modes.items()))

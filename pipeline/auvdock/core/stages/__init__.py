@@ -6,6 +6,7 @@ A formula, a network, a table or a matrix operation computes. A block, a switch 
 from auvdock.core.stages.composite import Block, Layout, Parameters, Port, Scan, Stage, State, Switch
 from auvdock.core.stages.leaves import Network, Product, Solve, Table
 from auvdock.core.stages.symmetric import Downdate, SymmetricProduct
+from auvdock.core.stages.tuning import with_parameters
 from auvdock.core.stages.wiring import children, mapped, reads, walk, writes
 
 __all__ = [
@@ -27,5 +28,6 @@ __all__ = [
     "mapped",
     "reads",
     "walk",
+    "with_parameters",
     "writes",
 ]

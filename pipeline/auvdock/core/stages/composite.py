@@ -9,6 +9,7 @@ from auvdock.core.record import Record
 from auvdock.core.signal import Signal
 from auvdock.core.stages.leaves import Network, Product, Solve, Table
 from auvdock.core.stages.symmetric import Downdate, SymmetricProduct
+from auvdock.core.tunable import Tunable
 
 MOST_TURNS = 10_000
 
@@ -65,12 +66,17 @@ class State(Layout):
 
 
 class Parameters(Layout):
+    """Constants or, with `tunables`, what firmware may change: one for each value, under the name that users know."""
+
     values: tuple[FiniteFloat, ...]
+    tunables: dict[str, Tunable] = {}
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
         if len(self.values) != self.size:
             raise ValueError(f"there are {len(self.values)} values for {self.size} parameters")
+        if self.tunables and tuple(each.value for each in self.tunables.values()) != self.values:
+            raise ValueError("the tunables must have the parameters' values, in the same order")
         return self
 
 
@@ -88,6 +94,11 @@ class Block(Record):
     parameters: dict[str, Parameters] = {}
     reset: Formula | None = None
     layouts: dict[str, Layout] = {}  # of vectors that its stages write, so that the C can name their entries
+
+    @property
+    def uses_state(self) -> bool:
+        """Tunable parameters are kept in the controller's state too."""
+        return bool(self.state) or any(named.tunables for named in self.parameters.values())
 
 
 class Switch(Record):

@@ -143,8 +143,8 @@ def _block_writes(block: Block, given: Sizes) -> Sizes:
 
 def _scan_writes(scan: Scan, given: Sizes) -> Sizes:
     [body] = scan.body.values()
-    if any(isinstance(stage, Block) and stage.state for _, stage in walk(scan.body)):
-        raise ValueError("the body of a scan cannot have state")
+    if any(isinstance(stage, Block) and stage.uses_state for _, stage in walk(scan.body)):
+        raise ValueError("the body of a scan cannot have state or tunable parameters of its own")
     written = writes(body, turn_sizes(scan, given))
     if any(given.get(name) != written.get(following, 0) for name, following in scan.carried.items()):
         raise ValueError("a turn must write a value of the same size for each vector that is carried")

@@ -8,7 +8,7 @@ from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput
 from auvdock.core.formula import Formula
 from auvdock.core.problem import Problem
-from auvdock.core.stages import Block, Layout, Parameters, Scan, State
+from auvdock.core.stages import Block, Layout, Parameters, Scan, State, with_parameters
 from auvdock.design.mpc.backward import backward_stages
 from auvdock.design.mpc.estimator import Estimator
 from auvdock.design.mpc.forward import forward_stages
@@ -17,6 +17,7 @@ from auvdock.design.mpc.plan import Plan
 from auvdock.design.mpc.problem import SHORTEST_PERIODS, Interval, OptimalControl
 from auvdock.design.mpc.settings import Settings
 from auvdock.design.mpc.warm_start import warm_start_stages
+from auvdock.design.mpc.weights import tunable_weights
 
 PRESETS: dict[str, dict[str, Any]] = {}
 _ABSURD = 1e3  # scales of a state, between now and the end of a plan
@@ -36,7 +37,7 @@ def design(problem: Problem, settings: Settings, seed: int) -> Controller:
 
 
 def law(ocp: OptimalControl) -> Block:
-    plan, weights = Plan(ocp), ocp.settings.weights.model_dump()
+    plan = Plan(ocp)
     rows = (*(f"sent {age}" for age in range(ocp.model.delay, 0, -1)), *map(str, range(ocp.settings.intervals)))
     iteration = Block(stages=backward_stages(plan) | forward_stages(plan), results=("improved", "improved_end"))
     iterations = ocp.settings.iterations or (2 if ocp.slewed else 1)  # limits on rates take longer to settle
@@ -52,13 +53,11 @@ def law(ocp: OptimalControl) -> Block:
         "kept_plan": State(rows=rows, entries=plan.row, next="improved"),
         "kept_end": State(entries=plan.end, next="improved_end"),
     }
-    parameters = {
-        "weights": Parameters(entries=tuple(weights), values=tuple(weights.values())),
-        "grid": Parameters(rows=rows, entries=Interval._fields, values=sum(ocp.grid, ())),
-    }
+    parameters = {"grid": Parameters(rows=rows, entries=Interval._fields, values=sum(ocp.grid, ()))}
     layouts = {"plan": Layout(rows=rows, entries=plan.row), "end": Layout(entries=plan.end)}
     layouts |= {"now": Layout(entries=ocp.node), "aim": Layout(entries=ocp.aimed)}
-    return Block(stages=stages, results=("cmd",), state=state, parameters=parameters, layouts=layouts)
+    block = Block(stages=stages, results=("cmd",), state=state, parameters=parameters, layouts=layouts)
+    return with_parameters(block, "weights", tunable_weights(ocp.settings.weights), "weights")
 
 
 def _command(plan: Plan) -> Formula:

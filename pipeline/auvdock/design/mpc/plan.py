@@ -8,8 +8,8 @@ from auvdock.core.formula import Symbol
 from auvdock.core.signal import names, ranges
 from auvdock.design.mpc.barrier import Range
 from auvdock.design.mpc.problem import Interval, OptimalControl, named
-from auvdock.design.mpc.settings import Weights
 from auvdock.design.mpc.vectors import by_rows, symbols
+from auvdock.design.mpc.weights import Weights
 
 _LANES = 4  # matrices are padded with zeros to a multiple of this, so that compilers vectorise their products
 

@@ -20,7 +20,8 @@ from auvdock.design.mpc.aim import Aim
 from auvdock.design.mpc.cost import PlanCost, PlanEnd
 from auvdock.design.mpc.limits import beyond_bounds, beyond_limit
 from auvdock.design.mpc.model import Model
-from auvdock.design.mpc.settings import Settings, Weights
+from auvdock.design.mpc.settings import Settings
+from auvdock.design.mpc.weights import Weights
 
 _OF_THE_TIMEOUT = 1 / 6  # the horizon
 _SHORTEST_SHARE, SHORTEST_PERIODS = 1 / 8, 4  # of a plan

@@ -1,45 +1,13 @@
 """What a user may set: the size of the solver, the weights of its cost, and soft limits."""
 
 import math
-from typing import Annotated, Self
+from typing import Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
 from auvdock.core.record import Record
 from auvdock.core.scenario import Names, NonNegative
-
-Share = Annotated[float, Field(ge=0, lt=1)]
-
-
-class Weights(Record):
-    """Most multiply a residual of order one. They are constants of the C, under these names."""
-
-    time: NonNegative = 37  # the cost of a plan that takes the whole horizon
-    # At the end of the plan, on errors in half-widths of the goal, or as shares of a limit on contact.
-    along: NonNegative = 8.7
-    across: NonNegative = 2.5
-    drift: NonNegative = 2.7  # across the approach, in the time of the shortest plan
-    closing: NonNegative = 4.2  # the velocity into the goal
-    contact: NonNegative = 1  # whatever else a limit on contact holds
-    hardness: NonNegative = 15  # near such a limit, and beyond it
-    # On the way, as means over the horizon.
-    offset: NonNegative = 1.8  # from the approach's axis
-    motion: NonNegative = 5.4  # of observations that are not in the goal, in half-ranges
-    effort: NonNegative = 0.67  # of commands, in half-ranges from the safe command
-    bounds: NonNegative = 40
-    limits: NonNegative = 600
-    # What the plan aims for. Times are shares of the shortest plan.
-    pace: Share = Field(default=0.85, gt=0)  # at contact, from the least speed allowed at 0 to the most at 1
-    creep: NonNegative = 0.23  # the time at that speed before contact
-    caution: Share = 0.15  # of the way left, by which a plan of the whole horizon stops short
-    lead: NonNegative = 0.9  # the time for which the drift is allowed for
-    miss: NonNegative = 0.3  # how soon a plan that misses its aim ceases to count time
-    # Of the solver. Damping shortens its steps.
-    barrier: FiniteFloat = Field(default=0.1, gt=0)  # keeps commands off their limits
-    state_damping: NonNegative = 3
-    pull_damping: NonNegative = 0.4  # more, for the states that turn the way to the goal
-    command_damping: NonNegative = 13
-    duration_damping: NonNegative = 24
+from auvdock.design.mpc.weights import Weights
 
 
 class SoftLimit(Record):

@@ -10,6 +10,7 @@ from auvdock.core.record import Record
 from auvdock.core.stages import Stage
 from auvdock.design.pid.law import lower
 from auvdock.design.pid.loops import PidLoops
+from auvdock.design.pid.ranges import tunable_gains
 from auvdock.design.pid.search import search
 
 
@@ -54,5 +55,6 @@ def design(problem: Problem, settings: Settings, seed: int) -> Controller:
             seed,
         )
     law = lower(task, hint, list(gains))
+    tunable = tunable_gains(hint, gains, law.described)
     stages: dict[str, Stage] = {"loops": Formula.trace(law.inputs, law.outputs, law.terms)}
-    return Controller.for_task(task, "pid", stages, law.memory, law.reset, gains, origin={"gains": gains})
+    return Controller.for_task(task, "pid", stages, law.memory, law.reset, tunable, origin={"gains": gains})

@@ -7,10 +7,11 @@ import casadi as ca
 
 from auvdock.core.errors import BadInput
 from auvdock.core.formula import Formula, Symbol, clip, column
-from auvdock.core.signal import by_name, names
+from auvdock.core.signal import Signal, by_name, names
 from auvdock.core.task import Task
 from auvdock.design.allocation import Direct
 from auvdock.design.pid.loops import PidLoops
+from auvdock.design.pid.ranges import loop_gains
 from auvdock.simulation.actuators import reach
 
 FADE = 0.7  # what is left of the hand-over's offset after each period
@@ -28,6 +29,7 @@ class Law:
     terms: dict[str, Symbol]
     memory: tuple[str, ...]
     reset: Formula
+    described: tuple[Signal, ...]  # the gains that its loops may have
 
 
 def lower(task: Task, hint: PidLoops, gain_names: Sequence[str]) -> Law:
@@ -70,6 +72,7 @@ def lower(task: Task, hint: PidLoops, gain_names: Sequence[str]) -> Law:
         terms=terms,
         memory=tuple(f"{loop.name} {kept}" for loop in loops for kept in ("integral", "hand-over")),
         reset=Formula.trace({"last": last}, {"memory": initial}),
+        described=tuple(gain for pair in zip(loops, driven, strict=True) for gain in loop_gains(*pair)),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
+from auvdock.core.signal import Signal
 from auvdock.design.allocation import Allocation
 
 
@@ -22,6 +23,7 @@ class Loop:
     trim: Symbol = 0.0
     sign: int = 1  # -1 where a positive command lowers what is measured
     terms: Named = field(default_factory=dict)  # steps on the way to `error` that deserve a name in the C
+    unit: str = ""  # of the error
 
 
 @dataclass(frozen=True)
@@ -36,3 +38,4 @@ class PidLoops:
     chatter: float = 0.2  # and of each command's changing by its largest size in every period
     effort: int = 1  # multiplies its rounds and its runs; 0 for gains that are no guesses
     allocation: Allocation | None = None  # then there is one loop for each of its efforts
+    described: Sequence[Signal] = ()  # gains, with a unit, a meaning, or a range to be tuned within at run time

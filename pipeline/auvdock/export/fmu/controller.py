@@ -23,6 +23,12 @@ def controller_model(bundle: Bundle) -> Model:
             dataclasses.replace(Variable.of(at, "parameter", value, "handover_"), low=at.low, high=at.high)
             for at, value in zip(task.commands, task.handover, strict=True)
         ]
+    if tunables := controller.tunables:
+        starts = {name: at.value for name, at in tunables.items()} | bundle.parameters
+        groups["tuning"] = [
+            Variable(name, "parameter", at.unit, at.meaning, starts[name], at.low, at.high, tunable=True)
+            for name, at in tunables.items()
+        ]
     period, edits = task.period if task else None, ", whose C may have been edited" if bundle.edited else ""
     return Model(
         name=controller.name,

@@ -22,6 +22,7 @@ class Variable:
     low: float = -math.inf
     high: float = math.inf
     integer: bool = False
+    tunable: bool = False  # a parameter that may also be set between two steps
 
     @classmethod
     def of(cls, signal: Signal | Parameter, causality: Causality, start: float = 0.0, prefix: str = "") -> Self:
@@ -80,7 +81,9 @@ def model_description(model: Model, guid: str, files: Iterable[str]) -> bytes:
 
 
 def _scalar(reference: int, variable: Variable) -> Element:
-    variability = "fixed" if variable.causality == "parameter" else "discrete" if variable.integer else "continuous"
+    variability = "discrete" if variable.integer else "continuous"
+    if variable.causality == "parameter":
+        variability = "tunable" if variable.tunable else "fixed"
     kind = {"causality": variable.causality, "variability": variability, "description": _printable(variable.meaning)}
     scalar = Element("ScalarVariable", {"name": variable.name, "valueReference": str(reference)} | kind)
     attributes = {"unit": variable.unit} if variable.unit else {}

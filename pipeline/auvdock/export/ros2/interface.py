@@ -31,6 +31,11 @@ def interface_of(bundle: Bundle) -> Spec:
         "values": {port.name: names(port.signals) for port in ports if port.kind == "values"},
         "choices": {port.name: list(port.choices) for port in ports if port.kind == "choice"},
         "orders": orders,
+        "tunables": [
+            {"name": name, "value": bundle.parameters.get(name, at.value), "low": at.low, "high": at.high}
+            | {"about": f"{at.span} {at.unit}".strip() + f": {at.meaning}" * bool(at.meaning)}
+            for name, at in controller.tunables.items()
+        ],
         "columns": [*seen, *commanded, *handed_over, "status", "reset", *orders],
         "outcomes": outcome_names(task) if task else [],
     } | inputs(controller)

@@ -7,6 +7,7 @@ import casadi as ca
 
 from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
+from auvdock.core.signal import Signal
 from auvdock.design.pid.loops import Loop, PidLoops
 from auvdock.problems.docking.dockable import Dockable
 from auvdock.problems.docking.settings import Dock
@@ -34,7 +35,7 @@ def line_of_sight(vehicle: Dockable, dock: Dock) -> PidLoops:
         trim = k["k_trim"] * propulsion.command(propeller) + k["k_propeller"] * (propeller - n)
         terms = {"surge": surge, "far": far, "speed_wanted": wanted, "slowing": slowing}
         terms |= {"acceleration": acceleration, "propeller_wanted": propeller}
-        return Loop("speed", wanted - surge, -(slowing + acceleration), trim, terms=terms)
+        return Loop("speed", wanted - surge, -(slowing + acceleration), trim, terms=terms, unit="m/s")
 
     def line(offset: Symbol, velocity: Symbol, lead: Symbol, look_ahead: Symbol) -> Symbol:
         """The bearing of a point on the dock's axis, from where the vehicle will be in `lead` seconds."""
@@ -43,11 +44,15 @@ def line_of_sight(vehicle: Dockable, dock: Dock) -> PidLoops:
     def loops(obs: Named, k: Named) -> list[Loop]:
         pitch = -line(obs["z_r"], obs["z_dot"], k["z_lead"], k["z_d"])
         pitch_rate = obs["theta_dot" if planar else "q"]
-        dive = Loop("pitch", pitch + obs["theta_r"], -pitch_rate, sign=-vehicle.signs[0], terms={"pitch_wanted": pitch})
+        dive = Loop(
+            "pitch", pitch + obs["theta_r"], -pitch_rate, 0.0, -vehicle.signs[0], {"pitch_wanted": pitch}, "rad"
+        )
         if planar:
             return [speed_loop(obs, k), dive, *idle]
         yaw = line(obs["y_r"], obs["y_dot"], k["y_lead"], k["y_d"])
-        steer = Loop("yaw", yaw + obs["psi_r"], -obs["r"], sign=-vehicle.signs[1], terms={"yaw_wanted": yaw})
+        steer = Loop(
+            "yaw", yaw + obs["psi_r"], -obs["r"], sign=-vehicle.signs[1], terms={"yaw_wanted": yaw}, unit="rad"
+        )
         return [speed_loop(obs, k), dive, steer, *idle]
 
     closing, authority = top - dock.tow_speed, (motor.high - motor.low) / top
@@ -62,7 +67,27 @@ def line_of_sight(vehicle: Dockable, dock: Dock) -> PidLoops:
     if not vehicle.has_propeller:
         guess |= {"kd_speed": 0, "k_propeller": 0}
     printed = _both_planes(_TABLE_1 | _NOT_IN_THE_PAPER, planar)
-    return PidLoops(loops, _both_planes(guess, planar), printed, positive=("x_width", "z_d", "y_d"))
+    described = _described(dock.speed_limit, closing, motor.unit)
+    return PidLoops(
+        loops, _both_planes(guess, planar), printed, positive=("x_width", "z_d", "y_d"), described=described
+    )
+
+
+def _described(speed_limit: float, top_speed: float, motor_unit: str) -> list[Signal]:
+    """The speed far out stays above the one at the dock."""
+    fastest = 2 * max(top_speed, speed_limit)
+    return [
+        Signal(name="u_0", unit="m/s", low=speed_limit, high=fastest, meaning="the speed wanted far from the dock"),
+        Signal(name="u_dock", unit="m/s", low=0, high=speed_limit, meaning="the speed wanted at the dock"),
+        Signal(name="x_d", unit="m", meaning="the distance at which the speed wanted has fallen halfway"),
+        Signal(name="x_width", unit="m", meaning="most of that fall is within this of x_d"),
+        Signal(name="k_trim", meaning="times the model's command for the speed wanted, fed forward"),
+        Signal(name="k_propeller", unit=f"{motor_unit or 1} s/rad", meaning="on the error in the propeller's speed"),
+        Signal(name="z_d", unit="m", meaning="how far ahead on the axis it aims, in depth"),
+        Signal(name="z_lead", unit="s", meaning="by which it foresees its depth"),
+        Signal(name="y_d", unit="m", meaning="how far ahead on the axis it aims, sideways"),
+        Signal(name="y_lead", unit="s", meaning="by which it foresees its offset sideways"),
+    ]
 
 
 def _both_planes(gains: dict[str, float], planar: bool) -> dict[str, float]:

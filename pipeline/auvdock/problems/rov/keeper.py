@@ -9,22 +9,23 @@ import casadi as ca
 from auvdock.core.formula import Formula, Symbol, clip, column
 from auvdock.core.plant import Named
 from auvdock.core.signal import Signal, by_name, names
-from auvdock.core.stages import Block, Layout, Parameters, State
+from auvdock.core.stages import Block, Layout, State, with_parameters
 from auvdock.core.station import KEEPING
+from auvdock.core.tunable import Tunable
 from auvdock.problems.marine.motion import vector
 from auvdock.problems.rov.allocation import AXES
 from auvdock.problems.rov.hovering import ANGLES, OFFSETS, VELOCITY, Hovering, attitude, body_velocity, shortened
 
 # Bandwidths in rad/s, times the dead time.
 _BANDWIDTHS = {"position": 0.45, "attitude": 0.55, "observer": 0.7, "position_filter": 0.25}
-_DAMPING = 1.0
+_STOPPING_BANDWIDTH = 0.55
+_FASTEST_OBSERVER = 0.5  # its bandwidth times the period
 _STEEPEST_TURN = 0.5  # rad: a larger error asks for no more
 
 
 def keeper(hovering: Hovering, observations: list[Signal]) -> Block:
     period, count = hovering.period, len(hovering.plant.inputs)
-    gains = {f"{name}_bandwidth": round(share / hovering.dead_time, 3) for name, share in _BANDWIDTHS.items()}
-    gains |= {"damping": _DAMPING, "return_speed": round(min(hovering.top_speeds) / 2, 2)}
+    gains = _gains(hovering)
     entries = {"started": ("started",), "offset": OFFSETS, "velocity": AXES, "load": AXES}
     entries["thrust"] = tuple(names(hovering.plant.inputs))
     sizes = {name: len(each) for name, each in entries.items()} | {"obs": len(observations), "last": count}
@@ -34,7 +35,7 @@ def keeper(hovering: Hovering, observations: list[Signal]) -> Block:
 
     # The commands as the thrusters have answered them, halfway through the period just past.
     thrust = v["last"] + v["started"] * (1 - period / hovering.dead_time) * (v["thrust"] - v["last"])
-    measured, pace = body_velocity(obs), ca.fmin(period * k["observer_bandwidth"], 0.5)
+    measured, pace = body_velocity(obs), period * k["observer_bandwidth"]
     expected = v["velocity"] + period * (hovering.acceleration(-vector(obs, *ANGLES), measured, thrust) + v["load"])
     surprise = v["started"] * (measured - expected)
     reckoned = v["offset"] - period * vector(obs, *VELOCITY)
@@ -57,21 +58,33 @@ def keeper(hovering: Hovering, observations: list[Signal]) -> Block:
     def traced(outputs: dict[str, Symbol], *inputs: str) -> Formula:
         return Formula.trace({name: v[name] for name in ("obs", "keeper_gains", *inputs)}, outputs)
 
-    return Block(
+    block = Block(
         stages={
             "load_observer": traced(observed, "last", *entries),
             "station": traced({KEEPING: _commands(hovering, wanted)}, "next_offset", "next_velocity", "next_load"),
         },
         results=(KEEPING,),
         state={name: State(entries=each, next=f"next_{name}") for name, each in entries.items()},
-        parameters={"keeper_gains": Parameters(entries=tuple(gains), values=tuple(gains.values()))},
         layouts={KEEPING: Layout(entries=entries["thrust"])},
     )
+    return with_parameters(block, "keeper_gains", gains, "keeper")
+
+
+def _gains(hovering: Hovering) -> dict[str, Tunable]:
+    gains, top = {}, min(hovering.top_speeds)
+    for name, share in _BANDWIDTHS.items():
+        value, meaning = round(share / hovering.dead_time, 3), f"of the {name.replace('_', ' ')}, on station"
+        most = min(2 * value, _FASTEST_OBSERVER / hovering.period)
+        gains[f"{name}_bandwidth"] = Tunable.between(value, value / 10, most, "rad/s", meaning)
+    return gains | {
+        "damping": Tunable.between(1, 0.5, 2, "", "the damping ratio on station"),
+        "return_speed": Tunable.between(round(top / 2, 2), top / 20, top, "m/s", "at most, back to the station"),
+    }
 
 
 def stop(hovering: Hovering, obs: Named) -> list[Symbol]:
     """After giving up: level, and as still as damping alone can make it."""
-    rate = _BANDWIDTHS["attitude"] / hovering.dead_time
+    rate = _STOPPING_BANDWIDTH / hovering.dead_time
     tilt = clip(column([0, 0, 0, obs["phi_r"], obs["theta_r"], 0]), -_STEEPEST_TURN, _STEEPEST_TURN)
     return list(ca.vertsplit(_commands(hovering, rate * (rate / 2 * tilt - body_velocity(obs)))))
 

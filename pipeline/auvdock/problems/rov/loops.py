@@ -1,10 +1,14 @@
 """The ROV's PID: a loop on each velocity in body axes and on each angle, and then thrust allocation."""
 
+import math
+from dataclasses import replace
+
 import casadi as ca
 
 from auvdock.core.formula import clip, column
 from auvdock.core.plant import Named
 from auvdock.core.rounding import significant
+from auvdock.core.signal import Signal
 from auvdock.design.pid.loops import Loop, PidLoops
 from auvdock.problems.marine.motion import vector
 from auvdock.problems.rov.allocation import AXES
@@ -27,7 +31,8 @@ def velocity_loops(hovering: Hovering, station: StationSettings) -> PidLoops:
         # The trim is what the model needs to move so, level and in still water.
         steady = hovering.acceleration(ca.SX(3, 1), column([k["k_trim"] * wanted, 0, 0, 0]), hovering.neutral)
         errors, trims = column([wanted - velocity[:3], turn]), -hovering.mass @ steady
-        return [Loop(AXES[at], errors[at], -velocity[at] if at >= 3 else 0, trims[at]) for at in axes]
+        rates, units = column([0, 0, 0, -velocity[3:]]), ("m/s", "rad")
+        return [Loop(AXES[at], errors[at], rates[at], trims[at], unit=units[at >= 3]) for at in axes]
 
     pace, masses = 1 / hovering.dead_time, hovering.mass.diagonal()
     closing = min(_CLOSING_RATE * pace, _ARRIVAL * station.speed_limit / station.radius)
@@ -39,5 +44,12 @@ def velocity_loops(hovering: Hovering, station: StationSettings) -> PidLoops:
         gains |= {f"kp_{name}": kp, f"ki_{name}": kp * _INTEGRAL_RATE * pace * (1 if at < 3 else 0.1)}
         gains |= {f"kd_{name}": 1.5 * masses[at] * turning} if at >= 3 else {}
     placed = {name: significant(value, 3) for name, value in gains.items()}
+    described = [
+        Signal(name="cruise", unit="m/s", high=2 * min(hovering.top_speeds), meaning="the most speed that it wants"),
+        Signal(name="k_closing", unit="1/s", meaning="the speed that it wants for each metre from the station"),
+        Signal(name="steepest_turn", unit="rad", high=math.pi, meaning="a larger error in an angle asks for no more"),
+        Signal(name="k_trim", high=2, meaning="of the speed wanted, for which the model's thrust is fed forward"),
+    ]
+    hint = PidLoops(loops, placed, positive=("cruise", "steepest_turn"), described=described)
     # A search would trade them for less time and chatter, at a risk of 1%, which is too rare for it to see.
-    return PidLoops(loops, placed, positive=("cruise", "steepest_turn"), effort=0, allocation=hovering.allocation)
+    return replace(hint, effort=0, allocation=hovering.allocation)

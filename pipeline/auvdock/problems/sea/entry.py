@@ -8,28 +8,40 @@ from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
 from auvdock.core.symbols import every, no, some
 from auvdock.core.task import Task
+from auvdock.core.tunable import Tunable
 from auvdock.problems.sea.escape import fitted_room, room
 from auvdock.problems.sea.pattern import Pattern, braking_curve
 
 _NEARING = 1.5  # the leeway within which a filter that has lately been contradicted is not trusted
 
 
-def entry_thresholds(task: Task, pattern: Pattern) -> dict[str, float]:
+def entry_thresholds(task: Task, pattern: Pattern) -> dict[str, float | Tunable]:
     dock, handling = pattern.dock, pattern.handling
+    fitted, escape = fitted_room(task, dock, handling), handling.escape_distance
+    needed = fitted["room_at_rest"]
+
+    def shares(of: float, designed: float, least: float, most: float, unit: str, meaning: str) -> Tunable:
+        return Tunable.between(designed * of, least * of, most * of, unit, meaning)
+
     return {
-        **fitted_room(task, dock, handling),
-        "least_room": 0.7 * handling.escape_distance,
-        "room_a_doubt": 5.0,  # more room for each metre of uncertainty beyond the usual
-        "look_ahead": 0.56 * handling.escape_distance,  # m, over which the present course adds to the offset
-        "most_miss": 0.5 * dock.radius,
-        "correctable": 1.1 * dock.radius / handling.escape_distance**2,  # of a miss, over the squared distance
-        "doubt_with_fixes": 0.35 * dock.radius,  # the most uncertainty at the last chance, if more fixes are likely
-        "doubt_without": 0.25 * dock.radius,
-        "stale_after": 5.0,  # s since the last fix was made
+        **fitted,
+        "room_at_rest": Tunable.between(
+            needed, needed - 0.2 * escape, needed + 0.5 * escape, "m", "that an escape needs; the motion adds to it"
+        ),
+        "least_room": 0.7 * escape,
+        "room_a_doubt": Tunable.between(5, 0, 20, "", "more room for each metre of doubt beyond doubt_with_fixes"),
+        "look_ahead": 0.56 * escape,  # m, over which the present course adds to the offset
+        "most_miss": shares(dock.radius, 0.5, 0.1, 1, "m", "the miss foreseen at the mouth, above which it goes round"),
+        "correctable": 1.1 * dock.radius / escape**2,  # of a miss, over the squared distance
+        "doubt_with_fixes": shares(
+            dock.radius, 0.35, 0.3, 1, "m", "the most uncertainty at the last chance to go round"
+        ),
+        "doubt_without": shares(dock.radius, 0.25, 0.05, 0.3, "m", "the same, if the last fix is stale"),
+        "stale_after": Tunable.between(5, 0, 60, "s", "the age at which a fix is stale"),
         "entry_speed": dock.entry_speed[1],
         "entry_angle": dock.entry_angle,
         "braking": handling.braking,
-        "at_rest": 0.1 * dock.entry_speed[1],
+        "at_rest": shares(dock.entry_speed[1], 0.1, 0.02, 0.25, "m/s", "slower than this in the mouth, it has arrived"),
         "mouth_radius": dock.radius,
     }
 

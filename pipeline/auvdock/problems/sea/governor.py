@@ -11,9 +11,10 @@ import numpy as np
 
 from auvdock.core.formula import Formula
 from auvdock.core.signal import Signal, by_name, names
-from auvdock.core.stages import Block, Layout, Parameters, Stage, State
+from auvdock.core.stages import Block, Layout, Stage, State, with_parameters
 from auvdock.core.symbols import entries
 from auvdock.core.task import Task
+from auvdock.core.tunable import Tunable
 from auvdock.problems.sea.pattern import Pattern, braking_curve
 
 _OF_THE_ZONE = 0.85  # the speed that it aims at there
@@ -34,12 +35,7 @@ def governed(modes: Stage, task: Task, pattern: Pattern, estimated: Sequence[Sig
 
 
 def _governor(task: Task, pattern: Pattern, estimated: Sequence[Signal]) -> Block:
-    dock, handling = pattern.dock, pattern.handling
-    top, lever = handling.flat_out["u"], handling.autopilot.ahead
-    limits = {"final_speed": pattern.final_speed, "slow_from": pattern.slow_from, "braking": handling.braking}
-    limits |= {"full_thrust_at": _FULL_THRUST_AT * top}
-    if dock.zone_radius and dock.zone_speed:
-        limits |= {"zone_radius": dock.zone_radius, "zone_speed": _OF_THE_ZONE * dock.zone_speed}
+    top, lever, limits = pattern.handling.flat_out["u"], pattern.handling.autopilot.ahead, _limits(pattern)
     sizes = {
         "wanted": len(task.commands),
         "estimate": len(estimated),
@@ -69,9 +65,22 @@ def _governor(task: Task, pattern: Pattern, estimated: Sequence[Signal]) -> Bloc
         "cmd": inputs["wanted"] - lever * ca.fmax(n.wanted_ahead - n.most_ahead, 0),
         "next_smoothed": inputs["smoothed"] + task.period * n.acceleration,
     }
-    return Block(
+    block = Block(
         stages={"speed_limit": Formula.trace(inputs, outputs, vars(n))},
         results=("cmd",),
         state={"smoothed": State(entries=("speed",), next="next_smoothed")},
-        parameters={"limits": Parameters(entries=tuple(limits), values=tuple(limits.values()))},
     )
+    return with_parameters(block, "limits", limits, "governor")
+
+
+def _limits(pattern: Pattern) -> dict[str, float | Tunable]:
+    dock, handling, slow_from = pattern.dock, pattern.handling, pattern.slow_from
+    limits: dict[str, float | Tunable] = {
+        "final_speed": Tunable.between(pattern.final_speed, *dock.entry_speed, "m/s", "the most in the last metres"),
+        "slow_from": Tunable.between(slow_from, 0, 2 * slow_from, "m", "before the mouth, where those begin"),
+        "braking": handling.braking,
+        "full_thrust_at": _FULL_THRUST_AT * handling.flat_out["u"],
+    }
+    if dock.zone_radius and dock.zone_speed:
+        limits |= {"zone_radius": dock.zone_radius, "zone_speed": _OF_THE_ZONE * dock.zone_speed}
+    return limits

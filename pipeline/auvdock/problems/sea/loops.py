@@ -6,6 +6,7 @@ import casadi as ca
 
 from auvdock.core.formula import clip
 from auvdock.core.plant import Named
+from auvdock.core.signal import Signal
 from auvdock.design.pid.loops import Loop, PidLoops
 from auvdock.problems.sea.pattern import Pattern
 
@@ -35,4 +36,11 @@ def over_the_ground(hint: PidLoops, pattern: Pattern) -> PidLoops:
     gains |= {"u_dock": final, "x_d": 2.5 * gains["x_d"], "kp_fall": 1, "kd_fall": 2, "ki_yaw": 0}
     gains |= {"ki_pitch": 0.1 * gains["kp_pitch"]}
     gains |= {name: gains[name] / 2 for name in ("kp_pitch", "kp_yaw", "kp_speed", "kd_speed", "z_lead", "y_lead")}
-    return replace(hint, loops=loops, gains=gains, printed=None, off_axis=_OFF_AXIS, chatter=_CHATTER, effort=_EFFORT)
+    slowest, fastest = pattern.dock.entry_speed
+    described = [
+        *(gain.but(low=slowest, high=fastest) if gain.name == "u_dock" else gain for gain in hint.described),
+        Signal(name="kp_fall", meaning="how fast kp and ki of pitch and yaw fall as the speed rises above an entry's"),
+        Signal(name="kd_fall", meaning="how fast kd of pitch and yaw falls as the speed rises above an entry's"),
+    ]
+    fitted = replace(hint, loops=loops, gains=gains, printed=None, described=described)
+    return replace(fitted, off_axis=_OFF_AXIS, chatter=_CHATTER, effort=_EFFORT)

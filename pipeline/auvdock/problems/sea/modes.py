@@ -9,7 +9,9 @@ from auvdock.core.formula import Symbol
 from auvdock.core.plant import Named
 from auvdock.core.symbols import every, first_of, no, some
 from auvdock.core.task import Task
+from auvdock.core.tunable import Tunable
 from auvdock.problems.sea.pattern import Pattern, to_the_circle
+from auvdock.problems.sea.settings import MOST_TRIES
 
 
 class Mode(enum.IntEnum):
@@ -37,17 +39,10 @@ _NEAR, _FAR = 2.0, 2.5  # turn radii from the circle's centre, at which it joins
 _SIDE_MARGIN = 1.0  # m across the axis, before it takes the other circle
 
 
-def mode_thresholds(task: Task, pattern: Pattern) -> dict[str, float]:
-    dock, handling = pattern.dock, pattern.handling
-    shape = (
-        "join_distance",
-        "height",
-        "farthest_start",
-        "widest_start",
-        "steepest_start",
-        "patience",
-        "virtual_distance",
-    )
+def mode_thresholds(task: Task, pattern: Pattern) -> dict[str, float | Tunable]:
+    dock, handling, patience, timeout = pattern.dock, pattern.handling, pattern.patience, task.timeout
+    shape = ("join_distance", "height", "farthest_start", "widest_start", "steepest_start", "virtual_distance")
+    soonest = min(timeout, 4 * patience)  # so that the time-out stays above the patience
     return {name: getattr(pattern, name) for name in shape} | {
         "nearest_start": pattern.join_distance - 0.25 * handling.turn_radius,
         "turn_radius": handling.turn_radius,
@@ -55,8 +50,13 @@ def mode_thresholds(task: Task, pattern: Pattern) -> dict[str, float]:
         "clear_height": (dock.structure_radius + pattern.height) / 2,
         "longest_escape": 2.5 * handling.escape_distance / handling.cruise,  # s
         "least_join": 0.8 * handling.turn_radius / handling.flat_out["u"],  # s
-        "tries": pattern.rules.tries,
-        "timeout": task.timeout,
+        "tries": Tunable.between(pattern.rules.tries, 1, MOST_TRIES, "", "failed approaches, after which it gives up"),
+        "patience": Tunable.between(
+            patience, 0.75 * patience, 0.75 * soonest, "s", "of circling, or of one approach, that count as a failure"
+        ),
+        "timeout": Tunable.between(
+            timeout, soonest, 10 * timeout, "s", "from the reset; it gives up once less than its patience is left"
+        ),
     }
 
 
@@ -81,8 +81,9 @@ def decide(n: SimpleNamespace, obs: Named, doubt: Named, kept: SimpleNamespace, 
     n.waited = every(n.circling, n.overdue)
     n.fails = every(no(n.arrives), no(n.held_off), some(n.refuses, n.missed, n.waited))
     n.too_late = every(no(n.approaching), no(was[Mode.ARRIVED]), n.seconds > k.timeout - k.patience)
-    n.failures = ca.if_else(n.too_late, k.tries, ca.fmin(kept.failures + n.fails, k.tries))
-    n.spent = n.failures >= k.tries
+    # A change of `tries` must neither end an entry nor undo giving up, so it counts only when a try fails.
+    n.spent = some(n.too_late, kept.failures >= MOST_TRIES, every(n.fails, kept.failures + 1 >= k.tries))
+    n.failures = ca.if_else(n.spent, MOST_TRIES, kept.failures + n.fails)
 
     n.mode = first_of(
         (some(was[Mode.ARRIVED], n.arrives), Mode.ARRIVED),

@@ -11,6 +11,7 @@ from auvdock.problems.docking.settings import Docking
 
 Point = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 FIN_LAG, LONGEST_STEP = 0.1, 0.02
+MOST_TRIES = 100
 
 
 class Funnel(Record):
@@ -56,7 +57,7 @@ class Placement(Record):
 class Rules(Record):
     """Of the mission."""
 
-    tries: int = Field(default=6, ge=1, le=100)  # approaches, after which it gives up
+    tries: int = Field(default=6, ge=1, le=MOST_TRIES)  # approaches, after which it gives up
     join_distance: FiniteFloat | None = Field(default=None, gt=0)  # by default it follows from the turning circle
     height: FiniteFloat | None = Field(default=None, gt=0)  # above the axis while homing; by default 1 m over the dock
     farthest: FiniteFloat = Field(default=300.0, gt=0)  # beyond this, or

@@ -9,9 +9,10 @@ import casadi as ca
 from auvdock.core.formula import Formula, Symbol, clip, column
 from auvdock.core.plant import Named
 from auvdock.core.signal import Signal, by_name, names, ranges
-from auvdock.core.stages import Block, Layout, Parameters, Port, State
+from auvdock.core.stages import Block, Layout, Port, State, with_parameters
 from auvdock.core.symbols import at_most, entries, every, first_of, no, some
 from auvdock.core.task import Task
+from auvdock.core.tunable import Tunable
 from auvdock.problems.sea.autopilot import FULL_AHEAD, escape
 from auvdock.problems.sea.entry import entry_thresholds, predict
 from auvdock.problems.sea.modes import MEANINGS, Mode, decide, mode_thresholds
@@ -36,8 +37,7 @@ _MOST_PERIODS = 1e7  # that are counted, which single precision does exactly
 
 def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: Sequence[Signal]) -> Block:
     """From the filter's results to `obs`, which has the signals `seen`, to who flies, and to the statuses."""
-    settings = mode_thresholds(task, pattern) | entry_thresholds(task, pattern)
-    settings |= {"steepest_pitch": 0.7 * pattern.rules.steepest, "deepest": pattern.dock.seabed / 3}
+    settings = mode_thresholds(task, pattern) | entry_thresholds(task, pattern) | _upset_thresholds(pattern)
     sizes = dict.fromkeys(("estimate", "uncertainty"), len(estimated)) | {"ages": len(task.sensors)}
     sizes |= dict.fromkeys((*_FLAGS, "phase", "order"), 1)
     sizes |= {"progress": len(_PROGRESS), "thresholds": len(settings)}
@@ -72,7 +72,7 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
     mode = Port(name="mode", kind="choice", choices={mode.name.lower(): MEANINGS[mode] for mode in Mode})
     ordered = f"go round if that is still possible, and start no approach for {_HELD_OFF:g} s"
     wave_off = Port(name="wave_off", kind="order", meaning=ordered)
-    return Block(
+    block = Block(
         stages={"decisions": Formula.trace(inputs, results | following | {"next_order": 0}, vars(n))},
         results=tuple(results),
         state={
@@ -80,9 +80,18 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
             "progress": State(entries=_PROGRESS, next="next_progress"),
             "order": State(entries=("wave_off",), next="next_order", port=wave_off),
         },
-        parameters={"thresholds": Parameters(entries=tuple(settings), values=tuple(settings.values()))},
         layouts={"obs": Layout(entries=tuple(names(seen))), "demand": Layout(entries=("ahead", "pitch", "turn"))},
     )
+    return with_parameters(block, "thresholds", settings, "supervisor")
+
+
+def _upset_thresholds(pattern: Pattern) -> dict[str, Tunable]:
+    pitch, seabed = pattern.rules.steepest, pattern.dock.seabed
+    then = "at which the autopilot takes over from a law that is homing"
+    return {
+        "steepest_pitch": Tunable.between(0.7 * pitch, 0.3 * pitch, 0.9 * pitch, "rad", f"the pitch {then}"),
+        "deepest": Tunable.between(seabed / 3, 0, 2 * seabed / 3, "m", f"the depth below the axis {then}"),
+    }
 
 
 def _guidance(n: SimpleNamespace, obs: Named, k: SimpleNamespace, seen: Sequence[Signal]) -> dict[str, Symbol]:
