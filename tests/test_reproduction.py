@@ -13,7 +13,7 @@ from auvdock.workflows import reproduction
 from auvdock.workflows.reproduction.docking_paper.claims import comparisons
 from auvdock.workflows.reproduction.docking_paper.trials import OURS, PAPER, PRINTED, Recipe, Trial, Trials
 from auvdock.workflows.reproduction.findings import Findings
-from support import assert_refused, auvdock
+from support import auvdock
 
 
 def test_the_quick_form_draws_both_papers_from_real_runs():
@@ -49,7 +49,7 @@ def test_a_claim_is_judged_from_the_median_seed(ddpg_time, agrees):
 
     times = {"pid": [30], "parametric": [25], "dqn": [20, 21], "ddpg": [5, ddpg_time, 45]}
     trials = Trials([trial(group, kind, t) for group in (PRINTED, PAPER, OURS) for kind in times for t in times[kind]])
-    rows = {row.what: row for row in comparisons(task, trials, 12.49, "full")}
+    rows = {row.what: row for row in comparisons(task, trials, 12.49)}
     assert rows["Figure 9: time to dock, s"].agrees is agrees
     assert f"DDPG {ddpg_time}.0" in rows["Figure 9: time to dock, s"].ours
 
@@ -69,7 +69,3 @@ def test_it_replaces_only_its_own_files(monkeypatch):
     with pytest.raises(BadInput, match=r"mine\.png"):
         drawing("mine.png")
     assert Path("papers/mine.png").read_text() == "mine"
-
-
-def test_quick_and_full_exclude_each_other():
-    assert_refused(auvdock("reproduce", "--quick", "--full"), "one of")

@@ -24,8 +24,7 @@ class Reproduction(Record):
 def reproduce(out: Folder = "out/reproduction", effort: Effort = "default") -> Reproduction:
     """Write the pictures, a page that shows them, and the figures as JSON, all at the very end.
 
-    `default` takes about ten minutes, and `full` runs the papers' own training for hours. `quick` only shows that
-    everything works.
+    `default` takes some minutes. `quick` only shows that everything works.
     """
     require_known("effort", [effort], get_args(Effort))
     folder = Path(out)

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from auvdock.core.record import Record
 
-Effort = Literal["quick", "default", "full"]  # seconds, for tests; minutes; the papers' own settings at full length
+Effort = Literal["quick", "default"]
 
 
 class Comparison(Record):

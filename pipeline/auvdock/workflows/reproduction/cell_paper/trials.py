@@ -75,7 +75,7 @@ class Trials:
 
 
 def run_trials(effort: Effort) -> Trials:
-    steps, runs, seeds = {"quick": (1, 100, 1), "default": (5, 4000, 5), "full": (5, 20_000, 5)}[effort]
+    steps, runs, seeds = {"quick": (1, 100, 1), "default": (5, 4000, 5)}[effort]
     grids = {plant: paper_grids(plant, steps) for plant in (MOTOR, HILL)}
     recipes = [
         *(Recipe(p, method, cells) for p in grids for method in (PLAIN, STAR) for row in grids[p] for cells in row),

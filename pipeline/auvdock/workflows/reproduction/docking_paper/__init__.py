@@ -13,6 +13,6 @@ def reproduce(effort: Effort) -> Findings:
     fastest = minimum_time(task)
     return Findings(
         paper="Docking: Anderlini, Parker and Thomas (2019)",
-        comparisons=tuple(comparisons(task, trials, fastest.time, effort)),
+        comparisons=tuple(comparisons(task, trials, fastest.time)),
         pictures=pictures(task, trials, fastest),
     )

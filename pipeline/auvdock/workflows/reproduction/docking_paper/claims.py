@@ -7,19 +7,19 @@ import numpy as np
 from auvdock.assess.cost.figures import duration
 from auvdock.core.task import Task
 from auvdock.workflows.reproduction.docking_paper.trials import LEARNERS, OURS, PAPER, PRINTED, Trial, Trials
-from auvdock.workflows.reproduction.findings import Comparison, Effort
+from auvdock.workflows.reproduction.findings import Comparison
 
 NAMES = {"pid": "PID", "parametric": "parametric", "dqn": "DQN", "ddpg": "DDPG", "apg": "APG", "cells": "tables"}
 _TABLE_5 = {"pid": "0.1 ms", "parametric": "100 s", "dqn": "1 ms", "ddpg": "1 ms"}
+_CUT_SHORT = "trained briefly, on 16 vehicles at once"
 Chosen = Mapping[str, Trial]
 
 
-def comparisons(task: Task, trials: Trials, minimum_time: float, effort: Effort) -> Iterator[Comparison]:
-    cut_short = "" if effort == "full" else "trained briefly, on 16 vehicles at once; see --full"
+def comparisons(task: Task, trials: Trials, minimum_time: float) -> Iterator[Comparison]:
     yield from _classical(task, trials)
-    yield from _learning(trials, cut_short)
-    yield from _histories(trials.typical(PAPER), cut_short)
-    yield from _table_5(trials, cut_short)
+    yield from _learning(trials)
+    yield from _histories(trials.typical(PAPER))
+    yield from _table_5(trials)
     for kind, trial in trials.typical(OURS).items():
         seeds = trials.seeds(OURS, kind)
         note = f"{trial.recipe.preset} preset, {trial.design_time:.1f} s to design"
@@ -56,7 +56,7 @@ def _classical(task: Task, trials: Trials) -> Iterator[Comparison]:
     )
 
 
-def _learning(trials: Trials, cut_short: str) -> Iterator[Comparison]:
+def _learning(trials: Trials) -> Iterator[Comparison]:
     rewards = {}
     for kind in LEARNERS:
         seeds = trials.seeds(PAPER, kind)
@@ -65,8 +65,8 @@ def _learning(trials: Trials, cut_short: str) -> Iterator[Comparison]:
             what=f"Figure 8: {NAMES[kind]}",
             theirs="learns to dock",
             ours=f"{docked} of {len(seeds)} seeds dock after {seeds[0].origin['curve'][-1]['steps']:,} periods",
-            agrees=True if docked else None if cut_short else False,
-            note=cut_short,
+            agrees=True if docked else None,
+            note=_CUT_SHORT,
         )
         curves = [[at["reward"] for at in trial.origin["curve"] if at["reward"] is not None] for trial in seeds]
         rewards[kind] = np.mean([np.mean(curve[len(curve) * 3 // 4 :] or np.nan) for curve in curves])
@@ -74,12 +74,11 @@ def _learning(trials: Trials, cut_short: str) -> Iterator[Comparison]:
         what="Figure 8: reward an episode, last quarter",
         theirs="DQN above DDPG",
         ours=", ".join(f"{NAMES[kind]} {reward:,.0f}" for kind, reward in rewards.items()),
-        agrees=None if cut_short else bool(rewards["dqn"] > rewards["ddpg"]),
-        note=cut_short,
+        note=_CUT_SHORT,
     )
 
 
-def _histories(paper: Chosen, cut_short: str) -> Iterator[Comparison]:
+def _histories(paper: Chosen) -> Iterator[Comparison]:
     docked = {kind: trial for kind, trial in paper.items() if trial.docked}
     absent = " and ".join(NAMES[kind] for kind in paper if kind not in docked)
 
@@ -93,7 +92,7 @@ def _histories(paper: Chosen, cut_short: str) -> Iterator[Comparison]:
             theirs=theirs,
             ours=", ".join(f"{NAMES[kind]} {figure(docked[kind]):{form}}" for kind in order),
             agrees=None if absent else holds(order),
-            note=f"{absent} did not dock" if absent else cut_short,
+            note=f"{absent} did not dock" if absent else _CUT_SHORT,
         )
 
     yield ranking(
@@ -127,12 +126,12 @@ def _histories(paper: Chosen, cut_short: str) -> Iterator[Comparison]:
     )
 
 
-def _table_5(trials: Trials, cut_short: str) -> Iterator[Comparison]:
+def _table_5(trials: Trials) -> Iterator[Comparison]:
     """Times depend on the computer and the tools, so there is nothing to agree with."""
     for kind in LEARNERS:
         seconds = np.mean([trial.design_time for trial in trials.seeds(PAPER, kind)])
         what = f"Table 5: training {NAMES[kind]}"
-        yield Comparison(what=what, theirs="100,000 s", ours=f"{seconds:,.1f} s a seed", note=cut_short)
+        yield Comparison(what=what, theirs="100,000 s", ours=f"{seconds:,.1f} s a seed", note=_CUT_SHORT)
     for kind, theirs in _TABLE_5.items():
         trial = trials.seeds(PAPER, kind)[0]
         assert trial.step is not None

@@ -28,7 +28,6 @@ _SHORT = {"runs": 16, "steps": 640_000}
 _PAPER_CHANGES: dict[Effort, dict[str, dict[str, Any]]] = {
     "quick": {"dqn": {"runs": 16, "steps": 8_000}, "ddpg": {"runs": 16, "steps": 8_000}},
     "default": {"dqn": _SHORT | {"exploration_steps": 160_000}, "ddpg": _SHORT | {"noise_steps": 320_000}},
-    "full": {"dqn": {}, "ddpg": {}},
 }
 _OUR_QUICK_CHANGES = {"dqn": {"steps": 10_000}, "ddpg": {"steps": 10_000}, "apg": {"steps": 10_000, "refinements": 5}}
 log = logging.getLogger(__name__)
@@ -85,14 +84,13 @@ def run_trials(effort: Effort) -> Trials:
     quick = effort == "quick"
     seeds, classical = range(1 if quick else 5), "quick" if quick else "default"
     learners = [(kind, seed) for kind in OUR_LEARNERS for seed in seeds]
-    ours = "default" if effort == "full" else "quick"
     recipes = [
         *(
             Recipe(PAPER, kind, "paper", _PAPER_CHANGES[effort][kind], seed)
             for kind, seed in learners
             if kind in LEARNERS
         ),
-        *(Recipe(OURS, kind, ours, _OUR_QUICK_CHANGES[kind] if quick else {}, seed) for kind, seed in learners),
+        *(Recipe(OURS, kind, "quick", _OUR_QUICK_CHANGES[kind] if quick else {}, seed) for kind, seed in learners),
         Recipe(PAPER, "parametric", classical),
         Recipe(OURS, "pid", classical),
         Recipe(OURS, "cells", classical),
