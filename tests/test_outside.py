@@ -218,3 +218,8 @@ def test_run_tries_the_simulator_before_it_trains(outside, cause, monkeypatch):
     in_this_process(monkeypatch, design=lambda *_: pytest.fail("it trained"))
     with pytest.raises(BadInput, match=cause):
         run(project("pid", simulator=outside), "out", quick=True)
+
+
+def test_only_a_file_is_taken_from_the_projects_folder():
+    found = [Outside(object=name).within(Path("mine")).object for name in ("sim.py:Rov", "sims.pybullet:Rov")]
+    assert found == ["mine/sim.py:Rov", "sims.pybullet:Rov"]

@@ -1,7 +1,8 @@
 """The two ways in which a command fails. Each message is one line that names the cause."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import SequenceMatcher
 
 _LEAST_LIKENESS = 0.75
@@ -14,6 +15,15 @@ class BadInput(Exception):
 
 class CheckFailed(Exception):
     """The input was sound, but the result is not. Exit status 1."""
+
+
+@contextmanager
+def blaming(place: object) -> Iterator[None]:
+    """Puts `place`, such as a file, before the message of any `BadInput`."""
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{place}: {error}") from None
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> BadInput:

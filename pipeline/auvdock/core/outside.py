@@ -16,7 +16,10 @@ class Outside(Record):
     runs: int = Field(default=500, ge=1, le=1_000_000)
     required: float | None = Field(default=None, gt=0, lt=1)  # the share of soft docks that makes a controller ready
 
+    @property
+    def is_in_a_file(self) -> bool:
+        return isinstance(self.object, str) and self.object.rpartition(":")[0].endswith(".py")
+
     def within(self, folder: Path) -> Self:
         """With its file's path taken from this folder."""
-        is_file = isinstance(self.object, str) and ".py" in self.object
-        return self.but(object=str(folder / self.object)) if is_file else self
+        return self.but(object=str(folder / self.object)) if self.is_in_a_file else self

@@ -1,5 +1,6 @@
 """The equations of motion, written once."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
@@ -76,3 +77,8 @@ class Plant(Record):
         """One RK4 step: (x, u, param) to next."""
         x, u, param = self.symbols()
         return Formula.trace({"x": x, "u": u, "param": param}, {"next": self.rk4(x, u, param, self.step)})
+
+
+def dividing_step(period: float, longest: float) -> float:
+    """The longest step, up to `longest`, of which the period is a multiple."""
+    return period / max(1, math.ceil(period / longest - 1e-9))

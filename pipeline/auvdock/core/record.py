@@ -54,6 +54,11 @@ def _refuse_truth_as_number(given: Any, kept: Any, place: tuple[object, ...]) ->
             _refuse_truth_as_number(entry, value, (*place, at))
 
 
+def as_list(names: Any) -> Any:
+    """Users may give one name in place of a list of them."""
+    return [names] if isinstance(names, str) else names
+
+
 def round_to_single(value: float, towards: float) -> float:
     """`value` in single precision, rounded in the direction of `towards`, so that a limit is never widened."""
     with np.errstate(over="ignore"):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_validator
 
-from auvdock.core.record import Record
+from auvdock.core.record import Record, as_list
 
 MOST_PERIODS_LATE = 50  # of a command or a reading
 MOST_FAULTS = 20
@@ -23,7 +23,7 @@ Span = Annotated[
     AfterValidator(_ordered),
 ]
 NonNegative = Annotated[FiniteFloat, Field(ge=0)]
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 
 
 def either_way(size: float) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Shorthand for writing decisions in CasADi."""
+"""Shorthand for writing decisions in CasADi, and for asking what an expression reads."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -13,6 +13,11 @@ def entries(vector: Symbol, names: Sequence[str]) -> list[SimpleNamespace]:
     """Each row of a vector that has these entries in every row, with the entries as attributes."""
     rows = ca.vertsplit(vector, len(names))
     return [SimpleNamespace(**dict(zip(names, ca.vertsplit(row), strict=True))) for row in rows]
+
+
+def read_by(value: Symbol, vector: Symbol) -> list[int]:
+    """The entries of `vector` on which `value` depends."""
+    return [at for at in range(vector.numel()) if ca.depends_on(value, vector[at])]
 
 
 def every(*conditions: Symbol) -> Symbol:

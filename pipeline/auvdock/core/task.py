@@ -1,7 +1,5 @@
 """What the controller sees, what it must achieve, and under which conditions."""
 
-import math
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
@@ -15,13 +13,15 @@ from auvdock.core.formula import Formula, Symbol
 from auvdock.core.goal import Goal, Limit
 from auvdock.core.plant import Named, Plant
 from auvdock.core.record import Array, Record
-from auvdock.core.scenario import MOST_PERIODS_LATE, Scenario
+from auvdock.core.scenario import Scenario
 from auvdock.core.sensor import Sensor
 from auvdock.core.signal import Actuator, Signal, by_name, names, require_distinct
 from auvdock.core.station import Station
+from auvdock.core.symbols import read_by
+from auvdock.core.task_checks import require_coherent
 
-MOST_STEPS_A_RUN = 1_000_000
 MOST_SENSORS = 20
+USUAL_SHARE = 0.99  # of soft docks, that makes a controller ready
 
 
 class Task(Record):
@@ -90,7 +90,7 @@ class Task(Record):
             "start": [0.0] * len(plant.states),
             "handover": rest,
             "safe": rest,
-            "required": dict.fromkeys(list(scenarios)[-1:], 0.99),
+            "required": dict.fromkeys(list(scenarios)[-1:], USUAL_SHARE),
         }
         given = {
             "name": name,
@@ -106,83 +106,8 @@ class Task(Record):
         return cls.parse(defaults | given | fields)
 
     @model_validator(mode="after")
-    def _check_sizes(self) -> Self:
-        for what, count, items in (
-            ("observe", len(self.observe.outputs["obs"]), self.observations),
-            ("hold", len(self.hold.outputs["cmd"]), self.commands),
-            ("stop", len(self.stop.outputs["cmd"]), self.commands),
-            ("start", len(self.start), self.plant.states),
-            ("handover", len(self.handover), self.commands),
-            ("safe", len(self.safe), self.commands),
-        ):
-            if count != len(items):
-                raise BadInput(f"{what} has {count} values but needs {len(items)}: {', '.join(names(items))}")
-        for signal in (*self.observations, *self.readings, *self.commands):
-            if math.isinf(signal.high - signal.low):
-                raise BadInput(f"{signal.name} needs a finite range, from which its scaling follows")
-        if not math.isclose(self.substeps * self.plant.step, self.period):
-            raise BadInput(
-                f"the period, {self.period:g} s, must be a multiple of the plant's step, {self.plant.step:g} s"
-            )
-        if self.timeout / self.plant.step > MOST_STEPS_A_RUN:
-            raise BadInput(f"a time-out of {self.timeout:g} s is more than {MOST_STEPS_A_RUN:,} integration steps")
-        return self
-
-    @model_validator(mode="after")
-    def _check_names(self) -> Self:
-        observed, parameters = names(self.observations), names(self.plant.parameters)
-        limited = [name for limit in self.soft for name in limit.observations]
-        require_known("observation", [*self.goal.spans, *self.bounds, *limited], observed)
-        require_known("scenario", self.required, self.scenarios)
-        require_known("parameter", [name for group in self.stresses.values() for name in group], parameters)
-        require_known("estimated parameter", self.estimated or (), parameters)
-        for name, scenario in self.scenarios.items():
-            for polar in scenario.polar.values():
-                require_known(f"name in scenario {name}:", polar.of, [*names(self.plant.states), *parameters])
-            watched = [key for fault in scenario.faults.values() for key in fault.when]
-            require_known(f"observation in scenario {name}:", watched, observed)
-            require_known(f"state in scenario {name}:", scenario.start, names(self.plant.states))
-            require_known(f"parameter in scenario {name}:", [*scenario.scale, *scenario.offset], parameters)
-            sensed = [*scenario.noise, *scenario.bias, *scenario.rate, *scenario.latency]
-            struck = [key for fault in scenario.faults.values() for key in fault.observations]
-            require_known(f"observation in scenario {name}:", sensed, names(self.readings))
-            require_known(f"observation in scenario {name}:", struck, [*names(self.readings), *self.sensors])
-            require_known(f"actuator in scenario {name}:", scenario.lag, names(self.commands))
-        return self
-
-    @model_validator(mode="after")
-    def _check_sensors(self) -> Self:
-        require_distinct("readings", self.readings)
-        sizes = {"x": len(self.plant.states), "param": len(self.plant.parameters)}
-        for name, sensor in self.sensors.items():
-            if not re.fullmatch("[a-z][a-z0-9_]{0,23}", name):
-                raise BadInput(f"a sensor's name is a lower-case letter, then up to 23 of those, digits or _: {name!r}")
-            if any(sensor.measure.inputs[vector] != size for vector, size in sizes.items()):
-                raise BadInput(f"the sensor {name} was defined for another plant")
-            if sensor.latency[1] > MOST_PERIODS_LATE * self.period:
-                raise BadInput(f"the latency of the sensor {name} is more than {MOST_PERIODS_LATE} periods")
-        for name, scenario in self.scenarios.items():
-            if self.sensors and (scenario.rate or scenario.latency):
-                raise BadInput(f"scenario {name} sets a rate or a latency; in {self.name} each sensor has its own")
-        return self
-
-    @model_validator(mode="after")
-    def _check_times(self) -> Self:
-        for name, scenario in self.scenarios.items():
-            if late := [key for key, seconds in scenario.latency.items() if seconds > MOST_PERIODS_LATE * self.period]:
-                raise BadInput(f"the latency of {late[0]} in scenario {name} is more than {MOST_PERIODS_LATE} periods")
-            if never := [key for key, fault in scenario.faults.items() if fault.at and fault.at[0] >= self.timeout]:
-                raise BadInput(f"the fault {never[0]} in scenario {name} comes after the time-out, {self.timeout:g} s")
-        return self
-
-    @model_validator(mode="after")
-    def _check_ranges(self) -> Self:
-        for what, values in (("handover", self.handover), ("safe", self.safe)):
-            for command, value in zip(self.commands, values, strict=True):
-                if not command.low <= value <= command.high:
-                    raise BadInput(f"{what} has {command.name} at {value:g}, outside its limits")
-        if wrong := [share for share in self.required.values() if not 0 <= share <= 1]:
-            raise BadInput(f"a required share is from 0 to 1, not {wrong[0]:g}")
+    def _check(self) -> Self:
+        require_coherent(self)
         return self
 
     @property
@@ -194,6 +119,13 @@ class Task(Record):
         """What a controller gets as `obs`."""
         sensed = (signal for name, sensor in self.sensors.items() for signal in sensor.signals(name))
         return tuple(sensed) or self.observations
+
+    @property
+    def goal_states(self) -> list[int]:
+        """Those on which the goal depends: for a vehicle, its pose."""
+        x, _, param = self.plant.symbols()
+        in_goal = [at for at, name in enumerate(names(self.observations)) if name in self.goal.spans]
+        return read_by(self.observe.function(x, param, ca.SX.sym("t"))[in_goal], x)
 
     @property
     def substeps(self) -> int:

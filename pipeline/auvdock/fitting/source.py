@@ -19,7 +19,7 @@ from auvdock.problems.marine.propeller import SPEED
 from auvdock.problems.rov import bluerov2
 from auvdock.project import Project, ProjectLike, load_project
 from auvdock.project.file import project_of
-from auvdock.project.soundness import blaming
+from auvdock.project.soundness import checking
 
 MARK = "fitted"  # the comment on a range that a fit wrote, and that the next one therefore replaces
 
@@ -37,7 +37,7 @@ class Source:
             return cls(project, tomlkit.parse(tomlkit.dumps({"problem": project.problem.task.name})), None)
         if given in PROBLEMS or not Path(given).is_file():
             return cls(load_project(given), tomlkit.parse(tomlkit.dumps({"problem": given})), Path(given))
-        with blaming(str(given)):
+        with checking(given):
             read_toml(Path(given))  # for its refusals
             document = tomlkit.parse(Path(given).read_text(encoding="utf-8-sig"))
             _remove_marked(document.get("scenarios"))

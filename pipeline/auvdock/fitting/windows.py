@@ -12,14 +12,13 @@ from auvdock.core.record import Array
 from auvdock.core.signal import Signal, names
 from auvdock.fitting.commands import Command
 from auvdock.fitting.model import Model
+from auvdock.logs.steps import Series
 
 PARTS = 5  # a window splits into this many short ones
 MOST_SAMPLES = 200_000
 _MOST_SAMPLES_A_WINDOW = 50
 _GAP = 3.5  # usual spacings without a sample
 _SETTLING = 0.2  # of the horizon: after a gap, until the actuators are where the commands say
-
-Series = tuple[Array, Array]  # times and values
 
 
 @dataclass(frozen=True)

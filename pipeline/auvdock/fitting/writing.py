@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from auvdock.core.errors import BadInput
+from auvdock.core.errors import blaming
 from auvdock.core.rounding import significant
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import names
@@ -38,18 +38,16 @@ def fitted_project(source: Source, fit: Fit, scenario: Mapping[str, Any], out: P
         elif name not in source.table.get(table, {}):
             editor.put(place, significant(given[name], 8), "not fitted")
     editor.lay_over({"scenarios": {fit.scenario: scenario}}, MARK)
-    simulator = source.table.get("simulator", {}).get("object", "")
-    if source.path and ".py" in simulator and not Path(simulator).is_absolute():
-        editor.put(["simulator", "object"], os.path.relpath(source.path.parent / simulator, out.parent))
+    simulator = source.project.simulator
+    if simulator and simulator.is_in_a_file and source.path and not os.path.isabs(source.table["simulator"]["object"]):
+        editor.put(["simulator", "object"], os.path.relpath(simulator.object, out.parent))
     heading = f"{_HEADING} to {fit.seconds:.0f} s of {', '.join(ascii(Path(log).name) for log in fit.logs)}."
     text = f"{heading} Beside each value is its 95% interval.\n{editor.text}"
     table_of_text = tomllib.loads(text)
-    try:
+    with blaming("the model that suits the log best cannot be used"):
         if source.path:
             return require_sound(project_of(table_of_text, out)), text
         return require_sound(_changed(source.project, table_of_text, scenario)), text
-    except BadInput as error:
-        raise BadInput(f"the model that suits the log best cannot be used: {error}") from None
 
 
 def _changed(project: Project, table: Mapping[str, Any], changes: Mapping[str, Any]) -> Project:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from auvdock.core.errors import BadInput
+from auvdock.core.errors import BadInput, blaming
 from auvdock.core.signal import Signal, names
 from auvdock.logs.columns import Columns
 from auvdock.logs.log import Log
@@ -46,10 +46,8 @@ def _header(path: Path, wanted: Wanted) -> list[str]:
 
 
 def _part(path: Path, wanted: Wanted) -> Log:
-    try:
+    with blaming(path.name):
         log = read_text(path, wanted)
-    except BadInput as error:
-        raise BadInput(f"{path.name}: {error}") from None
     if log.times is None:
         raise BadInput(f"{path.name} has no time, by which to join it to the other files")
     return log

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import FiniteFloat, model_validator
 
-from auvdock.core.errors import BadInput
+from auvdock.core.errors import BadInput, blaming
 from auvdock.core.files import read_toml
 from auvdock.core.record import Record
 
@@ -66,13 +66,11 @@ def load_mapping(*given: MappingLike) -> LogMapping:
 
 def _read(path: Path) -> LogMapping:
     """The table `log`, as a project file has it, or else the whole file."""
-    try:
+    with blaming(path):
         table = read_toml(path)
         if "log" not in table and "problem" in table:
             raise BadInput("this project has no [log] table")
         return _parse(table.get("log", table))
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
 
 
 def _parse(table: Any) -> LogMapping:

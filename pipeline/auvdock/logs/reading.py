@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from auvdock.core.errors import BadInput, misspelt
+from auvdock.core.errors import BadInput, blaming, misspelt
 from auvdock.core.signal import Signal, names
 from auvdock.logs.ardupilot import read_ardupilot
 from auvdock.logs.folder import csv_files, read_folder
@@ -37,11 +37,8 @@ def read_log(
     unused = _unused(wanted)
     if not path.exists():
         raise BadInput(f"there is no log at {path}")
-    try:
-        with np.errstate(over="ignore", invalid="ignore"):
-            log = _reader(path)(path, wanted)
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
+    with blaming(path), np.errstate(over="ignore", invalid="ignore"):
+        log = _reader(path)(path, wanted)
     log.notes.extend([f"the mapping's {listed(unused)} went unused: no signal here has that name"] if unused else [])
     return log
 

@@ -6,6 +6,7 @@ from typing import Any
 from auvdock.core.errors import require_known
 from auvdock.core.plant import Plant
 from auvdock.core.problem import Problem
+from auvdock.core.record import as_list
 from auvdock.problems.docking import Docking, docking_of
 from auvdock.problems.docking.adoption import adopted
 from auvdock.problems.sea import Sea, mission_of
@@ -30,8 +31,7 @@ def docking(
     require_known("problem", [problem], ("auv", "auv3d", "auv_sea"))
     keys = (Sea if problem == "auv_sea" else Docking).model_fields
     require_known("setting for a plant of your own:", settings, [key for key in keys if key not in _OF_THE_VEHICLE])
-    listed = [uncertain] if isinstance(uncertain, str) else uncertain
-    vehicle = adopted(plant, problem == "auv", names or {}, listed, cruise)
+    vehicle = adopted(plant, problem == "auv", names or {}, as_list(uncertain), cruise)
     if problem != "auv_sea":
         return docking_of(problem, vehicle, Docking.parse(settings))
     sea = Sea.parse(settings)

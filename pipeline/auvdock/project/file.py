@@ -11,32 +11,28 @@ from auvdock.core.budget import Budget
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.files import read_toml
 from auvdock.core.outside import Outside
-from auvdock.core.record import Record
+from auvdock.core.record import Record, as_list
 from auvdock.core.scenario import NonNegative
 from auvdock.logs import LogMapping
 from auvdock.problems import PROBLEMS, registered
 from auvdock.project.project import Project
 from auvdock.project.scenarios import ScenarioEntry, changed_scenarios, parameter_extremes, trained_on
-from auvdock.project.soundness import blaming, require_sound
+from auvdock.project.soundness import checking, require_sound
 
 MOST_SCENARIOS = 50
 log = logging.getLogger(__name__)
 
 
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 def _as_tables(value: Any) -> Any:
     """A plain list of controllers has no settings."""
-    return {str(kind): {} for kind in _as_list(value)} if isinstance(value, str | list) else value
+    return {str(kind): {} for kind in as_list(value)} if isinstance(value, str | list) else value
 
 
 class ProjectFile(Record):
     name: str | None = None
     problem: str = "auv"
     seed: int = Field(0, ge=0, lt=2**31)
-    targets: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    targets: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     parameters: dict[str, FiniteFloat] = {}  # of the plant, in place of its own values
     lags: dict[str, NonNegative] = {}  # likewise, of its actuators
     train_on: str | None = None
@@ -49,7 +45,7 @@ class ProjectFile(Record):
 
 
 def read_project(path: Path) -> Project:
-    with blaming(str(path)):
+    with checking(path):
         project = require_sound(project_of(read_toml(path), path))
     for note in project.notes:
         log.warning("%s: %s", path, note)
@@ -70,7 +66,7 @@ def project_of(table: dict[str, Any], path: Path) -> Project:
     problem = replace(problem, task=trained_on(task, scenarios, file.train_on, file.required))
     if check := registration.check:
         for name, scenario in scenarios.items():
-            with blaming(f"within the ranges of scenario {name}"):
+            with checking(f"within the ranges of scenario {name}"):
                 for parameters in parameter_extremes(problem.task, scenario):
                     check(parameters)
     controllers = file.controllers or Project.of(problem).controllers

@@ -6,9 +6,7 @@ from typing import Any
 from auvdock.core.errors import BadInput, require_known, unknown
 from auvdock.core.scenario import Scenario
 from auvdock.core.tables import difference, merged
-from auvdock.core.task import Task
-
-USUAL_SHARE = 0.99
+from auvdock.core.task import USUAL_SHARE, Task
 
 
 class ScenarioEntry(Scenario):

@@ -8,7 +8,7 @@ import numpy as np
 
 from auvdock.codegen.controller import TARGETS
 from auvdock.core.controller import require_identifier
-from auvdock.core.errors import BadInput, require_known
+from auvdock.core.errors import BadInput, blaming, require_known
 from auvdock.core.record import Array
 from auvdock.core.signal import names, ranges
 from auvdock.core.task import Task
@@ -34,19 +34,19 @@ def require_sound(project: Project) -> Project:
     _require_stable_step(task)
     require_locatable(task)
     for kind, changes in project.controllers.items():
-        with blaming(f"controllers.{kind}"):
+        with checking(f"controllers.{kind}"):
             METHODS[kind].check(project.problem, changes)
     return project
 
 
 @contextmanager
-def blaming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except BadInput as error:
-        raise BadInput(f"{place}: {error}") from None
-    except (ArithmeticError, np.linalg.LinAlgError):
-        raise BadInput(f"{place}: a value is too large or too small to compute with") from None
+def checking(place: object) -> Iterator[None]:
+    """Like `blaming`, for work on a user's figures, which may be beyond any arithmetic."""
+    with blaming(place):
+        try:
+            yield
+        except (ArithmeticError, np.linalg.LinAlgError):
+            raise BadInput("a value is too large or too small to compute with") from None
 
 
 def _require_start_in_bounds(task: Task, scenario: str) -> None:

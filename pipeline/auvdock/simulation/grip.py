@@ -62,9 +62,7 @@ class Funnel:
     def _motion(self) -> tuple[list[int], list[int], Formula]:
         """The states that place it in the goal, and the others, which a Newton step sets to keep those still."""
         task, (x, u, param) = self._task, self._task.plant.symbols()
-        truth = task.observe.function(x, param, 0)
-        placed = truth[[names(task.observations).index(name) for name in task.goal.spans]]
-        pose = [at for at in range(x.numel()) if ca.depends_on(placed, x[at])]
+        pose = task.goal_states
         free = [at for at in range(x.numel()) if at not in pose]
         rates = task.plant.rates.function(x, u, param)[pose]
         outputs = {"rates": rates, "slopes": ca.jacobian(rates, x)[:, free]}

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
+from auvdock.core.plant import dividing_step
 from auvdock.core.record import Record
 from auvdock.problems.marine.fittings import Surfaces, Thrusters
 from auvdock.problems.marine.hull import Hull
@@ -82,5 +83,4 @@ class Docking(Record):
 
     @property
     def integrator_step(self) -> float:
-        """By default the longest that divides the period, up to `LONGEST_STEP`."""
-        return self.step or self.period / max(1, math.ceil(self.period / LONGEST_STEP - 1e-9))
+        return self.step or dividing_step(self.period, LONGEST_STEP)

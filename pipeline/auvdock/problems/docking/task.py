@@ -69,10 +69,7 @@ def docking_task(name: str, vehicle: Dockable, settings: Docking) -> Task:
         stop=stop,
         ride_through=settings.ride_through,
         scenarios=_scenarios(vehicle, dock, observations),
-        stresses={
-            "current": currents,
-        }
-        | ({"buoyancy": ("W_minus_B",)} if "W_minus_B" in vehicle.coefficients else {}),
+        stresses={"current": currents} | ({"buoyancy": ("W_minus_B",)} if "W_minus_B" in vehicle.coefficients else {}),
     )
 
 

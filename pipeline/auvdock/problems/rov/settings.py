@@ -1,11 +1,11 @@
 """What a user may change about the ROV and its station."""
 
-import math
 from typing import Literal, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
 from auvdock.core.errors import BadInput
+from auvdock.core.plant import dividing_step
 from auvdock.core.record import Record
 from auvdock.core.scenario import Span
 from auvdock.core.signal import names
@@ -50,7 +50,7 @@ class Rov(Record):
 
     @property
     def integrator_step(self) -> float:
-        return self.step or self.period / max(1, math.ceil(self.period / LONGEST_STEP - 1e-9))
+        return self.step or dividing_step(self.period, LONGEST_STEP)
 
     def described(self) -> tuple[Vehicle, list[str]]:
         """With lines that tell the user what is still the BlueROV2's."""

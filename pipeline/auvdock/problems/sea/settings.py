@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field, FiniteFloat, model_validator
 
+from auvdock.core.plant import dividing_step
 from auvdock.core.record import Record
 from auvdock.core.scenario import Span
 from auvdock.problems.docking.settings import Docking
@@ -76,5 +77,5 @@ class Sea(Docking):
         """The settings that give auv3d this vehicle."""
         given = {name: getattr(self, name) for name in self.model_fields_set & Docking.model_fields.keys() - {"dock"}}
         fins = self.fins if "lag" in self.fins.model_fields_set else self.fins.but(lag=FIN_LAG)
-        step = self.step or self.period / math.ceil(self.period / LONGEST_STEP - 1e-9)
+        step = self.step or dividing_step(self.period, LONGEST_STEP)
         return Docking.parse(given | {"fins": fins, "step": step, "timeout": None})

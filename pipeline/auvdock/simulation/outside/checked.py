@@ -12,7 +12,7 @@ from auvdock.core.signal import names
 from auvdock.core.task import Task
 from auvdock.simulation.flights import Flights
 from auvdock.simulation.outcomes import outcome_names
-from auvdock.simulation.outside.kinematics import Kinematics, goal_states
+from auvdock.simulation.outside.kinematics import Kinematics
 from auvdock.simulation.outside.loading import load_simulator
 from auvdock.simulation.outside.loop import OutsideLoop
 from auvdock.targets.pilot import Pilot
@@ -32,7 +32,7 @@ class CheckedRuns:
         self._follower = self._loop.follower
         self._kinematics: Kinematics | None = None
         self._mismatches: list[str | None] = []  # of the first runs
-        self._pose = goal_states(task)
+        self._pose = task.goal_states
         self._moved, self._other_start = False, ""
 
     @property

@@ -7,19 +7,12 @@ import casadi as ca
 import numpy as np
 
 from auvdock.core.record import Array
-from auvdock.core.signal import names
+from auvdock.core.symbols import read_by
 from auvdock.core.task import Task
-from auvdock.simulation.outside.reports import Layout, read_by
+from auvdock.simulation.outside.reports import Layout
 
 _WITHIN = 0.1  # of the distance that it travels along a state
 _MOST_SAMPLES = 3000  # from the start of a run, at the plant's step or the simulator's
-
-
-def goal_states(task: Task) -> list[int]:
-    """Those on which the goal depends: for a vehicle, its pose."""
-    x, _, param = task.plant.symbols()
-    in_goal = [at for at, name in enumerate(names(task.observations)) if name in task.goal.spans]
-    return read_by(task.observe.function(x, param, ca.SX.sym("t"))[in_goal], x)
 
 
 class Kinematics:
@@ -32,7 +25,7 @@ class Kinematics:
         dynamics = ca.vertcat(u, *(param[at] for at in np.flatnonzero(task.plant.nominal).tolist()))
         self._checked = [
             at
-            for at in goal_states(task)
+            for at in task.goal_states
             if not ca.depends_on(rates[at], dynamics) and {at, *read_by(rates[at], x)} <= set(layout.states.tolist())
         ]
         self._rates = ca.Function("rates", [x, param], [rates[self._checked, 0]])

@@ -7,9 +7,9 @@ import casadi as ca
 import numpy as np
 
 from auvdock.core.errors import BadInput, misspelt
-from auvdock.core.formula import Symbol
 from auvdock.core.record import Array
 from auvdock.core.signal import names
+from auvdock.core.symbols import read_by
 from auvdock.core.task import Task
 
 READINGS = "readings"
@@ -65,11 +65,6 @@ class Layout:
                 f"the simulator's reset gave no {', '.join(absent)}, and so no {', '.join(needy)}; "
                 f"give the states or the observations by name. It gave: {', '.join(map(str, report)) or 'nothing'}"
             )
-
-
-def read_by(value: Symbol, vector: Symbol) -> list[int]:
-    """The entries of `vector` on which `value` depends."""
-    return [at for at in range(vector.numel()) if ca.depends_on(value, vector[at])]
 
 
 def _turns(angle: bool, name: str) -> bool:

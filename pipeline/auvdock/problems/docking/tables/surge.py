@@ -6,6 +6,7 @@ import casadi as ca
 import numpy as np
 
 from auvdock.core.formula import Symbol
+from auvdock.core.plant import dividing_step
 from auvdock.core.task import Task
 from auvdock.design.cells.grid import Axis, Grid, Move
 from auvdock.problems.docking.dockable import Dockable
@@ -51,7 +52,7 @@ class Surge:
 
     def grid(self) -> Grid:
         task, dock, c = self.task, self.dock, self.coefficients
-        step, radius, limit = task.period / math.ceil(task.period / 0.1 - 1e-9), dock.radius, dock.speed_limit
+        step, radius, limit = dividing_step(task.period, 0.1), dock.radius, dock.speed_limit
         propeller_limit = next(soft.most for soft in task.soft if soft.observations == ("n",))
         cautious = {"T_nn": _THRUST * c["T_nn"], "X_uu": _DRAG * c["X_uu"]}
         # Exceeding a limit at contact must cost more time than it saves, and it saves most where the brakes are weak.
