@@ -180,3 +180,10 @@ def test_a_signal_with_no_unit_takes_si_units_and_refuses_others():
     assert read("a [m/s],b (raw)\n1,2", policy).values[:, :2].tolist() == [[1, 2]]
     with pytest.raises(BadInput, match="b is logged in 'deg', and the bundle gives it no unit"):
         read("a,b [deg]\n1,2", policy)
+
+
+def test_a_shaft_with_no_unit_is_doubted_as_rpm_and_never_taken_for_degrees():
+    values = IN_DEGREES * [1, 1, 1, 1, 1, 1, 1, 30 / math.pi]
+    log = read(table(HEADER.replace("theta_r", "theta_r [deg]"), values=values))
+    assert log["n"] == pytest.approx(values[:, -1])
+    assert ["call it 'n [rpm]'" in doubt for doubt in log.doubts] == [True]

@@ -13,6 +13,8 @@ from auvdock.logs.stated import Stated
 _IN_DEGREES = {"rad": "deg", "rad/s": "deg/s"}
 _DOUBTED_SHARE, _WILD_SHARE = 0.25, 0.05  # of the readings, outside the range as radians, and as degrees
 _FASTEST_TURN = 3.0  # rad/s, that a vehicle keeps up for a quarter of its time
+_SHAFT = 20.0  # rad/s; a rate with a higher limit is a shaft's, which people log in rpm and never in degrees
+_FAR_OUTSIDE = 2.0  # times its range
 
 
 def settle_angles(
@@ -28,6 +30,10 @@ def settle_angles(
         if unit:
             continue
         degrees, finite = _IN_DEGREES[signal.unit], series[np.isfinite(series)]
+        if signal.unit == "rad/s" and _SHAFT < signal.high < np.inf:
+            if (share := _outside(signal, finite / _FAR_OUTSIDE) / max(len(finite), 1)) > _DOUBTED_SHARE:
+                doubts.append(_doubt(signal, f"is far outside its range in {share:.0%} of rows", "rpm", sources))
+            continue
         outside, as_degrees = _outside(signal, finite), _outside(signal, np.radians(finite))
         spins = _spins(signal, series, log.times)
         fit_as_degrees = spins or (2 * outside > len(finite) and not as_degrees)
@@ -42,12 +48,16 @@ def settle_angles(
             notes.append(f"{signal.name} states no unit and is read in {signal.unit}, though {other} is in degrees")
         elif spins or (outside > _DOUBTED_SHARE * len(finite) and as_degrees < _WILD_SHARE * len(finite)):
             sign = "goes far beyond a turn" if spins else f"is outside its range in {outside / len(finite):.0%} of rows"
-            label = f"{signal.name} [{degrees}]"
-            doubts.append(
-                f"{signal.name} states no unit, and as {signal.unit} it {sign}; if it is in degrees, call it {label!r} "
-                f"or add --map '{signal.name}={sources[signal.name]}[{degrees}]'"
-            )
+            doubts.append(_doubt(signal, sign, degrees, sources))
     return notes, doubts
+
+
+def _doubt(signal: Signal, sign: str, likely: str, sources: dict[str, str]) -> str:
+    name = signal.name
+    return (
+        f"{name} states no unit, and as {signal.unit} it {sign}; if it is in {likely}, call it '{name} [{likely}]' "
+        f"or add --map '{name}={sources[name]}[{likely}]'"
+    )
 
 
 def _is_degrees(unit: Stated) -> bool:
