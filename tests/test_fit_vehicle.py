@@ -44,7 +44,24 @@ def test_two_logs_with_gaps_and_outliers_give_the_truth_and_each_its_current():
     assert {one.name: one.value for one in task.plant.parameters}["T_nn"] == pytest.approx(result["T_nn"].value, 1e-4)
     assert 0.9 < task.scenario("rough").scale["T_nn"][0] < 1
     assert task.scenario("rough").offset["W_minus_B"] == (-1, 1)
+    assert np.subtract(result["W_minus_B"].spread, result["W_minus_B"].value) == pytest.approx([-1, 1], abs=1e-3)
     assert "# as weighed" in Path("fitted.toml").read_text()
+
+
+def test_a_drag_that_fades_is_found_and_a_current_beyond_the_missions_is_named():
+    vehicle = OwnVehicle(HULL + "[vehicle]\nX_u = -3\nX_u_fade = 2", spread=0)
+    log = write_trial(Path("trial.csv"), sea_trial(vehicle, 160, 0, seconds=300, current=(0.1, 0.45)))
+    Path("mine.toml").write_text(HULL.replace("auv3d", "auv_sea").replace("160", "120"))
+    result = auvdock.fit("mine.toml", log)
+    for name in ("X_u", "X_u_fade"):
+        assert result[name].interval[0] < vehicle.truth[name] < result[name].interval[1]
+    assert "sea draws 0.3 m/s at most" in " ".join(result.notes)
+    assert "keep to the project's limits, -120 to 120" in " ".join(result.notes)
+
+
+def test_a_log_of_speeds_is_not_taken_for_torques():
+    with pytest.raises(BadInput, match='set command = "speed"'):
+        auvdock.fit("auv3d", write_trial(Path("heavy.csv"), heavy_trial()[:100]))
 
 
 def test_a_hull_and_a_log_give_a_controller_that_docks_in_another_simulator():

@@ -8,6 +8,7 @@ import numpy as np
 
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.files import backup_path, require_writable, write_together
+from auvdock.core.record import as_list
 from auvdock.core.signal import names
 from auvdock.fitting import findings, refusals
 from auvdock.fitting.consistency import require_consistent
@@ -17,7 +18,7 @@ from auvdock.fitting.model import Model
 from auvdock.fitting.notes import cautions
 from auvdock.fitting.predictor import Predictor
 from auvdock.fitting.result import Fit
-from auvdock.fitting.scenario import scenario_changes
+from auvdock.fitting.scenario import as_drawn, scenario_changes
 from auvdock.fitting.source import Source
 from auvdock.fitting.stages import estimate
 from auvdock.fitting.trials import read_trials, require_enough
@@ -49,7 +50,7 @@ def fit(
     paths = [Path(log) for log in ([logs] if isinstance(logs, str | PathLike) else logs)]
     _require_places(paths, None if out is None else Path(out))
     source = Source.of(project)
-    model = _keeping(source.model(), [keep] if isinstance(keep, str) else keep)
+    model = _keeping(source.model(), as_list(keep))
     model, trials, notes = read_trials(model, paths, load_mapping(source.project.log, mapping))
     windows = cut(model, trials)
     require_enough(model, windows)
@@ -78,6 +79,7 @@ def fit(
         notes=notes + cautions(own, windows, estimates, readings, changes),
     )
     project, text = fitted_project(source, result, changes, Path(out or source.path or own.name))
+    result = result.but(estimates=as_drawn(estimates, project.problem.task))
     if out:
         from auvdock.fitting.picture import draw
 

@@ -18,9 +18,9 @@ _ROUNDING = 1e-9  # of its prior, within which a value is zero
 _NO_LAG = 0.03  # of a period
 _MOVED = 2.5  # times what noise alone would move a reading by
 _FROM_THE_PRIOR = (
-    "no manoeuvre: motion shows only force over inertia, so this is the first guess, which the forces suit"
+    "no trial would. Motion shows only force over inertia, so this is the first guess, which the forces suit"
 )
-_HIDDEN = "no manoeuvre: it does too little, or other terms do the same; log more readings, or measure it"
+_HIDDEN = "no trial would. It does too little, or other terms do the same; log more readings, or measure it"
 
 
 def reading_errors(estimator: Estimator, forecasts: Array, counted: Array) -> list[ReadingError]:

@@ -11,7 +11,7 @@ from auvdock.fitting.marine import is_marine
 from auvdock.fitting.result import Estimate, ReadingError
 from auvdock.fitting.windows import Windows
 
-_UNTRIED = 0.3  # of a command's range
+_UNTRIED, _BEYOND = 0.3, 0.05  # of a command's range
 _OF_SURGE = {"dvl_u", "x_dot", "x_r"}
 _POOR = 0.35  # of the motion, unpredicted
 
@@ -26,7 +26,13 @@ def cautions(
     notes, scenario = [], task.scenario(task.hardest)
     for actuator, command in zip(task.commands, windows.commands, strict=True):
         low, high = (float(extreme(command.at(windows.times))) for extreme in (np.min, np.max))
-        if max(low - actuator.low, actuator.high - high) > _UNTRIED * (actuator.high - actuator.low):
+        span = actuator.high - actuator.low
+        if max(actuator.low - low, high - actuator.high) > _BEYOND * span:
+            notes.append(
+                f"the log has {actuator.name} from {low:.3g} to {high:.3g}, but a controller will keep to the project's"
+                f" limits, {actuator.low:.3g} to {actuator.high:.3g}; correct those if they are not yours"
+            )
+        if max(low - actuator.low, actuator.high - high) > _UNTRIED * span:
             notes.append(
                 f"the log has {actuator.name} only from {low:.3g} to {high:.3g}, and a controller will use"
                 f" {actuator.low:.3g} to {actuator.high:.3g}; the model is a guess there, so add a trial of the rest"
@@ -40,6 +46,7 @@ def cautions(
     if noisier := changes.get("noise"):
         notes.append(f"{task.hardest} now has the log's noise in {', '.join(noisier)}, which is more than it had")
     drawn = math.hypot(*(max(map(abs, scenario.offset.get(f"current_{axis}", (0,)))) for axis in "xy"))
+    drawn += sum(polar.length[1] for polar in scenario.polar.values() if "current_x" in polar.of)
     for log in dict.fromkeys(one.log for one in estimates if one.log):
         level = [one for one in estimates if one.log == log and one.name in ("current_x", "current_y")]
         if drawn < (speed := math.hypot(*(one.value for one in level))) and drawn and all(o.determined for o in level):

@@ -6,9 +6,11 @@ from typing import Any
 
 from auvdock.core.rounding import significant
 from auvdock.core.signal import names
+from auvdock.core.task import Task
 from auvdock.fitting.model import DELAY, Model
 from auvdock.fitting.result import Estimate, ReadingError
 from auvdock.fitting.source import Source
+from auvdock.project.scenarios import parameter_extremes
 
 _NOISIER = 1.5  # than the scenario, at which the log's noise replaces its own
 _WIDEST_SCALE = 4  # times its value, beyond which a range reads better as an offset
@@ -42,6 +44,12 @@ def scenario_changes(
     if (periods := math.ceil(found.get(DELAY, 0) / task.period - _LATER)) > own.delay:
         changes["delay"] = periods
     return {key: value for key, value in changes.items() if value}
+
+
+def as_drawn(estimates: Sequence[Estimate], task: Task) -> list[Estimate]:
+    """With the spreads of the fitted task, which are wider than the fit's where the project's own were."""
+    ends = parameter_extremes(task, task.scenario(task.hardest))
+    return [one.but(spread=sorted(end[one.name] for end in ends)) if one.spread else one for one in estimates]
 
 
 def _widen(ranges: dict[str, Any], name: str, fitted: Sequence[float], own: tuple[float, float] | None) -> None:

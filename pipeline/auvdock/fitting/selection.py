@@ -33,14 +33,15 @@ def simplified(estimator: Estimator) -> tuple[Estimator, list[str]]:
         free[at := int(variances.argmax())] = False
         fix(at, 0)
     nothing = {at: (u.absent - u.value) / u.prior for at, u in enumerate(unknowns) if u.absent is not None}
+    parts = {at: [part for part in nothing if unknowns[part].part_of == unknowns[at].name] for at in nothing}
+    wholes = [at for at in nothing if not any(at in others for others in parts.values())]  # a part goes with its term
     dropped: list[int] = []
-    while tested := [at for at in nothing if at not in dropped and (nothing[at] or not unknowns[at].part_of)]:
-        score, at = min((abs(point[at] - nothing[at]) / np.sqrt(abs(covariance[at, at])), at) for at in tested)
+    while tested := [at for at in wholes if at not in dropped]:
+        score, at = min((abs(point[at] - nothing[at]) / _deviation(covariance, at, parts[at]), at) for at in tested)
         if score >= _SHOWN:
             break
         fix(at, nothing[at])
-        dropped += [other for other in nothing if other not in dropped and unknowns[at].name == unknowns[other].part_of]
-        dropped.append(at)
+        dropped += [*parts[at], at]
     # The others make up for those that go, as far as the linearisation can say.
     following, change = ~inertias & ~estimator.at_bounds, np.zeros(len(point))
     following[dropped], change[dropped] = False, (point - estimator.point)[dropped]
@@ -51,3 +52,9 @@ def simplified(estimator: Estimator) -> tuple[Estimator, list[str]]:
     simpler = Estimator(predictor, estimator.windows, np.delete(point, dropped), estimator.states)
     simpler.free, simpler.noise = np.delete(free, dropped), estimator.noise
     return simpler, [unknowns[at].name for at in sorted(dropped)]
+
+
+def _deviation(covariance: Array, at: int, parts: list[int]) -> float:
+    """With the term's parts held. A drag and its fading may each be unsure, while together they are plain to see."""
+    explained = covariance[at, parts] @ np.linalg.solve(covariance[np.ix_(parts, parts)], covariance[parts, at])
+    return float(np.sqrt(abs(covariance[at, at] - explained)))

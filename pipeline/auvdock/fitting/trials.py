@@ -1,6 +1,7 @@
 """Reading the logs, and refusing at once those that no fit could use."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,10 @@ import numpy as np
 from auvdock.core.errors import BadInput
 from auvdock.core.signal import Actuator, Signal, names
 from auvdock.fitting.model import Model
-from auvdock.fitting.windows import Series, Trial, Windows, spacing
+from auvdock.fitting.windows import Trial, Windows, spacing
 from auvdock.logs import LogMapping, read_log
+from auvdock.logs.steps import Series
+from auvdock.problems.marine.propeller import SPEED, TORQUE
 
 MAPPING_ADVICE = "correct it with --map or the project's [log] table"
 _FEWEST_READINGS, _LEAST_HORIZONS = 20, 12
@@ -23,7 +26,10 @@ def read_trials(model: Model, paths: Sequence[Path], mapping: LogMapping) -> tup
     readings = [signal for signal in model.readings if signal.name not in names(commands)]
     trials, notes = [], []
     for path in paths:
-        log = read_log(path, commands, readings, mapping)
+        try:
+            log = read_log(path, commands, readings, mapping)
+        except BadInput as error:
+            raise _other_motor(path, commands[0], mapping) or error from None
         if log.doubts:
             raise BadInput(f"{path}: {log.doubts[0]}")
         if log.times is None:
@@ -59,6 +65,18 @@ def require_enough(model: Model, windows: Windows) -> None:
                 f" of {_limits(actuator)}, so its effect cannot be seen; run a trial that steps it over most of that"
                 f" range every {model.horizon:.2g} s or so, or if the log has another unit, {MAPPING_ADVICE}"
             )
+
+
+def _other_motor(path: Path, motor: Actuator, mapping: LogMapping) -> BadInput | None:
+    """A project starts with the paper's motor, which takes a torque. Mapping a speed to that would fit nonsense."""
+    if motor.name == TORQUE:
+        with suppress(BadInput):
+            if np.isnan(read_log(path, [Signal(name=SPEED, unit="rad/s")], [motor], mapping)[TORQUE]).all():
+                return BadInput(
+                    f"{path} commands the propeller's speed, {SPEED}, and the project's motor takes a torque; under"
+                    ' [motor], set command = "speed", and low and high to its limits in rad/s'
+                )
+    return None
 
 
 def _require_within_limits(path: Path, command: Actuator, series: Series) -> None:

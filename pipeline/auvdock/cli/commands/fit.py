@@ -59,6 +59,6 @@ def _print_errors(result: "Fit") -> None:
     print(f"\nPredicting {result.horizon:.3g} s ahead, over {result.seconds:.0f} s of log:")
     rows = []
     for one in result.readings:
-        share = "hardly moves" if one.unpredicted is None else f"{one.unpredicted:.0%}"
+        share = "mostly noise" if one.unpredicted is None else f"{one.unpredicted:.0%}"
         rows.append([one.name, one.unit, f"{one.noise:.2g}", f"{one.held_out:.2g}", share, one.outliers])
     print_table(["", "unit", "noise", "held-out error", "motion unpredicted", "outliers"], rows)
