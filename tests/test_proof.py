@@ -74,7 +74,8 @@ def test_a_network_with_memory_and_no_limits_is_proved():
         (f'if {RARE} {{ __asm__ volatile(""); }}', "assembly"),
         (f"extern void elsewhere(float *); if {RARE} {{ elsewhere(cmd); }}", "no body"),
         (f"/*@ admit \\false; */ volatile int share = 10 / ({RARE} ? 0 : 1);", "divided by zero"),
-        ("this is not C;", "cannot read"),
+        ("this is not C;", "does not compile"),
+        ("typedef float four __attribute__((vector_size(16))); volatile four zeros = {0, 0, 0, 0};", "cannot read"),
     ],
 )
 def test_a_seeded_error_is_found_on_its_line(motor, fault, meaning):

@@ -9,6 +9,7 @@ from auvdock.assess.proof.eva import missing_analyser
 from auvdock.assess.proof.regions import Region, regions
 from auvdock.assess.proof.tuned import TunedPaths, compare_builds
 from auvdock.bundle import Bundle, Folder, load
+from auvdock.bundle.manifest import FORMAT
 from auvdock.codegen.controller import controller_files
 from auvdock.core.errors import BadInput
 from auvdock.core.record import Record
@@ -75,7 +76,7 @@ def prove(bundle: Folder | Bundle) -> Proof:
         assumptions=(*_ASSUMPTIONS, *(f"Nothing calls {at}, whose arrays have no known size." for at in unknown)),
         alarms=tuple(alarms),
         tuned=tuned,
-        outdated=bool(alarms) and not bundle.edited and _generated(bundle) != sources,
+        outdated=bool(alarms) and (bundle.format < FORMAT or (not bundle.edited and _generated(bundle) != sources)),
     )
 
 

@@ -39,7 +39,7 @@ def alarms_in(output: str, controller: Controller, sources: Mapping[str, str]) -
     for kind, file, line, text in _MESSAGE.findall(output):
         text, file = " ".join(text.split()), file.removeprefix("./")
         place = (file, int(line)) if file in sources else (source, step)
-        if beyond := re.match(r"Frama_C_show_each_beyond_limits: \{(\d+)\}, (.*)", text):
+        if beyond := re.match(r"Frama_C_show_each_beyond_limits\D*(\d+)\S* (.*)", text):
             command = controller.commands[int(beyond[1])]
             meaning = f"the command {command.name} may leave its limits of {command.low:g} to {command.high:g}"
             found.setdefault((*place, meaning), f"it may be {beyond[2]}")

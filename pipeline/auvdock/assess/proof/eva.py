@@ -35,15 +35,20 @@ def version() -> str:
 
 
 def analyse(files: Mapping[str, str], target: str) -> str:
-    """All that it prints."""
+    """All that it prints, or else why the C does not compile, which a compiler explains better."""
+    compiler = host_compiler()[0]
     sizes = "x86_64" if target in ("host", "aarch64") else "x86_32"  # of long and of pointers; both are little-endian
-    preprocessor = f"-cpp-command={host_compiler()[0]} -C -E -I. {PORTABLE_FLAG}"
-    reading = (preprocessor, "-cpp-frama-c-compliant", f"-machdep={sizes}", "-c11", MAIN)
+    reading = (
+        f"-cpp-command={compiler} -C -E -I. {PORTABLE_FLAG}",
+        "-cpp-frama-c-compliant",
+        f"-machdep={sizes}",
+        "-c11",
+    )
     with tempfile.TemporaryDirectory() as scratch:
         for name, text in files.items():
             Path(scratch, name).write_text(text, encoding="utf-8")
-        # Frama-C looks for its files in $PWD, and not in its working directory.
-        result = run_tool(
-            ["env", f"PWD={scratch}", _PROGRAM, *reading, "-eva", *_CHECKS, *_PRECISION, *_QUIET], folder=scratch
-        )
+        result = run_tool([compiler, "-fsyntax-only", "-w", PORTABLE_FLAG, MAIN], folder=scratch)
+        if not result.returncode:
+            program = ("env", f"PWD={scratch}", _PROGRAM)  # it looks for files in $PWD, and not where it runs
+            result = run_tool([*program, *reading, MAIN, "-eva", *_CHECKS, *_PRECISION, *_QUIET], folder=scratch)
     return result.stderr + result.stdout
