@@ -38,7 +38,7 @@ def alarms_in(output: str, controller: Controller, sources: Mapping[str, str]) -
     found: dict[tuple[str, int, str], str] = {}  # by file, line and meaning, the first that the analyser said of it
     for kind, file, line, text in _MESSAGE.findall(output):
         text, file = " ".join(text.split()), file.removeprefix("./")
-        place = (file, int(line)) if file in sources else (source, step)
+        place: tuple[str, int] = (file, int(line)) if file in sources else (source, step)
         if beyond := re.match(r"Frama_C_show_each_beyond_limits\D*(\d+)\S* (.*)", text):
             command = controller.commands[int(beyond[1])]
             meaning = f"the command {command.name} may leave its limits of {command.low:g} to {command.high:g}"
