@@ -6,6 +6,7 @@ import torch
 
 from auvdock import Problem, Scenario
 from auvdock.design import apg, ddpg, dqn
+from auvdock.design.learning.native import Product
 from auvdock.design.learning.optimisers import Adam, Soap
 from auvdock.design.learning.perceptron import Pass, Perceptron
 from auvdock.design.learning.replay import Batch
@@ -100,22 +101,22 @@ def test_apg_descends_the_cost_of_whole_runs(monkeypatch):
     settings, rng = apg.Settings(**SMALL), np.random.default_rng(0)
     first, learner = ddpg.prepare(CART, settings, 0).learners.values()
     rollout, environment = learner.rollout, first.environment
-    rng.standard_normal(out=rollout.noise)
-    starts = environment.model.reset(environment.curriculum.whole_runs, rng, rollout.noise.shape[-1])
-    runs = rollout.forward(starts, 12)
-    rollout.backward()
+    starts = environment.model.reset(environment.curriculum.whole_runs, rng, len(rollout.noise))
+    runs = rollout.fly(starts, 12, rng)
     assert 0.2 < (runs.periods < 12).mean() < 0.8  # both contacts and misses
 
     policy, (state, features, conditions) = leaves(learner.actor), map(torch.tensor, starts)
     given = {"conditions": conditions, "caution": torch.full((1, state.shape[1]), settings.caution)}
-    reports = [-torch.ones(4, state.shape[1])]
-    for noise in torch.tensor(rollout.noise[:12]):
-        period = {"state": state, "noise": noise, "output": apply(policy, features.float()), "report": reports[-1]}
+    reports = []
+    for noise in torch.tensor(rollout.noise[:, :12]).permute(1, 2, 0):
+        period = {"state": state, "noise": noise, "output": apply(policy, features.float())}
         state, features, report = in_torch(rollout.step, **given, **period)
         reports.append(report)
-    outcome, distance, running, terminal = torch.stack(reports[1:]).unbind(1)
-    flown = torch.cat([reports[0][:1], outcome[:-1]]) == -1
-    cost = (running * flown).sum(0) + terminal.gather(0, distance.argmin(0, keepdim=True))[0]
+    outcome, distance, running, terminal = torch.stack(reports).unbind(1)
+    flown = torch.cat([torch.ones(1, len(runs.cost)), outcome[:-1] == -1]).cumprod(0) > 0
+    closest = torch.where(flown, distance, torch.inf).argmin(0, keepdim=True)
+    cost = (running * flown).sum(0) + terminal.gather(0, closest)[0]
+    assert (runs.periods == flown.sum(0).numpy()).all()
     assert runs.cost == pytest.approx(cost.detach().numpy(), rel=1e-4)
     torch.testing.assert_close(learner.actor.gradient, gradient(cost.sum(), policy), rtol=1e-3, atol=1e-2)
 
@@ -134,10 +135,26 @@ def test_the_backward_pass_and_adam_are_torchs():
         torch.nn.utils.clip_grad_norm_(layers, 0.5)
         theirs.step()
 
-        ours.backward(ours.forward(x) - 1, to_input=True)
+        by_input = ours.backward(ours.forward(x) - 1, to_input=True)
         optimiser.step(0.01)
-        assert torch.allclose(ours.input_gradient, leaf.grad, atol=1e-6)
+        assert torch.allclose(by_input, leaf.grad, atol=1e-6)
     assert all(torch.allclose(mine, other, atol=1e-4) for mine, other in zip(network.layers, layers, strict=True))
+
+
+@pytest.mark.parametrize(("rows", "inner", "columns"), [(1, 1, 1), (9, 5, 17), (3, 70, 49), (66, 33, 101)])
+def test_products_and_passes_of_any_size_are_torchs(rows, inner, columns):
+    torch.manual_seed(0)
+    left, right, out = torch.randn(inner, rows).T, torch.randn(columns, inner).T, torch.randn(rows, columns)
+    expected = 0.5 * out - 2 * left @ right
+    Product(left, right, out, keep=0.5)(-2)
+    torch.testing.assert_close(out, expected, rtol=1e-4, atol=1e-4)
+
+    network, x = Perceptron([inner, columns, rows, inner], np.random.default_rng(0)), torch.randn(inner, columns)
+    layers, ours, leaf = leaves(network), Pass(network, columns), x.clone().requires_grad_()
+    torch.testing.assert_close(ours.forward(x), apply(layers, x))
+    by_input = ours.backward(x, to_input=True)
+    theirs = gradient((apply(layers, leaf) * x).sum(), [*layers, leaf])
+    torch.testing.assert_close(torch.cat([network.gradient, by_input.flatten()]), theirs, rtol=1e-4, atol=1e-4)
 
 
 def test_soap_solves_a_narrow_valley_that_adam_does_not():

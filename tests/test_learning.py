@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from auvdock import BadInput, Costs, Fault, Goal, Problem, Reward, Scenario, bundle
 from auvdock.design import ddpg, design
@@ -83,7 +84,9 @@ def test_a_hint_changes_what_is_learned():
 
     short = {"start": "random", "refinements": 200}
     assert final("apg", short, Gentle())[1] < 0.6 * final("apg", short)[1]
-    assert final("ddpg", {"steps": 40_000}, Backwards())[0] < -2 < final("ddpg", {"steps": 40_000})[0]  # the start
+    # The last policy shows the reward. The one that is kept is whichever docked most, even before it had learned.
+    backwards, usual = (design(replace(CART, hints=h), "ddpg", changes={"steps": 40_000}) for h in ((Backwards(),), ()))
+    assert backwards.origin["curve"][-1]["docked"] < 0.05 < 0.95 < usual.origin["curve"][-1]["docked"]
 
 
 @pytest.mark.parametrize("kind", ["dqn", "ddpg"])
@@ -147,6 +150,17 @@ def test_the_paper_preset_makes_a_bundle_with_the_papers_inputs(kind, inputs):
     assert bundle.save(controller, "out").pilot().selftest()
     with pytest.raises(BadInput, match="no published training recipe"):
         design(built_in("dc_motor"), kind, preset="paper")
+
+
+def test_the_number_of_cores_changes_nothing(monkeypatch):
+    monkeypatch.setattr("auvdock.design.learning.validation._RUNS_A_BATCH", 50)
+    before, controllers = torch.get_num_threads(), []
+    for threads in (1, 3):
+        torch.set_num_threads(threads)
+        controllers.append(design(CART, "apg", changes={"start": "random", "refinements": 40}))
+    torch.set_num_threads(before)
+    assert controllers[0].origin["method"] == "apg, started from random weights"
+    assert controllers[0] == controllers[1]
 
 
 @pytest.mark.parametrize("kind", ["dqn", "apg"])

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from auvdock.core.files import cache_folder, write_together
+from auvdock.core.files import cache_folder, resource, write_together
 
 
 class Checkpoint:
     def __init__(self, identity: str) -> None:
         """The learners' own source is part of the name, so that a checkpoint never outlives the code that wrote it."""
-        source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+        paths = [*Path(__file__).parents[1].rglob("*.py"), *(resource("templates") / "learning").iterdir()]
+        source = b"".join(path.read_bytes() for path in sorted(paths))
         self.path = cache_folder("checkpoints") / f"{hashlib.sha256(source + identity.encode()).hexdigest()[:32]}.npz"
 
     def save(self, root: object) -> None:

@@ -1,9 +1,11 @@
 """Two ways to descend a network's gradient. Each step clears it."""
 
 import math
+from itertools import chain
 
 import torch
 
+from auvdock.design.learning.native import Product
 from auvdock.design.learning.perceptron import Perceptron
 
 _BETA1, _EPSILON = 0.9, 1e-9
@@ -53,21 +55,31 @@ class Soap(Adam):
         self.covariances = [[torch.zeros(size, size) for size in layer.shape] for layer in network.layers]
         self.axes = [[torch.eye(size) for size in layer.shape] for layer in network.layers]
         self._turned, self._move = torch.zeros_like(network.weights), torch.zeros_like(network.weights)
-        self._parts = list(zip(*map(network.by_layer, (self.mean, self._turned, self._move)), strict=True))
+        self._accumulate, self._turn, self._turn_back, self._apply = (list[Product]() for _ in range(4))
+        parts = map(network.by_layer, (network.weights, network.gradient, self.mean, self._turned, self._move))
+        for (outputs, inputs), (left, right), weights, gradient, mean, turned, move in zip(
+            self.covariances, self.axes, *parts, strict=True
+        ):
+            half = torch.zeros_like(weights)  # turned on one side
+            self._accumulate += (
+                Product(gradient, gradient.T, outputs, beta2),
+                Product(gradient.T, gradient, inputs, beta2),
+            )
+            for source, target in (gradient, turned), (mean, move):
+                self._turn += Product(left.T, source, half), Product(half, right, target)
+            self._turn_back.append(Product(left, move, half))
+            self._apply.append(Product(half, right.T, weights, keep=1))
 
     def _descend(self, rate: float) -> None:
-        network = self._network
-        for gradient, (outputs, inputs), (left, right), (mean, turned, move) in zip(
-            network.layer_gradients, self.covariances, self.axes, self._parts, strict=True
-        ):
-            outputs.addmm_(gradient, gradient.T, beta=self._beta2)
-            inputs.addmm_(gradient.T, gradient, beta=self._beta2)
-            if self.steps.bit_count() == 1 or self.steps % self._refresh == 0:  # more often at first
-                left.copy_(torch.linalg.eigh(outputs.double())[1].T)
-                right.copy_(torch.linalg.eigh(inputs.double())[1])
-            torch.mm(left @ gradient, right, out=turned)
-            torch.mm(left @ mean, right, out=move)
+        for product in self._accumulate:
+            product()
+        if self.steps.bit_count() == 1 or self.steps % self._refresh == 0:  # more often at first
+            for axes, covariance in zip(chain(*self.axes), chain(*self.covariances), strict=True):
+                axes.copy_(torch.linalg.eigh(covariance.double())[1])
+        for product in self._turn:
+            product()
         # Just after the axes turn, the mean square along a new one may be that of an idle old one, and far too small.
         self._move.div_(self._root_mean_square(self._turned)).clamp_(-1, 1)
-        for layer, (left, right), (_, _, move) in zip(network.layers, self.axes, self._parts, strict=True):
-            layer.addmm_(left.T @ move, right.T, alpha=-rate)
+        for turn_back, apply in zip(self._turn_back, self._apply, strict=True):
+            turn_back()
+            apply(-rate)

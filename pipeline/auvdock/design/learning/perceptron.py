@@ -1,20 +1,19 @@
-"""A ReLU perceptron on flat buffers, with its backward pass written out.
+"""A ReLU perceptron on flat buffers. Its two passes are in C, since at this size autograd costs more than the sums.
 
-At this size autograd's bookkeeping costs more than the arithmetic. Batches are columns, and each layer's input ends
-in a row of ones, which makes the bias the last column of its weights.
+Batches are columns, and a layer's bias is the last column of its weights.
 """
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from functools import partial
+from itertools import accumulate, pairwise
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from auvdock.core.record import Array
-
-_relu_backward = torch.ops.aten.threshold_backward.grad_input
+from auvdock.design.learning.native import Structs, address, library, padded
 
 
 class Perceptron:
@@ -46,46 +45,48 @@ class Perceptron:
         return [(layer[:, :-1].numpy().copy(), layer[:, -1].numpy().copy()) for layer in self.layers]
 
 
+class Workspace:
+    """A network as the C sees it, with buffers for one thread. A case has a row of `width` values."""
+
+    def __init__(self, network: Perceptron) -> None:
+        *self.offsets, self.width = accumulate(map(padded, network.sizes), initial=0)
+        layers = [
+            {"inputs": inputs, "outputs": outputs, "source": source, "target": target}
+            | {"weights": weights, "gradient": gradient, "by_output": torch.zeros(outputs, padded(inputs))}
+            | {name: torch.zeros(inputs + 1, padded(outputs)) for name in ("by_input", "sum")}
+            for (inputs, outputs), (source, target), weights, gradient in zip(
+                pairwise(network.sizes), pairwise(self.offsets), network.layers, network.layer_gradients, strict=True
+            )
+        ]
+        self.network = Structs(
+            "Network", {"depth": len(layers), "width": self.width, "layers": Structs("Layer", *layers)}
+        )
+
+
 class Pass:
     """The buffers for one batch through a network. A `backward` belongs to the last `forward`."""
 
-    def __init__(self, network: Perceptron, batch: int, gradients_of: "Pass | None" = None) -> None:
-        self._network = network
-        self._padded = [torch.ones(size + 1, batch) for size in network.sizes]
-        self._values = [padded[:-1] for padded in self._padded]
-        self._gradients: list[Tensor] = (
-            gradients_of._gradients if gradients_of else [torch.zeros(size, batch) for size in network.sizes]
-        )
-        self.input, self.output = self._values[0], self._values[-1]
-        self.input_gradient, self.output_gradient = self._gradients[0], self._gradients[-1]
-        self._input = self.input.numpy()
-        # Making a view costs as much as a small product, so all are made once.
-        self._padded_across = [padded.T for padded in self._padded]
-        self._layers_across = [layer[:, :-1].T for layer in network.layers]
+    def __init__(self, network: Perceptron, batch: int) -> None:
+        self._workspace = workspace = Workspace(network)
+        self._rows = values, slopes = torch.zeros(2, batch, workspace.width).unbind()
+        first, last = slice(network.sizes[0]), slice(workspace.offsets[-1], workspace.offsets[-1] + network.sizes[-1])
+        self._input, self._output = values[:, first].T.numpy(), values[:, last].T
+        self._input_gradient, self._output_gradient = slopes[:, first].T, slopes[:, last].T
+        given = workspace.network.pointer, address(values)
+        self._forward = partial(library()[1].forward, *given, batch)
+        self._backward = partial(library()[1].backward, *given, address(slopes), batch)
 
     def forward(self, *parts: Tensor | Array) -> Tensor:
-        """`parts`, one above the other, are the input. Without them, `input` must have been filled."""
-        if parts:
-            np.concatenate([np.asarray(part) for part in parts], out=self._input)
-        for layer, source, target in zip(self._network.layers, self._padded, self._values[1:], strict=False):
-            torch.mm(layer, source, out=target)
-            if target is not self.output:
-                target.relu_()
-        return self.output
+        """`parts`, one above the other, are the input."""
+        np.concatenate([np.asarray(part) for part in parts], out=self._input)
+        self._forward()
+        return self._output
 
-    def backward(self, slope: Tensor | None = None, *, to_weights: bool = True, to_input: bool = False) -> Tensor:
-        """`slope` is a loss's derivative by the output; without it, `output_gradient` must have been filled.
+    def backward(self, slope: Tensor, *, to_weights: bool = True, to_input: bool = False) -> Tensor:
+        """`slope` is a loss's derivative by the output.
 
         As asked, this adds the derivative by the weights to the network's gradient, and returns that by the input.
         """
-        gradients = self._gradients
-        if slope is not None:
-            self.output_gradient.copy_(slope)
-        for at in reversed(range(len(self._layers_across))):
-            if to_weights:
-                self._network.layer_gradients[at].addmm_(gradients[at + 1], self._padded_across[at])
-            if at or to_input:
-                torch.mm(self._layers_across[at], gradients[at + 1], out=gradients[at])
-            if at:
-                _relu_backward(gradients[at], self._values[at], 0, grad_input=gradients[at])
-        return self.input_gradient
+        self._output_gradient.copy_(slope)
+        self._backward(to_weights, to_input)
+        return self._input_gradient

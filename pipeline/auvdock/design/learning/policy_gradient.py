@@ -1,11 +1,13 @@
 """The analytic policy gradient: fly a batch of runs, and descend the gradient of their cost through the model."""
 
 import math
+from itertools import repeat
 
 import numpy as np
 
 from auvdock.design.learning.environment import Environment
 from auvdock.design.learning.model import Starts
+from auvdock.design.learning.native import GROUP
 from auvdock.design.learning.objectives import Costs
 from auvdock.design.learning.optimisers import Soap
 from auvdock.design.learning.perceptron import Perceptron
@@ -13,7 +15,7 @@ from auvdock.design.learning.rollout import Decide, Rollout
 from auvdock.design.learning.settings import LearnerSettings
 
 _RUNS = 64  # in a batch
-_REPLAYED, _KEPT, _POOL = 24, 1, 1024  # hard runs flown again in a batch, kept from it, and kept in all
+_REPLAYED, _POOL = 24, 1024  # hard runs flown again in a batch, and kept in all
 _NOISE_KEPT = 0.8  # a replayed run's noise is correlated with that which made it hard; at 1 it is learned by heart
 _NOISE_MARGIN = 1.3  # on the sensors' noise, which makes its rare effects common enough to learn from
 _STEPS_A_ROUND, _WARM_UP_STEPS = 10, 3
@@ -24,7 +26,7 @@ _RUIN_FACTOR, _RUIN_OFFSET, _SLOWDOWN = 1.5, 0.4, 0.7  # a loss past factor * le
 
 
 class Apg:
-    """Failures are too rare to learn from by chance, so the worst runs of each batch are kept and flown again."""
+    """Failures are too rare to learn from by chance, so the worst run of each batch is kept and flown again."""
 
     name = "apg"
     saved: tuple[str, ...] = ("actor", "optimiser", "rate", "horizon", "fallback", "least_loss")
@@ -36,13 +38,15 @@ class Apg:
         self._steps = settings.refinements
         self.rounds = math.ceil(self._steps / _STEPS_A_ROUND)
         costs = next(iter(environment.problem.hints_of(Costs)), Costs())
-        self.rollout = Rollout(self._model, self.actor, decide, costs, settings.caution, _RUNS)
+        self.rollout = Rollout(self._model, self.actor, decide, costs, settings.caution, _RUNS // GROUP)
         self.optimiser, self.rate = Soap(self.actor, beta2=0.98, refresh=10), settings.refinement_rate
-        self.noise = self.rollout.noise
-        self.horizon = float(len(self.noise))  # in periods
-        rng = np.random.default_rng(0)
+        self.noise, rng = self.rollout.noise, np.random.default_rng(0)
+        self.noise[:] = rng.normal(scale=_NOISE_MARGIN, size=self.noise.shape)
+        self.rollout.kept[:_REPLAYED] = _NOISE_KEPT
+        self.rollout.fresh[:] = _NOISE_MARGIN * np.sqrt(1 - self.rollout.kept**2)
+        self.horizon = self._longest = float(self.noise.shape[1])  # in periods
         self.hard_starts = self._model.reset(self._mixture, rng, _POOL)
-        self.hard_noise = rng.standard_normal((*self.noise.shape[:2], _POOL), np.float32)
+        self.hard_noise = rng.standard_normal((_POOL, *self.noise.shape[1:]), np.float32)
         self.fallback, self.least_loss = policy.clone(), math.inf
 
     def train(self, number: int, rng: np.random.Generator) -> tuple[int, None]:
@@ -51,7 +55,9 @@ class Apg:
             self.actor.weights.copy_(self.policy.weights)
         before = self.actor.weights.clone()
         steps = range(self._steps)[number * _STEPS_A_ROUND :][:_STEPS_A_ROUND]
-        flown, losses = zip(*(self.update(step, rng) for step in steps), strict=True)
+        drawn = self._model.reset(self._mixture, rng, _RUNS * len(steps))  # together, since NumPy's cost is by the call
+        batches = (Starts(*(part[:, at :: len(steps)] for part in drawn)) for at in rng.permutation(len(steps)))
+        flown, losses = zip(*map(self.update, steps, batches, repeat(rng)), strict=True)
         early, late = (float(np.mean(half)) for half in (losses[: _STEPS_A_ROUND // 2], losses[-_STEPS_A_ROUND // 2 :]))
         if early < self.least_loss:
             self.least_loss = early
@@ -62,30 +68,22 @@ class Apg:
             self.rate *= _SLOWDOWN
         return sum(flown), None
 
-    def update(self, step: int, rng: np.random.Generator) -> tuple[int, float]:
+    def update(self, step: int, starts: Starts, rng: np.random.Generator) -> tuple[int, float]:
         """Returns the periods flown, and the new runs' mean time in time-outs plus their share that was not soft."""
-        horizon = math.ceil(self.horizon)
-        starts = self._draw(horizon, rng)
-        runs = self.rollout.forward(starts, horizon)
-        self.rollout.backward()
+        replayed = rng.integers(_POOL, size=_REPLAYED)
+        for part, hard in zip(starts, self.hard_starts, strict=True):
+            part[:, :_REPLAYED] = hard[:, replayed]
+        self.noise[:_REPLAYED] = self.hard_noise[replayed]
+        runs = self.rollout.fly(starts, math.ceil(self.horizon), rng)
         self.optimiser.step(self.rate * min(1, (step + 1) / _WARM_UP_STEPS) * (1 - step / self._steps))
         self.policy.follow(self.actor, _POLYAK)
 
-        worst, slots = np.argsort(np.nan_to_num(runs.terminal_cost))[-_KEPT:], rng.integers(_POOL, size=_KEPT)
-        for part, hard in zip((*starts, self.noise), (*self.hard_starts, self.hard_noise), strict=True):
-            hard[..., slots] = part[..., worst]
+        worst, slot = np.fmax(runs.terminal_cost, -np.inf).argmax(), rng.integers(_POOL)
+        for part, hard in zip(starts, self.hard_starts, strict=True):
+            hard[:, slot] = part[:, worst]
+        self.hard_noise[slot] = self.noise[worst]
         wanted = _HORIZON_MARGIN * float(np.sort(runs.periods)[int(_HORIZON_QUANTILE * _RUNS)])
         gain = _HORIZON_GROWTH if wanted > self.horizon else _HORIZON_SHRINKAGE
-        self.horizon = min(self.horizon + gain * (wanted - self.horizon), float(len(self.noise)))
+        self.horizon = min(self.horizon + gain * (wanted - self.horizon), self._longest)
         loss = runs.periods / self._model.task.most_periods + ~runs.soft
         return int(runs.periods.sum()), float(loss[_REPLAYED:].mean())
-
-    def _draw(self, horizon: int, rng: np.random.Generator) -> Starts:
-        """The starts and the noise of a batch: first the hard runs, then new ones."""
-        starts, replayed = self._model.reset(self._mixture, rng, _RUNS), rng.integers(_POOL, size=_REPLAYED)
-        for part, hard in zip(starts, self.hard_starts, strict=True):
-            part[:, :_REPLAYED] = hard[:, replayed]
-        self.noise[:horizon] = rng.normal(scale=_NOISE_MARGIN, size=self.noise[:horizon].shape)
-        noise = self.noise[:horizon, :, :_REPLAYED]
-        noise[:] = _NOISE_KEPT * self.hard_noise[:horizon, :, replayed] + math.sqrt(1 - _NOISE_KEPT**2) * noise
-        return starts

@@ -4,7 +4,6 @@ import logging
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from auvdock.design.learning.features import controller_of
 from auvdock.design.learning.off_policy import OffPolicy
 from auvdock.design.learning.policy_gradient import Apg
 from auvdock.design.learning.settings import LearnerSettings
+from auvdock.design.learning.threads import torch_on_one_thread
 from auvdock.design.learning.validation import Selection
 
 _SAVE_EVERY = 10  # seconds
@@ -43,7 +43,7 @@ class Training:
     def __iter__(self) -> Iterator[tuple[OffPolicy | Apg, int]]:
         while self.done < len(self._plan):
             learner, number = self._plan[self.done]
-            with _one_thread():
+            with torch_on_one_thread():
                 self._round(learner, number)
             yield learner, number
 
@@ -102,15 +102,3 @@ class Training:
         if number % every == 0 or number == learner.rounds - 1:
             record[_DOCKED:] = self.selection.consider(self.policy)[:2]
         self.done += learner.rounds - number if not is_last and self._settings.is_enough(*record[_DOCKED:]) else 1
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Products this small are slower on several threads, and their rounding would depend on how many."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.inference_mode():
-            yield
-    finally:
-        torch.set_num_threads(threads)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,13 @@ import numpy as np
 from auvdock.core.record import Array
 from auvdock.design.learning.environment import Environment, VectorEnvironment
 from auvdock.design.learning.perceptron import Pass, Perceptron
+from auvdock.design.learning.threads import Threads
 from auvdock.simulation.outcomes import FLYING, SOFT, is_docked
 
 Act = Callable[[Array], Array]  # from a network's outputs to the environment's actions
 
 _FEWEST_RUNS, _MOST_RUNS = 128, 12_288
+_RUNS_A_BATCH = 512  # which stays in the cache, and seldom waits for a run that times out
 _EFFORT = 0.1  # a long validation flies at most this share of the periods that training did
 _HARD, _MISS = 12, 15  # what a hard dock and a run that does not dock cost, in time-outs
 
@@ -24,17 +27,27 @@ class Score(NamedTuple):
     cost: float  # the mean time of a run, in time-outs
 
 
-def validate(environment: Environment, policy: Perceptron, act: Act, seed: int, runs: int) -> Score:
-    task, rng = environment.task, np.random.default_rng([seed, 0, 1])
-    envs = VectorEnvironment(environment, [(environment.curriculum.target, 1.0)], runs, rng)
+def validate(environment: Environment, policy: Perceptron, act: Act, seed: int, runs: int, threads: Threads) -> Score:
+    task, flights = environment.task, []
+    for first in range(0, runs, _RUNS_A_BATCH):
+        rng, count = np.random.default_rng([seed, first, 1]), min(_RUNS_A_BATCH, runs - first)
+        envs = VectorEnvironment(environment, [(environment.curriculum.target, 1.0)], count, rng)
+        flights.append(partial(_fly, envs, policy, act, rng))
+    outcome, periods = np.hstack(threads.run(flights))
+    soft, docked = outcome == SOFT, is_docked(task, outcome)
+    cost = np.select([soft, docked], [periods / task.most_periods, _HARD], _MISS)
+    return Score(float(docked.mean()), float(soft.mean()), float(cost.mean()))
+
+
+def _fly(envs: VectorEnvironment, policy: Perceptron, act: Act, rng: np.random.Generator) -> Array:
+    """Each run's outcome, above its periods."""
+    runs = envs.features.shape[1]
     network, outcome, periods = Pass(policy, runs), np.full(runs, FLYING), np.zeros(runs)
     while (flying := outcome == FLYING).any():
         _, latest = envs.step(act(network.forward(envs.features).numpy()), rng)
         outcome[flying] = latest[flying]
         periods += flying
-    soft, docked = outcome == SOFT, is_docked(task, outcome)
-    cost = np.select([soft, docked], [periods / task.most_periods, _HARD], _MISS)
-    return Score(float(docked.mean()), float(soft.mean()), float(cost.mean()))
+    return np.vstack([outcome, periods])
 
 
 class Selection:
@@ -43,11 +56,11 @@ class Selection:
     saved = ("best", "least_cost", "runs")
 
     def __init__(self, environment: Environment, policy: Perceptron, act: Act, seed: int) -> None:
-        self._environment, self._act, self._seed = environment, act, seed
+        self._environment, self._act, self._seed, self._threads = environment, act, seed, Threads()
         self.best, self.least_cost, self.runs = policy.clone(), math.inf, _FEWEST_RUNS
 
     def consider(self, policy: Perceptron) -> Score:
-        score = validate(self._environment, policy, self._act, self._seed, self.runs)
+        score = validate(self._environment, policy, self._act, self._seed, self.runs, self._threads)
         if score.cost <= self.least_cost:
             self.least_cost = score.cost
             self.best.weights.copy_(policy.weights)
