@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auvdock.core.formula import wrapped
+from auvdock.core.formula import Symbol, wrapped
 from auvdock.core.record import Array
 from auvdock.core.rounding import significant
 from auvdock.core.signal import Signal
@@ -112,9 +112,9 @@ def _channel(task: Task, at: int, fitted: Samples, pooled: Samples, noise: Array
     )
 
 
-def extrapolated(now: Array, before: Array) -> Array:
-    """The change over the coming period, from the rates at the last two: the Adams-Bashforth rule."""
-    return 1.5 * now - 0.5 * before
+def extrapolated(now: Symbol, before: Symbol, share: Symbol = 1) -> Symbol:
+    """The change over the coming period, from the rates at the last two: this share of the Adams-Bashforth rule."""
+    return now + 0.5 * share * (now - before)
 
 
 def _terms(at: int, samples: Samples, moved: Array) -> tuple[list[Term], bool]:

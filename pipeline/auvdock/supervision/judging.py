@@ -10,19 +10,19 @@ from auvdock.core.stages import Block, Layout, Stage, Switch
 from auvdock.core.symbols import at_most, entries, every, first_of, no, some, within
 from auvdock.supervision.channels import GATE, Channel, extrapolated
 from auvdock.supervision.track import (
+    ALERTS,
     FORECAST,
     FULL_SUPPORT,
     LIVELY,
     MOST_JUMPS,
     NOISY,
     SOMETIMES_REPEATS,
-    STANDING,
     TRACK,
     parameters,
 )
 
 _PREDICTION = ("value", "variance", "surprise", "slack", "step", "probation")
-_EVENTS = ("agrees", "disagrees", "repeats", "missing")
+_EVENTS = ("disagrees", "agrees", "repeats", "missing")  # the switch tries them in turn, so the slowest is first
 _REPEATS_SUPPORT = 2.5  # of a reading that is repeated for as long as the channel may be silent
 _RATE_ERROR = 0.5  # the share by which a forecast may be off, for jitter and latency that no scenario has
 
@@ -34,31 +34,30 @@ class Judge:
         self._has_angles = any(each.is_angle for each in channels)
         self._may_be_lively = not all(each.can_stop_dead for each in channels)
         layouts = {"forecast": FORECAST, "track": TRACK, "tracked": TRACK, "prediction": _PREDICTION}
-        layouts["channel"] = tuple(parameters(channels[0]))
-        self._inputs = {name: ca.SX.sym(name) for name in ("reading", "wrapped", "usable", "unlimited", "set_aside")}
+        layouts |= {"channel": tuple(parameters(channels[0])), "alerts": ALERTS}
+        scalars = ("reading", "wrapped", "present", "blank", "unlimited", "set_aside")
+        self._inputs = {name: ca.SX.sym(name) for name in scalars}
         self._inputs |= {name: ca.SX.sym(name, len(names)) for name, names in layouts.items()}
         rows = (entries(self._inputs[name], names) for name, names in layouts.items())
-        [self.forecast], [self.track], [self.tracked], [self.prediction], [self.channel] = rows
-        self.raw, self.value, self.is_here = (
-            self._inputs["reading"],
-            self._inputs["wrapped"],
-            self._inputs["usable"] > 0,
-        )
+        [self.forecast], [self.track], [self.tracked], [self.prediction], [self.channel], [self.alerts] = rows
+        self.raw, self.value = self._inputs["reading"], self._inputs["wrapped"]
+        self.is_here = self._inputs["present"] > self._inputs["blank"]
 
     def block(self) -> Block:
         events: dict[str, Stage] = {event: getattr(self, event)() for event in _EVENTS}
         return Block(
             stages={"predict": self.predict(), "event": Switch(mode="event", cases=events), "report": self.report()},
-            results=("unlimited", "obs", "tracked", "standing"),
+            results=("unlimited", "obs", "tracked", "alerted"),
             layouts={"prediction": Layout(entries=_PREDICTION)},
         )
 
     def predict(self) -> Formula:
         track, channel, forecast, n = self.track, self.channel, self.forecast, SimpleNamespace()
-        n.expected = forecast.change + channel.kinematic * (extrapolated(forecast.change, track.rate) - forecast.change)
+        n.expected = extrapolated(forecast.change, track.rate, channel.kinematic)
         n.change = within(n.expected, -channel.most_change, channel.most_change)
         n.value = self._near(track.estimate + n.change, (channel.low + channel.high) / 2)
-        n.variance = track.variance + channel.walk_variance * (2 * track.age + 1) + forecast.variance
+        n.grown = track.variance + channel.walk_variance * (2 * track.age + 1) + forecast.variance
+        n.variance = at_most(n.grown, (channel.high - channel.low) ** 2)
         n.surprise = self._near(self.value - n.value, 0)
         n.slack = channel.tolerance + _RATE_ERROR * ca.fabs(n.change)
         n.step = ca.fabs(self.raw - track.previous)
@@ -71,7 +70,7 @@ class Judge:
         n.may_repeat = every(n.plausible, track.rival_support <= 0)
         if self._may_be_lively:
             n.may_repeat = every(n.may_repeat, self._activity() <= LIVELY)
-        agrees, disagrees, repeats, missing = range(len(_EVENTS))
+        disagrees, agrees, repeats, missing = range(len(_EVENTS))
         if_new = first_of((n.plausible, agrees), (n.stuck, missing), otherwise=disagrees)
         if_here = ca.if_else(n.repeated, ca.if_else(n.may_repeat, repeats, missing), if_new)
         prediction = [vars(n)[name] for name in _PREDICTION]
@@ -99,7 +98,9 @@ class Judge:
             "variance": self.channel.noise_variance,
             "support": n.rivals,
             "age": 0,
-            "probation": at_most(prediction.probation + n.replaces * term, (MOST_JUMPS + 1) * term),
+            "probation": at_most(
+                ca.if_else(n.replaces, prediction.probation + term, prediction.probation), (MOST_JUMPS + 1) * term
+            ),
             "rival_support": 0,
         }
         either = self._either(n.wins, restarted, rejected)
@@ -112,9 +113,10 @@ class Judge:
         """
         track, channel, n = self.track, self.channel, SimpleNamespace()
         n.is_zero = ca.fabs(self.raw) <= 0
-        n.stalled = n.is_zero * (1 - channel.kinematic)  # by a load or a stop that the model does not know
-        n.at_rest = some(ca.fabs(self.prediction.surprise) <= channel.rest_error, n.stalled > 0)
-        n.support = (1 - n.is_zero * channel.leads_to_goal) * _REPEATS_SUPPORT / (channel.most_silence + 1)
+        n.stalled = every(n.is_zero, channel.kinematic <= 0)  # by a load or a stop that the model does not know
+        n.at_rest = some(ca.fabs(self.prediction.surprise) <= channel.rest_error, n.stalled)
+        n.not_started = every(n.is_zero, channel.leads_to_goal > 0)
+        n.support = ca.if_else(n.not_started, 0, _REPEATS_SUPPORT / (channel.most_silence + 1))
         confirmed = self._confirmed(n.support)
         resting = {"estimate": self.value, "variance": channel.noise_variance, "silence": 0, "age": 0}
         either = self._either(n.at_rest, resting, self._bridged() | confirmed | {"age": track.age})
@@ -131,22 +133,18 @@ class Judge:
         ended |= {"times_seen": 0}  # so that after a gap any reading is news
         either = self._either(n.silent, ended, going_on)
         either["times_seen"] = ca.if_else(self.is_here, 2, either["times_seen"])
-        return self._next(either["estimate"], self._inputs["usable"], n, either)
+        return self._next(either["estimate"], self.is_here, n, either)
 
     def report(self) -> Formula:
-        track, channel = self.tracked, self.channel
-        keeps_jumping = track.probation > MOST_JUMPS * channel.probation
-        standing = {
-            "suspect": self._inputs["set_aside"],
-            "lost": some(track.silence > channel.most_silence, track.age >= channel.most_age, keeps_jumping),
-            "outside": every(self.is_here, some(self.value < channel.low, self.value > channel.high)),
-            "unknown": track.support <= 0,
-            "confirmed": track.support >= 2,
-            "established": track.support >= 3,
-            "witnessed": every(self.is_here, track.rival_support <= 0),
-        }
+        track, channel, alerts, n = self.tracked, self.channel, self.alerts, SimpleNamespace()
+        n.keeps_jumping = track.probation > MOST_JUMPS * channel.probation
+        n.lost = some(track.silence > channel.most_silence, track.age >= channel.most_age, n.keeps_jumping)
+        n.outside = every(self.is_here, some(self.value < channel.low, self.value > channel.high))
+        holds = {"suspect": self._inputs["set_aside"] > 0, "lost": n.lost, "outside": n.outside}
+        holds["unknown"] = track.support <= 0
+        alerted = [ca.if_else(holds[name], 1, getattr(alerts, name)) for name in ALERTS]
         obs = within(self._inputs["unlimited"], channel.low, channel.high)
-        return self._formula({"obs": obs, "standing": [standing[name] for name in STANDING]}, SimpleNamespace())
+        return self._formula({"obs": obs, "alerted": alerted}, n)
 
     def _heard(self) -> dict[str, Symbol]:
         """A sensor that repeated itself and then moves on is coarse or slow, and must change for long to be lively."""
@@ -169,11 +167,10 @@ class Judge:
         return {"support": support, "age": 0, "rival_support": 0, "probation": self.prediction.probation}
 
     def _bridged(self) -> dict[str, Symbol]:
-        variance = ca.fmin(self.prediction.variance, (self.channel.high - self.channel.low) ** 2)
         age = at_most(self.track.age + 1, self.channel.most_age)
         return {
             "estimate": self.prediction.value,
-            "variance": variance,
+            "variance": self.prediction.variance,
             "age": age,
             "probation": self.prediction.probation,
         }
@@ -185,8 +182,9 @@ class Judge:
 
     def _near(self, value: Symbol, centre: Symbol) -> Symbol:
         """An angle, moved by a turn if that brings it within half a turn of `centre`."""
-        turns = (value - centre > math.pi) - (value - centre < -math.pi)
-        return value - self.channel.turn * turns if self._has_angles else value
+        offset, turn = value - centre, self.channel.turn
+        moved = first_of((offset > math.pi, value - turn), (offset < -math.pi, value + turn), otherwise=value)
+        return moved if self._has_angles else value
 
     def _in_gate(self, error: Symbol, slack: Symbol, variance: Symbol) -> Symbol:
         excess = ca.fabs(error) - slack

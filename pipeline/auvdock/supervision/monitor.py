@@ -13,7 +13,7 @@ from auvdock.core.task import Task
 from auvdock.supervision.channels import Channels
 from auvdock.supervision.judging import Judge
 from auvdock.supervision.supervisor import supervisor
-from auvdock.supervision.track import FORECAST, STANDING, TRACK, parameters
+from auvdock.supervision.track import ALERTS, FORECAST, TRACK, parameters
 
 _MOST_OF_A_TURN = 6.28125  # rad. Its multiples are exact in single precision, so wrapping loses nothing.
 
@@ -21,12 +21,13 @@ _MOST_OF_A_TURN = 6.28125  # rad. Its multiples are exact in single precision, s
 def monitor(task: Task, channels: Channels) -> Block:
     """Writes `obs`, the same `unlimited` by its ranges, the supervisor's `mode`, and the statuses."""
     observed, rows = tuple(names(task.observations)), [parameters(channel) for channel in channels.each]
-    sliced = ("reading", "wrapped", "usable", "forecast", "track", "channel")
+    sliced = ("reading", "wrapped", "present", "forecast", "track", "channel")
+    judge = {"judge": Judge(channels.each).block()}
     stages: dict[str, Stage] = {
         "frame": _frame(channels),
         "forecast": _forecast(task, channels),
-        "channels": Scan(turns=len(observed), body={"judge": Judge(channels.each).block()}, sliced=sliced),
-        "statuses": _statuses(len(observed)),
+        "channels": Scan(turns=len(observed), body=judge, sliced=sliced, carried={"alerts": "alerted"}),
+        "statuses": _statuses(),
         SUPERVISOR: supervisor(task, channels),
     }
     state = {"track": State(rows=observed, entries=TRACK, next="tracked")}
@@ -36,15 +37,15 @@ def monitor(task: Task, channels: Channels) -> Block:
         last = ca.SX.sym("last", len(task.commands))
         reset = Formula.trace({"last": last}, {"earlier": [last] * len(earlier)})
     values = tuple(float(value) for row in rows for value in row.values())
-    by_channel = {"forecast": FORECAST, "standing": STANDING}
     return Block(
         stages=stages,
         results=("obs", "unlimited", "mode", "suspect", "signal_lost", "out_of_range", "arrived", "aborted"),
         state=state,
         parameters={"channel": Parameters(rows=observed, entries=tuple(rows[0]), values=values)},
         reset=reset,
-        layouts={name: Layout(rows=observed, entries=each) for name, each in by_channel.items()}
-        | dict.fromkeys(("wrapped", "usable", "unlimited"), Layout(entries=observed)),
+        layouts={"forecast": Layout(rows=observed, entries=FORECAST)}
+        | dict.fromkeys(("alerts", "alerted"), Layout(entries=ALERTS))
+        | dict.fromkeys(("wrapped", "unlimited"), Layout(entries=observed)),
     )
 
 
@@ -60,7 +61,8 @@ def _frame(channels: Channels) -> Formula:
     blank = ca.SX(0)
     if channels.blank_is_a_fault:
         blank = every(ca.sum1(ca.fabs(reading)) <= 0, ca.sum1(present) >= len(channels.each))
-    outputs = {"wrapped": wrapped, "usable": present * (1 - blank), "blank": blank}
+    alerts = [blank if name == "suspect" else 0 for name in ALERTS]
+    outputs = {"wrapped": wrapped, "blank": blank, "alerts": alerts}
     return Formula.trace({"reading": reading, "present": present}, outputs, {"all_zeros": blank})
 
 
@@ -81,10 +83,8 @@ def _forecast(task: Task, channels: Channels) -> Formula:
     return Formula.trace({"track": track, "last": last, "earlier": earlier}, {"forecast": forecast} | shifted)
 
 
-def _statuses(n_obs: int) -> Formula:
-    standing, blank = ca.SX.sym("standing", n_obs * len(STANDING)), ca.SX.sym("blank")
-    count = {name: sum(getattr(row, name) for row in entries(standing, STANDING)) for name in STANDING}
-    outputs = {"suspect": count["suspect"] + blank, "signal_lost": count["lost"], "out_of_range": count["outside"]}
-    return Formula.trace(
-        {"standing": standing, "blank": blank}, outputs | {"waiting": count["unknown"] + count["lost"]}
-    )
+def _statuses() -> Formula:
+    alerted = ca.SX.sym("alerted", len(ALERTS))
+    [alerts] = entries(alerted, ALERTS)
+    outputs = {"suspect": alerts.suspect, "signal_lost": alerts.lost, "out_of_range": alerts.outside}
+    return Formula.trace({"alerted": alerted}, outputs | {"waiting": alerts.unknown + alerts.lost})

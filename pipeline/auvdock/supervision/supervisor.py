@@ -1,21 +1,22 @@
 """The supervisor: whether the vehicle has arrived, or has left the region that its law was designed for."""
 
 import math
+from functools import reduce
 from types import SimpleNamespace
 
 import casadi as ca
 
-from auvdock.core.formula import Formula, Symbol, column
+from auvdock.core.formula import Formula, Symbol
 from auvdock.core.goal import Goal
 from auvdock.core.plant import Named
 from auvdock.core.signal import by_name
 from auvdock.core.stages import Block, State, with_parameters
-from auvdock.core.symbols import at_most, entries, every, some
+from auvdock.core.symbols import at_least, at_most, entries, every, some
 from auvdock.core.task import Task
 from auvdock.core.tunable import Tunable
 from auvdock.supervision.channels import Channel, Channels
 from auvdock.supervision.ending import ON_THE_RIM, SURENESS, beyond_bounds, ending
-from auvdock.supervision.track import STANDING, TRACK
+from auvdock.supervision.track import CONFIRMED, ESTABLISHED, TRACK
 
 _HELD_FOR = 4  # periods in a row
 _RIM, _STILL = 3.5, 4.6  # standard deviations: of a held vehicle's distance from the rim, and of its movement
@@ -31,22 +32,23 @@ def supervisor(task: Task, channels: Channels) -> Block:
     watched = integrals if any(channel.noise for channel in integrals) else []
     moves = [f"{channel.signal.name} moved {age}" for age in range(1, _HELD_FOR) for channel in watched]
     kept = ("arrived", "aborted", "periods_deep", "periods_inside", *moves)
-    sizes = {"tracked": len(known) * len(TRACK), "standing": len(known) * len(STANDING), "waiting": 1}
+    sizes = {"tracked": len(known) * len(TRACK), "present": len(known), "blank": 1, "waiting": 1}
     sizes |= {"wrapped": len(known), "thresholds": len(_THRESHOLDS)}
     inputs = {name: ca.SX.sym(name, size) for name, size in (sizes | {"phase": len(kept)}).items()}
     tracks = dict(zip(known, entries(inputs["tracked"], TRACK), strict=True))
-    standings = dict(zip(known, entries(inputs["standing"], STANDING), strict=True))
+    present = by_name(task.observations, inputs["present"])
     [phase], n = entries(inputs["phase"], kept), SimpleNamespace()  # the C has the names in `n` too
     [k] = entries(inputs["thresholds"], list(_THRESHOLDS))
 
-    n.confirmed = math.prod(standings[name].confirmed for name in goal.spans) > 0
+    n.confirmed = every(*(tracks[name].support >= CONFIRMED for name in goal.spans))
     n.settled = every(n.confirmed, sum(tracks[name].probation for name in goal.spans) <= 0)
     estimates = {name: track.estimate for name, track in tracks.items()}
     n.depth = 1 - goal.squared_norm(goal.offsets(estimates))
-    n.depth_variance = ca.mmax(column([_slope(goal, name) ** 2 * tracks[name].variance for name in goal.spans]))
+    n.depth_variance = reduce(at_least, (_slope(goal, name) ** 2 * tracks[name].variance for name in goal.spans))
     n.deep = every(n.settled, n.depth * ca.fabs(n.depth) >= k.arrival_sigmas**2 * n.depth_variance)
     n.periods_deep = ca.if_else(n.deep, at_most(phase.periods_deep + 1, k.arrival_periods), 0)
-    n.witnessed = math.prod(standings[name].witnessed for name in goal.spans) > 0
+    n.all_here = math.prod(present[name] for name in goal.spans) > inputs["blank"]
+    n.witnessed = every(n.all_here, sum(tracks[name].rival_support for name in goal.spans) <= 0)  # none was rejected
     readings = by_name(task.observations, inputs["wrapped"])
     n.inside = every(n.settled, n.witnessed, goal.squared_norm(goal.offsets(readings)) <= ON_THE_RIM)
     n.periods_inside = ca.if_else(n.inside, at_most(phase.periods_inside + 1, k.inside_periods), 0)
@@ -58,9 +60,10 @@ def supervisor(task: Task, channels: Channels) -> Block:
         signs.append(n.held)
 
     n.strayed = sum(
-        standings[name].established
-        * beyond_bounds(known[name].signal, estimates[name], tracks[name].variance, k.abort_sigmas)
-        for name in task.bounds
+        every(
+            track.support >= ESTABLISHED, beyond_bounds(channel.signal, track.estimate, track.variance, k.abort_sigmas)
+        )
+        for channel, track in ((known[name], tracks[name]) for name in task.bounds)
     )
     outputs = ending(n, phase, inputs["waiting"] > 0, some(*signs))
     outputs["next_phase"] = [n.has_arrived, n.has_aborted, n.periods_deep, n.periods_inside, *movement[: len(moves)]]
@@ -75,7 +78,7 @@ def supervisor(task: Task, channels: Channels) -> Block:
 def _on_the_rim(goal: Goal, known: dict[str, Channel], estimates: Named) -> Symbol:
     """Or inside it, as far as the estimates can tell."""
     rims = (_RIM * known[name].settled_error * _slope(goal, name) / 2 for name in goal.spans)
-    nearer = [ca.fmax(ca.fabs(offset) - rim, 0) for offset, rim in zip(goal.offsets(estimates), rims, strict=True)]
+    nearer = [at_least(ca.fabs(offset) - rim, 0) for offset, rim in zip(goal.offsets(estimates), rims, strict=True)]
     return goal.squared_norm(nearer) <= ON_THE_RIM
 
 

@@ -19,16 +19,9 @@ TRACK = (
     "activity",  # changes in a row: a reading that keeps changing does not stop to the last bit
 )
 FORECAST = ("change", "variance")
-STANDING = (
-    "suspect",
-    "lost",
-    "outside",
-    "unknown",
-    "confirmed",  # by a second reading
-    "established",  # by a third, which one fix that is held does not amount to
-    "witnessed",  # its reading is here, and was accepted when it was new
-)
+ALERTS = ("suspect", "lost", "outside", "unknown")  # each is 1 if it holds of any channel
 
+CONFIRMED, ESTABLISHED = 2, 3  # of `support`. One fix that is held amounts to the first, and not to the second.
 FULL_SUPPORT = 4  # and so the readings in a row that a surprise needs to win
 MOST_JUMPS = 2  # in quick succession; a channel that needs more is lost
 # Of `activity`. A repeat is suspect from LIVELY on. Above that, the last steps were as large as noise, and it is stale.

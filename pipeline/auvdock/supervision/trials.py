@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+import casadi as ca
 import numpy as np
 
+from auvdock.core.formula import Formula
 from auvdock.core.record import Array
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import ranges
 from auvdock.core.task import Task
+from auvdock.simulation.actuators import limited
 from auvdock.simulation.draws import TRAINING_SEEDS
 from auvdock.simulation.loop import Simulator
 
@@ -58,6 +61,8 @@ class RandomPilot:
 
     def __init__(self, task: Task) -> None:
         self._task, self._rng = task, np.random.default_rng(0)
+        wanted, last = (ca.SX.sym(name, len(task.commands)) for name in ("wanted", "last"))
+        self._limits = Formula.trace({"wanted": wanted, "last": last}, {"cmd": limited(task, wanted, last)})
 
     def reset(self, cmd: Array) -> None:
         self._wanted, self._last = self._draw(len(cmd)), np.array(cmd, float)
@@ -66,8 +71,7 @@ class RandomPilot:
     def step(self, obs: Array, runs: Array | None = None) -> tuple[Array, Array]:
         changing = self._rng.random(self._pace.shape) < self._pace
         self._wanted = np.where(changing, self._draw(len(changing)), self._wanted)
-        most = np.array([command.slew * self._task.period for command in self._task.commands])
-        self._last = np.clip(self._wanted, self._last - most, self._last + most)
+        self._last = self._limits.evaluate({"wanted": self._wanted, "last": self._last})["cmd"]
         return self._last[slice(None) if runs is None else runs], np.zeros(len(obs), np.int32)
 
     def _draw(self, runs: int) -> Array:
