@@ -2,6 +2,7 @@
 
 from auvdock import Problem, Project
 from auvdock.design import Method
+from auvdock.report import reviewing
 from auvdock.workflows import running
 from cart import cart, coasting, controller, damped
 
@@ -41,3 +42,4 @@ def in_this_process(patch, design=design):
     patch.setattr(Method, "check", lambda *_: None)  # the stand-in needs no hints
     patch.setattr(running, "in_own_processes", one_by_one)
     patch.setitem(running._RUNS, "quick", (400, 20))
+    patch.setitem(reviewing._RUNS, "quick", (20, 20))

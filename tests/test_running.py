@@ -88,12 +88,22 @@ def test_the_report_in_a_browser(finished):
             ("#fly", "ddpg"),
             ("#verified", "Yes"),
             ("#fits", "Yes"),
-            ("#summary table >> nth=0", None),
+            ("#assumptions", None),
         ):
             box = page.locator(answer).bounding_box()
             assert box["y"] + box["height"] <= 650
             assert text is None or page.inner_text(f"{answer} strong") == text
-        for section in ("fly", "flight", "arrival", "statuses", "robustness", "surfaces", "verification", "cost"):
+        page.evaluate("document.querySelectorAll('details').forEach(folded => folded.open = true)")
+        for section in (
+            "fly",
+            "sensitivity",
+            "margins",
+            "flight table",
+            "statuses",
+            "robustness",
+            "verification",
+            "cost",
+        ):
             text = page.inner_text(f"#{section}")
             assert text.count("ddpg") - text.count("_ddpg") == text.count(REFINED) > 0, section
         assert "open-loop" in page.inner_text("#summary table") and "no room" in page.inner_text("#summary")
@@ -106,7 +116,7 @@ def test_the_report_in_a_browser(finished):
         assert report.best.fingerprint in page.inner_text("#record")
         assert "cart_ddpg_step" in page.inner_text("#interface")
         assert f"{report.best.costs['cortex-m4f'].instructions.worst_case:,}" in page.inner_text("#cost")
-        for section in ("flight", "arrival", "robustness", "learning", "surfaces"):
+        for section in ("flight", "robustness"):
             widths = page.locator(f"#{section} img").evaluate_all("images => images.map(image => image.naturalWidth)")
             assert widths and min(widths) > 0
         assert page.evaluate("[...document.links].every(link => document.querySelector(link.hash))")

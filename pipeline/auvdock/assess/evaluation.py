@@ -119,5 +119,14 @@ class Evaluation(Record):
         return f"{self.scenario} in {self.simulator}" if self.simulator else self.scenario
 
     @property
+    def hard(self) -> Share:
+        """The runs that docked, but broke a limit at contact."""
+        return Share.of(self.docked.count - self.soft.count, self.runs, self.soft.interval is not None)
+
+    def met(self, cause: str) -> int:
+        """How many runs failed of that."""
+        return sum(failure.count for failure in self.failures if failure.cause == cause)
+
+    @property
     def meets_requirement(self) -> bool:
         return self.verdict in ("met", None)

@@ -50,10 +50,19 @@ class _Stress:
     describe: Callable[[float], str]
 
 
+def judged_scenario(task: Task) -> str:
+    """The hardest that has a requirement, if any has."""
+    return next((name for name in reversed(task.scenarios) if name in task.required), task.hardest)
+
+
+def threshold_of(task: Task) -> float:
+    return min([THRESHOLD, *task.required.values()])
+
+
 def sweeps(bundle: Bundle, scenario: Scenario, seeds: range) -> Iterator[Sweep]:
     """One sweep for each of the task's stresses, then noise and delay. Every level flies the same seeds."""
     task, program, progress = bundle.task, Program.of(bundle), Progress()
-    threshold = min([THRESHOLD, *task.required.values()])
+    threshold = threshold_of(task)
     offsets = (_offsets(task, name, parameters) for name, parameters in task.stresses.items())
     for stress in (*filter(None, offsets), _sensor_noise() if task.sensors else _noise(task), _delay(task)):
         levels: list[Level] = []

@@ -78,15 +78,14 @@ def fit(
         scenario=own.hardest,
         notes=notes + cautions(own, windows, estimates, readings, changes),
     )
-    project, text = fitted_project(source, result, changes, Path(out or source.path or own.name))
-    result = result.but(estimates=as_drawn(estimates, project.problem.task))
+    path, drawing = Path(out or source.path or own.name), None
     if out:
         from auvdock.fitting.picture import draw
 
-        picture = Path(out).with_suffix(".png")
-        kept = _write({Path(out): text.encode(), picture: draw(estimator, forecasts, readings)})
-        result = result.but(out=out, picture=picture, notes=result.notes + kept)
-    return result.but(project=project)
+        result, drawing = result.but(out=out, picture=path.with_suffix(".png")), draw(estimator, forecasts, readings)
+    project, text = fitted_project(source, result, changes, path, drawing)
+    kept = _write({path: text.encode(), path.with_suffix(".png"): drawing}) if drawing else []
+    return result.but(estimates=as_drawn(estimates, project.problem.task), notes=result.notes + kept, project=project)
 
 
 def _require_places(logs: Sequence[Path], out: Path | None) -> None:

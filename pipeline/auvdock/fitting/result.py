@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from auvdock.core.record import Record
+from auvdock.project.fit_summary import ReadingError as ReadingError
 
 
 class Estimate(Record):
@@ -19,17 +20,6 @@ class Estimate(Record):
     determined: bool  # whether the log at least halved its uncertainty
     advice: str = ""  # if not, what would
     log: str | None = None  # of a condition such as the current, which each log has its own
-
-
-class ReadingError(Record):
-    """Root mean squares, without outliers."""
-
-    name: str
-    unit: str
-    noise: float  # from one reading to the next
-    held_out: float  # of predictions for a part of the log that the fit did not have, noise included
-    unpredicted: float | None  # that error as a share of the motion, both less the noise; None if it hardly moved
-    outliers: int
 
 
 class Fit(Record):

@@ -27,7 +27,7 @@ MARK = "fitted"  # the comment on a range that a fit wrote, and that the next on
 @dataclass(frozen=True)
 class Source:
     project: Project
-    document: tomlkit.TOMLDocument  # the user's file with its comments, less an earlier fit's ranges
+    document: tomlkit.TOMLDocument  # the user's file with its comments, less an earlier fit's ranges and summary
     path: Path | None  # None for a task or a problem from Python, which no file describes
 
     @classmethod
@@ -40,6 +40,7 @@ class Source:
         with checking(given):
             read_toml(Path(given))  # for its refusals
             document = tomlkit.parse(Path(given).read_text(encoding="utf-8-sig"))
+            document.pop("fit", None)
             _remove_marked(document.get("scenarios"))
             return cls(project_of(document.unwrap(), Path(given)), document, Path(given))
 

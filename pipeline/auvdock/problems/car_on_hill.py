@@ -9,6 +9,7 @@ from auvdock.core.problem import Problem
 from auvdock.core.scenario import Scenario
 from auvdock.core.signal import Actuator, Parameter, Signal
 from auvdock.core.task import Task
+from auvdock.problems.provenance import Provenance
 
 MASS, GRAVITY, FORCE, PARKED = 1.0, 9.81, 4.0, 0.95
 
@@ -50,4 +51,4 @@ def problem() -> Problem:
         scenarios={"wide": Scenario(start={state.name: (state.low, state.high) for state in states})},
         required={"wide": 0.65},  # from 30.8% of the box, nothing stops the car before it leaves
     )
-    return Problem(task, ("cells",))
+    return Problem(task, ("cells",), (Provenance("Moore, 1990", {at.name: at.value for at in parameters}),))

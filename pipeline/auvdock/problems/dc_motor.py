@@ -10,6 +10,7 @@ from auvdock.core.scenario import Scenario
 from auvdock.core.signal import Actuator, Parameter, Signal
 from auvdock.core.task import Task
 from auvdock.design.pid.loops import Loop, PidLoops
+from auvdock.problems.provenance import Provenance
 
 TOP_SPEED, VOLTS = math.radians(500), 10.0
 
@@ -43,7 +44,9 @@ def problem(period: float = 0.005) -> Problem:
         scenarios={"wide": Scenario(start={state.name: (state.low, state.high) for state in states})},
         required={"wide": 0.8},  # from 16.5% of the box, nothing stops the motor before it leaves
     )
-    return Problem(task, ("pid", "cells"), (PidLoops(_loops, {"kp_angle": 30.0, "ki_angle": 1.0, "kd_angle": 10.0}),))
+    loops = PidLoops(_loops, {"kp_angle": 30.0, "ki_angle": 1.0, "kd_angle": 10.0})
+    published = Provenance("Arribas and others, 2015", {at.name: at.value for at in parameters})
+    return Problem(task, ("pid", "cells"), (loops, published))
 
 
 def _loops(obs: Named, gains: Named) -> list[Loop]:

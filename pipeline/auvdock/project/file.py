@@ -15,6 +15,7 @@ from auvdock.core.record import Record, as_list
 from auvdock.core.scenario import NonNegative
 from auvdock.logs import LogMapping
 from auvdock.problems import PROBLEMS, registered
+from auvdock.project.fit_summary import FitSummary
 from auvdock.project.project import Project
 from auvdock.project.scenarios import ScenarioEntry, changed_scenarios, parameter_extremes, trained_on
 from auvdock.project.soundness import checking, require_sound
@@ -42,6 +43,7 @@ class ProjectFile(Record):
     budget: Budget = Budget()
     log: LogMapping = {}
     simulator: Outside | None = None
+    fit: FitSummary | None = None
 
 
 def read_project(path: Path) -> Project:
@@ -71,8 +73,9 @@ def project_of(table: dict[str, Any], path: Path) -> Project:
                     check(parameters)
     controllers = file.controllers or Project.of(problem).controllers
     targets = tuple(dict.fromkeys(file.targets))
-    simulator = file.simulator and file.simulator.within(path.parent)
-    return Project(file.name or path.stem, problem, controllers, file.seed, targets, file.budget, file.log, simulator)
+    simulator, fit = file.simulator and file.simulator.within(path.parent), file.fit and file.fit.within(path.parent)
+    title = file.name or path.stem
+    return Project(title, problem, controllers, file.seed, targets, file.budget, file.log, simulator, fit)
 
 
 def _split(table: dict[str, Any]) -> tuple[ProjectFile, dict[str, Any]]:

@@ -9,6 +9,7 @@ from auvdock.core.outside import Outside
 from auvdock.core.problem import Problem
 from auvdock.logs import LogMapping
 from auvdock.problems.note import Note
+from auvdock.project.fit_summary import FitSummary
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Project:
     budget: Budget = field(default_factory=Budget)
     log: LogMapping = field(default_factory=dict)  # the user's own columns, for `fit` and `replay`
     simulator: Outside | None = None  # the user's own, in which `run` judges the controllers too
+    fit: FitSummary | None = None  # of the fit that made it
 
     @property
     def notes(self) -> list[str]:

@@ -51,11 +51,21 @@ class Picture:
 
 
 @contextmanager
-def canvas(picture: Picture, across: str, up: str, *, width: float = 3.9, height: float = 2.5) -> Iterator[Axes]:
-    """Axes with these labels. What is drawn on them becomes `picture.source`."""
+def drawn(picture: Picture, width: float, height: float) -> Iterator[Figure]:
+    """What is drawn on the figure becomes `picture.source`."""
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser sets the text, in a font that has it
-        figure = Figure(figsize=(width, height))
+        figure, drawing = Figure(figsize=(width, height)), io.BytesIO()
+        yield figure
+        undated = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        figure.savefig(drawing, format="svg", dpi=200, transparent=True, metadata=undated)
+    picture.source = data_url("svg+xml", drawing.getvalue())
+
+
+@contextmanager
+def canvas(picture: Picture, across: str, up: str, *, width: float = 3.9, height: float = 2.5) -> Iterator[Axes]:
+    """Axes with these labels."""
+    with drawn(picture, width, height) as figure:
         axes = figure.add_axes((0.66 / width, 0.45 / height, 1 - 0.82 / width, 1 - 0.62 / height))
         axes.set_xlabel(across)
         axes.set_ylabel(up)
@@ -64,11 +74,10 @@ def canvas(picture: Picture, across: str, up: str, *, width: float = 3.9, height
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axes.set_title("", y=1)
         yield axes
-        drawing = io.BytesIO()
-        figure.savefig(
-            drawing, format="svg", transparent=True, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        )
-    picture.source = "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()
+
+
+def data_url(kind: str, image: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
 def colour_of(kind: str) -> str:

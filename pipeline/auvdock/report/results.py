@@ -4,11 +4,15 @@ from typing import Any, Self
 
 from auvdock.assess.cost import Cost
 from auvdock.assess.evaluation import Evaluation
+from auvdock.assess.proof import Proof
+from auvdock.assess.review import Energy, Review
 from auvdock.assess.verify import Verification
 from auvdock.bundle import Bundle
 from auvdock.core.budget import Budget
 from auvdock.core.record import Record
 from auvdock.design import credit
+from auvdock.project.fit_summary import FitSummary
+from auvdock.report.assumptions import Assumptions
 from auvdock.report.verdicts import evidence, objections_from
 
 
@@ -26,6 +30,8 @@ class Assessment(Record):
     evaluations: dict[str, Evaluation]  # by scenario, from mildest to hardest
     costs: dict[str, Cost]  # by target
     outside: Evaluation | None = None  # in the user's own simulator
+    proof: Proof | None = None  # absent if the analyser is missing
+    energy: Energy | None = None  # in the scenario of the review
 
     @classmethod
     def of(
@@ -108,10 +114,18 @@ class Report(Record):
     seed: int
     budget: Budget
     versions: dict[str, str]
+    assumptions: Assumptions | None = None
+    fit: FitSummary | None = None  # if `fit` wrote the project
+    review: Review | None = None  # of the controller that is `reviewed`
 
     @property
     def flown(self) -> list[Assessment]:
         return [controller for controller in self.controllers if controller.evaluations]
+
+    @property
+    def reviewed(self) -> Assessment | None:
+        """The recommended controller, or else the one that came nearest."""
+        return self.best or max(self.flown, key=lambda at: at.swept.soft.value, default=None)
 
     @property
     def best(self) -> Assessment | None:

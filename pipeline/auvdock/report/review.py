@@ -4,6 +4,7 @@ from auvdock.assess.review.energy import Energy
 from auvdock.assess.review.envelope import Envelope
 from auvdock.assess.review.margins import Margin, Margins
 from auvdock.assess.review.sensitivity import Effect, Sensitivity
+from auvdock.problems.marine.terms import is_added_mass
 from auvdock.report.summary import Table
 
 
@@ -17,37 +18,38 @@ def margins_table(margins: Margins) -> Table:
     return ["margin", "holds down to", "lost at", "holds up to", "lost at"], rows
 
 
-def sensitivity_table(sensitivity: Sensitivity) -> Table:
-    ranks = [effect.rank for effect in sensitivity.ranked]
-    rows = [
-        [
-            f"{effect.rank}{'=' * (ranks.count(effect.rank) > 1)}",
-            effect.name,
-            f"{effect.loss:.1%}",
-            "{:.1%} to {:.1%}".format(*effect.interval),
-            _harmful(effect),
-            effect.meaning,
-        ]
-        for effect in sensitivity.ranked
-    ]
-    return ["rank", "parameter", "soft docks lost", "95% interval", "mostly when", "meaning"], rows
+def sensitivity_table(sensitivity: Sensitivity, ranked: bool = True) -> Table:
+    """Of the effects that are ranked, or of the others."""
+    ranks, rows = [effect.rank for effect in sensitivity.ranked], []
+    for effect in sensitivity.ranked if ranked else sorted(sensitivity.unranked, key=lambda at: at.name):
+        rank = f"{effect.rank}{'=' if ranks.count(effect.rank) > 1 else '.'} " if ranked else ""
+        interval = "{:.1%} to {:.1%}".format(*effect.interval)
+        rows.append([rank + effect.name, f"{effect.loss:.1%}", interval, _harmful(effect), effect.meaning])
+    return ["parameter", "soft docks lost", "95% interval", "mostly when", "meaning"], rows
 
 
 def unranked(sensitivity: Sensitivity) -> str:
-    if not (rest := sensitivity.unranked):
-        return ""
+    """With the upper ends of their intervals."""
+    rest = sensitivity.unranked
+    kinds = {
+        "any of them": rest,
+        "an added mass": [effect for effect in rest if is_added_mass(effect.name)],
+        "a lag": [effect for effect in rest if effect.added_lag],
+    }
+    bounds = [f"{max(at.interval[1] for at in some):.1%} for {kind}" for kind, some in kinds.items() if some]
     which = f"The other {len(rest)}" if sensitivity.ranked else f"All {len(rest)}"
-    most = max(effect.interval[1] for effect in rest)
-    return f"{which} show no loss that these runs can tell from chance; each loses less than {most:.1%}."
+    return f"{which} show no loss that these runs can tell from chance. It is at most {', '.join(bounds)}."
 
 
 def envelope_table(envelope: Envelope) -> Table:
-    unit = envelope.axes[0].unit
-    rows = []
+    """Shares are rounded down, so that 100% has no failure."""
+    speeds, rows = envelope.speeds, []
+    words = {None: "-", 0: f"under {speeds[1]:g}", speeds[-1]: f"{speeds[-1]:g} or more"}
     for ray in envelope.rays:
-        holds = "-" if ray.holds is None else f"{ray.holds:g}{' or more' * (ray.holds == envelope.speeds[-1])}"
-        rows.append([f"{ray.direction:g}", holds, *(str(share) for share in ray.soft[1:])])
-    return ["towards, deg", f"holds to, {unit}".rstrip(", "), *(f"{speed:g}" for speed in envelope.speeds[1:])], rows
+        shares = (f"{100 * share.count // share.runs}%" for share in ray.soft[1:])
+        rows.append([f"{ray.direction:g}", words.get(ray.holds) or f"{ray.holds:g}", *shares])
+    holds = f"holds to, {envelope.axes[0].unit}".rstrip(", ")
+    return ["towards, deg", holds, *(f"{speed:g}" for speed in speeds[1:])], rows
 
 
 def energy_cells(energy: Energy) -> dict[str, str]:
@@ -67,6 +69,8 @@ def _margin(margin: Margin, form: str) -> list[str]:
 def _harmful(effect: Effect) -> str:
     if effect.added_lag:
         return f"longer, by up to {effect.added_lag:g} s"
+    if not effect.rank:
+        return ""
     share = effect.too_low / effect.loss
     return "too small" if share > 0.75 else "too large" if share < 0.25 else "either"
 

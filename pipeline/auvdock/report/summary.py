@@ -70,7 +70,7 @@ def _cells(controller: Assessment, target: str) -> dict[str, str]:
 
 def _outcome(evaluation: Evaluation) -> str:
     if evaluation.soft.interval:
-        return f"{evaluation.soft}" + (f" (at least {lower_bound(evaluation)})" if evaluation.required else "")
+        return f"{evaluation.soft}" + (f" (at least {lower_bound(evaluation.soft)})" if evaluation.required else "")
     if evaluation.time is None:
         return "no dock"
     return f"{'soft' if evaluation.soft.count else 'hard'}, {evaluation.time.median:g} s"
@@ -84,11 +84,11 @@ def _conduct_cells(controller: Assessment, goal: Iterable[str], hazards: Iterabl
         "false arrivals": out_of(*(at.arrivals.false for at in evaluations)),
         f"missed arrivals on {hardest.scenario}": out_of(hardest.arrivals.missed),
         f"gave up on {hardest.scenario}": out_of(hardest.gave_up),
+        f"hard docks on {hardest.scenario}": out_of(hardest.hard),
         "failed runs strayed": strayed(evaluations, goal),
     }
     for hazard in hazards:
-        met = sum(failure.count for at in evaluations for failure in at.failures if failure.cause == hazard)
-        cells[hazard] = f"{met:,}"
+        cells[hazard] = f"{sum(at.met(hazard) for at in evaluations):,}"
     if hardest.tries:
         cells[f"first pass on {hardest.scenario}"] = str(hardest.tries.first_pass)
     if navigation := hardest.navigation:

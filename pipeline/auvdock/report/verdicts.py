@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from auvdock.assess.evaluation import Evaluation
+from auvdock.assess.statistics import Share
 
 
 def objections_from(evaluation: Evaluation) -> Iterator[str]:
@@ -12,7 +13,7 @@ def objections_from(evaluation: Evaluation) -> Iterator[str]:
     if not evaluation.meets_requirement:
         asked = f"the {'project' if evaluation.simulator else 'task'} asks for {100 * (evaluation.required or 0):g}%"
         if evaluation.verdict == "undecided":
-            yield f"{soft} soft on {name}, but {soft.runs:,} runs show only {lower_bound(evaluation)}, and {asked}"
+            yield f"{soft} soft on {name}, but {soft.runs:,} runs show only {lower_bound(soft)}, and {asked}"
         else:
             yield f"{soft if soft.interval else 'not'} soft on {name}, and {asked}"
     if false.count:
@@ -20,9 +21,8 @@ def objections_from(evaluation: Evaluation) -> Iterator[str]:
         yield f"a false arrival in {false.count:,} of {false.runs:,} runs of {name}, first with seed {seed}"
 
 
-def lower_bound(evaluation: Evaluation) -> str:
+def lower_bound(soft: Share) -> str:
     """Of the share of soft docks. It is rounded down, so that it never seems to meet what it does not."""
-    soft = evaluation.soft
     if soft.interval is None:
         return "-"
     places = max(2, len(str(soft.runs - 1)) - 2)
@@ -34,6 +34,6 @@ def evidence(evaluation: Evaluation) -> str:
     if soft.interval is None:
         found = f"Its one run of {name} is {'' if soft.count else 'not '}soft"
     else:
-        found = f"It is {soft} soft in {soft.runs:,} runs of {name}, with a lower bound of {lower_bound(evaluation)}"
+        found = f"It is {soft} soft in {soft.runs:,} runs of {name}, with a lower bound of {lower_bound(soft)}"
     asked = f"{100 * evaluation.required:g}% is required" if evaluation.required else "nothing is required there"
     return f"{found}; {asked}."

@@ -20,7 +20,7 @@ from auvdock.assess.cost import cost
 from auvdock.assess.evaluate import Evaluation, evaluate
 from auvdock.assess.outside import evaluate_outside, require_usable
 from auvdock.assess.requirement import MOST_RUNS_TO_DECIDE
-from auvdock.assess.sweeps import sweeps
+from auvdock.assess.sweeps import judged_scenario, sweeps
 from auvdock.assess.verify import require_tools, verify_on
 from auvdock.assess.workers import in_own_processes
 from auvdock.bundle import Bundle, Folder, save
@@ -31,6 +31,7 @@ from auvdock.design import METHODS, Method
 from auvdock.project import Project, ProjectLike, load_project
 from auvdock.report import report_files
 from auvdock.report.results import Assessment, Report, failures, recommendation
+from auvdock.report.reviewing import reviewed
 from auvdock.simulation.outcomes import hazard_names
 from auvdock.targets.emulated import missing_tools
 from auvdock.targets.toolchain import host_compiler
@@ -83,6 +84,7 @@ def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False, 
             budget=plan.budget,
             versions=versions,
         )
+        report = reviewed(report, loaded, bundles)
         log.info("drawing the report")
         output.write(bundles, report_files(report, task, bundles))
     return report
@@ -130,7 +132,7 @@ class _Plan:
         log.info("%s: evaluating", bundle.controller.name)
         most = _QUICK_MISSIONS if self.preset == "quick" and (task.sensors or task.station) else MOST_RUNS_TO_DECIDE
         evaluations = {name: evaluate(bundle, name, runs, decide=True, most_runs=most) for name in task.scenarios}
-        base = next((name for name in reversed(task.scenarios) if name in task.required), task.hardest)
+        base = judged_scenario(task)
         swept = tuple(sweeps(bundle, task.scenario(base), range(runs_a_level)))
         return evaluations | {base: evaluations[base].but(sweeps=swept)}
 

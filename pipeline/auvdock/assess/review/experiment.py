@@ -9,7 +9,7 @@ import numpy as np
 from auvdock.assess.campaign import BATCH, fly
 from auvdock.assess.isolated import Program
 from auvdock.assess.statistics import Share
-from auvdock.assess.sweeps import THRESHOLD
+from auvdock.assess.sweeps import threshold_of
 from auvdock.assess.workers import share_out
 from auvdock.bundle import Bundle, Folder, load
 from auvdock.core.errors import BadInput
@@ -43,7 +43,7 @@ class Experiment:
     @property
     def required(self) -> float:
         """In a scenario that has no requirement, the sweeps' threshold."""
-        return self.task.required.get(self.name, min([THRESHOLD, *self.task.required.values()]))
+        return self.task.required.get(self.name, threshold_of(self.task))
 
     @property
     def flown(self) -> range:

@@ -1,7 +1,10 @@
 """Docking a torpedo-shaped vehicle: `auv` in the vertical plane, `auv3d` in space."""
 
+from dataclasses import replace
+
 from auvdock.codegen.render import render
 from auvdock.core.problem import Problem
+from auvdock.problems.docking.described import provenance
 from auvdock.problems.docking.dockable import Dockable
 from auvdock.problems.docking.guidance import line_of_sight
 from auvdock.problems.docking.remus import coefficient_table
@@ -17,7 +20,8 @@ __all__ = ["Dockable", "Docking", "docking_of", "docking_problem", "require_phys
 
 
 def docking_problem(name: str, planar: bool, settings: Docking) -> Problem:
-    return docking_of(name, rigged(planar, settings), settings)
+    problem = docking_of(name, rigged(planar, settings), settings)
+    return replace(problem, hints=(*problem.hints, provenance(planar, settings, problem.task.plant)))
 
 
 def docking_of(name: str, vehicle: Dockable, settings: Docking) -> Problem:

@@ -1,6 +1,7 @@
 """The vehicle that a project describes: its own coefficients, and the others from its hull or from the REMUS."""
 
 from auvdock.core.errors import BadInput
+from auvdock.core.plant import Plant
 from auvdock.core.signal import names
 from auvdock.problems.docking.coefficients import completed
 from auvdock.problems.docking.conventions import require_signs_of_the_remus
@@ -9,6 +10,7 @@ from auvdock.problems.docking.settings import Docking
 from auvdock.problems.marine import checks
 from auvdock.problems.marine.terms import Coefficients, is_in_plane, listing, with_weight
 from auvdock.problems.marine.vehicle import Vehicle
+from auvdock.problems.provenance import OF_THE_SEA, Provenance
 
 
 def described(planar: bool, settings: Docking) -> tuple[Vehicle, list[str]]:
@@ -26,6 +28,18 @@ def described(planar: bool, settings: Docking) -> tuple[Vehicle, list[str]]:
     require_signs_of_the_remus(given, c)
     meanings = {name: meaning for name, (_, _, meaning) in coefficient_table(planar).items()}
     return Vehicle(c, *fittings, derives_coriolis=False, meanings=meanings), notes
+
+
+def provenance(planar: bool, settings: Docking, plant: Plant) -> Provenance:
+    fittings = names(Vehicle({}, settings.surfaces, settings.thrusters).parameters)
+    typed = {*settings.vehicle, *fittings, *(("m", "length") if settings.hull else ())}
+    published = {name: value for name, (value, _, _) in coefficient_table(planar).items()}
+    return Provenance(
+        source="REMUS-100",
+        published=published if settings.source == "remus" else {},
+        derived=[name for name in names(plant.parameters) if name not in typed],
+        omitted="sway, roll and yaw; " * planar + f"{OF_THE_SEA}; the flow around the dock, and the forces of contact",
+    )
 
 
 def _from_the_remus(planar: bool, settings: Docking) -> tuple[Coefficients, list[str]]:

@@ -90,6 +90,10 @@ def term(name: str) -> Term | None:
     return Term(match[1], tuple(re.findall("dot|d[sr]|.", match[2]))) if match else None
 
 
+def is_added_mass(name: str) -> bool:
+    return bool((found := term(name)) and found.is_added_mass)
+
+
 def forces_of(c: Mapping[str, object]) -> dict[str, Term]:
     """The terms of damping, lift and fins among these coefficients."""
     return {name: found for name in c if (found := term(name)) and not found.is_added_mass}

@@ -8,6 +8,7 @@ from auvdock.design import Defaults
 from auvdock.problems.docking import docking_problem
 from auvdock.problems.docking.remus import coefficient_table
 from auvdock.problems.note import Note
+from auvdock.problems.provenance import Provenance
 from auvdock.problems.sea.handling import Handling
 from auvdock.problems.sea.leg import leg
 from auvdock.problems.sea.pattern import Pattern
@@ -42,7 +43,13 @@ def mission_of(docking: Problem, settings: Sea) -> Problem:
         return mission_stages(task, law, flown, leg(task, docking, flown).task.observations)
 
     mission = Mission(lambda task: leg(task, docking, pattern(task)), stages)
-    hints = mission, Defaults("apg", _APG), Defaults("mpc", _MPC), *docking.hints_of(Note)
+    hints = (
+        mission,
+        Defaults("apg", _APG),
+        Defaults("mpc", _MPC),
+        *docking.hints_of(Note),
+        *docking.hints_of(Provenance),
+    )
     return Problem(mission_task(name, docking.task, settings), ("pid", "apg"), hints)
 
 
