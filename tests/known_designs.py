@@ -28,7 +28,7 @@ def project(*kinds, **fields):
     return Project(TITLE, Problem(TASK), {kind: {} for kind in kinds}, **{"targets": ("host",)} | fields)
 
 
-def one_by_one(queue, _):
+def one_by_one(queue, *_):
     while queue:
         label, call = queue.popleft()
         try:

@@ -97,7 +97,13 @@ def test_a_process_that_dies_or_raises_takes_no_other_with_it():
     )
     results = dict(workers.in_own_processes(queue, 2))
     assert isinstance(results["dies"], CheckFailed) and isinstance(results["raises"], ValueError)
-    assert len({os.getpid(), results["first"], results["second"]}) == 3
+    assert os.getpid() not in (results["first"], results["second"])
+
+
+def test_a_process_goes_on_to_the_next_call_unless_only_one_of_them_is_heavy():
+    queue = deque((label, os.getpid) for label in ("apg", "dqn", "pid", "mpc"))
+    pids = dict(workers.in_own_processes(queue, 1, lambda label: label in ("apg", "dqn")))
+    assert pids["apg"] == pids["dqn"] != pids["pid"] == pids["mpc"]
 
 
 def test_a_scheduler_that_is_not_there_is_one_line(monkeypatch):

@@ -40,27 +40,37 @@ def share_out(
         raise CheckFailed(_DIED) from None
 
 
-def in_own_processes(queue: deque[tuple[Job, Callable[[], Any]]], at_once: int) -> Iterator[tuple[Job, Any]]:
+def in_own_processes(
+    queue: deque[tuple[Job, Callable[[], Any]]], at_once: int, is_heavy: Callable[[Job], bool] = lambda _: False
+) -> Iterator[tuple[Job, Any]]:
     """Each label of `queue` with the result of its call, or its exception, as they finish. The caller may add more.
 
-    A process does one call, so the memory that torch or a large grid took is free again for the next.
+    A process goes on to the next call with all that it has imported and traced. But heavy calls share none with the
+    others, so that the memory which torch took is free again for those.
     """
-    running: dict[Future[Any], tuple[Job, ProcessPoolExecutor]] = {}
+    running: dict[Future[Any], tuple[Job, bool, ProcessPoolExecutor]] = {}
+    idle: dict[bool, ProcessPoolExecutor] = {}  # the one that has just finished, by whether its call was heavy
     try:
         while queue or running:
             while queue and len(running) < at_once:
-                (label, call), process = queue.popleft(), ProcessPoolExecutor(1)
+                label, call = queue.popleft()
+                heavy = is_heavy(label)
+                process = idle.pop(heavy, None) or ProcessPoolExecutor(1)
                 with _deaf_to_ctrl_c():
-                    running[process.submit(_speaking(call))] = label, process
+                    running[process.submit(_speaking(call))] = label, heavy, process
+            while idle:
+                idle.popitem()[1].shutdown(kill_workers=True)
             finished = wait(running, return_when=FIRST_COMPLETED).done.pop()
-            label, process = running.pop(finished)
-            process.shutdown()
-            error = finished.exception()
+            (label, heavy, process), error = running.pop(finished), finished.exception()
+            if error:  # it may have died, or be short of memory
+                process.shutdown()
+            else:
+                idle[heavy] = process
             if isinstance(error, KeyboardInterrupt):
                 raise error
             yield label, CheckFailed(_DIED) if isinstance(error, BrokenExecutor) else error or finished.result()
     finally:
-        for _, process in running.values():
+        for process in (*(process for *_, process in running.values()), *idle.values()):
             process.shutdown(kill_workers=True)
 
 

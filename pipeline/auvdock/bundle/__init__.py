@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from auvdock.bundle.folder import Folder, backups, changed, claim
+from auvdock.bundle.folder import Folder, backups, changed, claim, replacing
 from auvdock.bundle.manifest import (
     FORMAT,
     MANIFEST,
@@ -83,7 +83,7 @@ def save(
     scratch copy. If it raises, `folder` is left as it was. C that was edited is overwritten only with `replace`.
     """
     folder = Path(folder)
-    earlier = claim(folder, replace)
+    claim(folder, replace)
     controller = supervised(controller)
     arrays = {
         path[-1] + SUFFIXES[stage.type]: stage.data
@@ -95,14 +95,12 @@ def save(
     fingerprint = fingerprint_of(saved, arrays)
     manifest = {"auvdock_bundle": FORMAT, "fingerprint": fingerprint, "target": target, **saved}
     files = arrays | with_manifest(manifest, controller_files(controller, fingerprint, selftest, target))
-    if foreign := [name for name in files if name not in earlier and (folder / name).exists()]:
-        raise BadInput(f"{folder / foreign[0]} is not part of the bundle there, and would be overwritten")
+    changes = replacing(folder, files, replace)
     if check:
         with tempfile.TemporaryDirectory() as scratch:
             write_together(Path(scratch), files)
             check(Bundle(Path(scratch), controller, fingerprint, selftest, target))
-    kept = backups(folder, files) if earlier and not replace else {}
-    write_together(folder, kept | files, stale=earlier)
+    write_together(folder, {name: content for name, content in changes.items() if content is not None}, stale=changes)
     return Bundle(folder, controller, fingerprint, selftest, target)
 
 

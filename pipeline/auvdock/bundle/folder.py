@@ -39,11 +39,16 @@ def changed(folder: Path, manifest: Manifest) -> list[str]:
     return [name for name in present if digest((folder / name).read_bytes()) != manifest.get("digests", {}).get(name)]
 
 
-def backups(folder: Path, replacements: Mapping[str, str | bytes]) -> dict[str, str | bytes]:
+def replacing(folder: Path, files: Mapping[str, bytes], replace: bool) -> dict[str, bytes | None]:
+    """All that changes when a bundle of these files is put in `folder`: each file's content, or None if it goes."""
+    earlier = claim(folder, replace)
+    if foreign := [name for name in files if name not in earlier and (folder / name).exists()]:
+        raise BadInput(f"{folder / foreign[0]} is not part of the bundle there, and would be overwritten")
+    kept = backups(folder, files) if earlier and not replace else {}
+    return {**dict.fromkeys(earlier), **kept, **files}
+
+
+def backups(folder: Path, replacements: Mapping[str, bytes]) -> dict[str, bytes]:
     """Copies, under free names, of the files that may hold edits and are about to go."""
-    copies: dict[str, str | bytes] = {}
-    for name in changed(folder, read_manifest(folder)):
-        content = (folder / name).read_bytes()
-        if content.decode(errors="replace") != replacements.get(name):
-            copies[backup_path(folder / name).name] = content
-    return copies
+    contents = {name: (folder / name).read_bytes() for name in changed(folder, read_manifest(folder))}
+    return {backup_path(folder / name).name: old for name, old in contents.items() if old != replacements.get(name)}

@@ -36,10 +36,11 @@ def read_manifest(folder: Path) -> Manifest:
     return dict(manifest)
 
 
-def with_manifest(manifest: Manifest, generated: Mapping[str, str]) -> dict[str, str | bytes]:
+def with_manifest(manifest: Manifest, generated: Mapping[str, str]) -> dict[str, bytes]:
     """The generated files, and a manifest that has their digests."""
-    digests = {name: digest(text.encode()) for name, text in generated.items()}
-    return {MANIFEST: json.dumps(manifest | {"digests": digests}, indent=1) + "\n", **generated}
+    files = {name: text.encode() for name, text in generated.items()}
+    digests = {name: digest(content) for name, content in files.items()}
+    return {MANIFEST: json.dumps(manifest | {"digests": digests}, indent=1).encode() + b"\n", **files}
 
 
 def generated_files(manifest: Manifest) -> list[str]:

@@ -71,6 +71,11 @@ class Controller(Record):
         return bool(self.monitored and self.task and self.task.sensors)
 
     @property
+    def carries_rounding(self) -> bool:
+        """Whether two right runs drift apart: behind the filter of a task with sensors, or where a state says so."""
+        return self.intermittent or (self.monitored and any(state.carries_rounding for state in self.state.values()))
+
+    @property
     def remembers(self) -> bool:
         """Whether a network has memory, which only whole episodes can test."""
         return any(isinstance(stage, Network) and stage.memory for stage in self.all_stages.values())

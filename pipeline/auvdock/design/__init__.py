@@ -80,7 +80,7 @@ _BUILT_IN = (
     Method("dqn", slowness=4, needs_torch=True),
     Method("ddpg", slowness=5, needs_torch=True),
     Method("apg", slowness=6, needs_torch=True),
-    Method("mpc"),
+    Method("mpc", slowness=3),
     Method("cells", slowness=3),
 )
 METHODS = {method.kind: method for method in _BUILT_IN}

@@ -24,10 +24,29 @@ from auvdock.core.stages import (
 
 Vectors = dict[str, Array]
 Path = tuple[str, ...]
+Leaf = Formula | Table | Product | Solve | SymmetricProduct | Downdate
+Compute = Callable[[Leaf, Vectors], Vectors]
+
+
+def compute(stage: Leaf, given: Vectors) -> Vectors:
+    match stage:
+        case Formula():
+            return stage.evaluate(given)
+        case Table():
+            return {stage.target: _look_up(stage, given[stage.source])}
+        case Product():
+            return {stage.target: _multiply(stage, given)}
+        case Solve():
+            return {stage.target: _divide(stage, given)}
+        case SymmetricProduct():
+            return {stage.target: _multiply_symmetric(stage, given)}
+        case Downdate():
+            return {stage.target: _downdate(stage, given)}
 
 
 class Interpreter:
-    def __init__(self, stages: Mapping[str, Stage], tunables: Sequence[str] = ()) -> None:
+    def __init__(self, stages: Mapping[str, Stage], tunables: Sequence[str] = (), compute: Compute = compute) -> None:
+        self._compute = compute
         self._stages, self._columns = stages, {name: at for at, name in enumerate(tunables)}
         self._networks = {path: _runner(stage) for path, stage in walk(stages) if isinstance(stage, Network)}
 
@@ -61,19 +80,7 @@ class Interpreter:
                 return {stage.target: results[:, : stage.size], **following}
         nothing = np.empty((len(runs), 0))
         given = {name: vectors[name] if size else nothing for name, size in reads(stage).items()}
-        match stage:
-            case Formula():
-                return stage.evaluate(given or {"nothing": nothing})
-            case Table():
-                return {stage.target: _look_up(stage, given[stage.source])}
-            case Product():
-                return {stage.target: _multiply(stage, given)}
-            case Solve():
-                return {stage.target: _divide(stage, given)}
-            case SymmetricProduct():
-                return {stage.target: _multiply_symmetric(stage, given)}
-            case Downdate():
-                return {stage.target: _downdate(stage, given)}
+        return self._compute(stage, given or {"nothing": nothing})
 
     def _block(self, block: Block, path: Path, vectors: Vectors, runs: Array) -> Vectors:
         own = {name: self._state[*path, name][runs] for name in block.state}

@@ -19,9 +19,9 @@ _PROBES, _EPISODES = 6, 2  # the latter for a network with memory; the second sh
 _CALMEST = 0.1
 _REPEATS = 5  # a network rounds anew each time, and a tie must not get through by luck
 _ROUNDINGS, _ROUNDING = 4, 2e-6  # a probe must keep its answer when every result is off by this share
-# A filter's first fix subtracts variances that differ by little more than single precision holds. So it gets errors
-# nearer to the true ones, from more references, none of which mirrors another.
-_FILTER_ROUNDINGS = range(0, 16, 2)
+# A filter's first fix, like a solver's first plan, subtracts numbers that differ by little more than single precision
+# holds. So it gets errors nearer to the true ones, from more references, none of which mirrors another.
+_FINE_ROUNDINGS = range(0, 16, 2)
 _SPREADS = 4  # times what those references miss by, which the C may miss by too
 _SMALL = 0.01  # a port's value below this gets the tolerance of this
 
@@ -48,10 +48,10 @@ def make_selftest(controller: Controller) -> SelfTest:
     cmd, status, ports = answers(ReferencePilot(controller))
     allowed = tolerance(controller, cmd)
     steady = (status & Status.FAULT == 0).all(axis=0)
-    references = ShakenReferences(controller, FINE_SHARE if controller.intermittent else _ROUNDING)
+    references = ShakenReferences(controller, FINE_SHARE if controller.carries_rounding else _ROUNDING)
     has_network = any(isinstance(stage, Network) for stage in controller.all_stages.values())
-    numbers = _FILTER_ROUNDINGS if controller.intermittent else range(_ROUNDINGS)
-    repeats = _REPEATS if has_network and not controller.intermittent else 1
+    numbers = _FINE_ROUNDINGS if controller.carries_rounding else range(_ROUNDINGS)
+    repeats = _REPEATS if has_network and not controller.carries_rounding else 1
     spread, port_spread = np.zeros_like(cmd), np.zeros_like(ports)
     for pilot in [references[number] for number in numbers] * repeats:
         shaken, shaken_status, shaken_ports = answers(pilot)
@@ -76,7 +76,7 @@ def make_selftest(controller: Controller) -> SelfTest:
     for _ in range(_EPISODES if controller.remembers else _PROBES):
         picked.append(candidates[at := distance.argmax()])
         distance = np.minimum(distance, np.abs(points - points[at]).sum(axis=1))
-    allowed = np.maximum(allowed, _SPREADS * spread) if controller.intermittent else allowed
+    allowed = np.maximum(allowed, _SPREADS * spread) if controller.carries_rounding else allowed
     given = np.where(np.isnan(obs), np.array(None), obs)
     probes = [
         Probe(

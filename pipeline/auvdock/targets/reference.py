@@ -9,7 +9,7 @@ from auvdock.core.guard import Guard, Status
 from auvdock.core.record import Array
 from auvdock.core.stages import Block, walk
 from auvdock.core.tunable import checked_values
-from auvdock.targets.interpreter import Interpreter, Vectors, finite_rows
+from auvdock.targets.interpreter import Compute, Interpreter, Vectors, compute, finite_rows
 from auvdock.targets.ports import Ported
 
 _AT_ONCE = 1024  # runs, whose vectors then stay in the processor's cache
@@ -18,14 +18,16 @@ _AT_ONCE = 1024  # runs, whose vectors then stay in the processor's cache
 class ReferencePilot(Ported):
     """`last`, `state` and `tuned` are all that it keeps, one row a run. Each run starts with the `parameters`."""
 
-    def __init__(self, controller: Controller, parameters: Mapping[str, float] | None = None) -> None:
+    def __init__(
+        self, controller: Controller, parameters: Mapping[str, float] | None = None, compute: Compute = compute
+    ) -> None:
         tunables = controller.tunables
         given = checked_values(controller.name, tunables, parameters or {})
         self._first_values = np.array([given.get(name, each.value) for name, each in tunables.items()], np.float32)
         self.controller = controller
         self.guard = Guard.of(controller)
         self.ports, self._port_paths = controller.ports, controller.port_paths
-        self._interpreter = Interpreter(controller.stages, list(tunables))
+        self._interpreter = Interpreter(controller.stages, list(tunables), compute)
         self.reset(np.empty((0, len(controller.commands))))
 
     def reset(self, cmd: Array) -> None:

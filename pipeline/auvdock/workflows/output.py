@@ -1,12 +1,11 @@
 """The folder that `run` writes: checked before any long work, and changed all at once when that is done."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from auvdock.bundle import Bundle, claim, save
+from auvdock.bundle import Bundle, claim
+from auvdock.bundle.folder import replacing
 from auvdock.codegen.digest import has_digest, was_edited, without_digest
 from auvdock.codegen.plant import plant_files
 from auvdock.core.errors import BadInput
@@ -54,22 +53,8 @@ class Output:
                 raise BadInput(f"{path} was not written by auvdock, and would be overwritten; choose another folder")
 
     def _bundle_changes(self, bundle: Bundle, folder: Path) -> Changes:
-        """What `save` would do to `folder`, found by doing it to a copy. The user's files are there only by name."""
-        owned = claim(folder, self._replace)
-        present = [path.name for path in folder.iterdir()] if owned else []
-        with tempfile.TemporaryDirectory(prefix="auvdock-") as scratch:
-            for name in present:
-                if name in owned:
-                    shutil.copyfile(folder / name, Path(scratch, name))
-                else:
-                    Path(scratch, name).touch()
-            try:
-                save(bundle.controller, scratch, bundle.target, replace=self._replace)
-            except BadInput as error:
-                raise BadInput(str(error).replace(scratch, str(folder))) from None
-            written = [path for path in Path(scratch).iterdir() if path.name in owned or path.name not in present]
-            gone: Changes = {folder / name: None for name in owned}
-            return gone | {folder / path.name: path.read_bytes() for path in written}
+        files = {path.name: path.read_bytes() for path in bundle.folder.iterdir()}
+        return {folder / name: content for name, content in replacing(folder, files, self._replace).items()}
 
     def _backup(self, path: Path, replacement: str) -> Changes:
         """Plant C from 0.1.0 has no digest, so it is kept unless it is plainly the same."""

@@ -146,8 +146,12 @@ def _make_all(plan: _Plan) -> tuple[list[Assessment], dict[str, Bundle]]:
     queue: deque[tuple[str, Callable[[], Any]]] = deque()
     for kind in sorted(kinds, key=lambda kind: -METHODS[kind].slowness):
         queue.append((kind, partial(plan.design, METHODS[kind])))
-    bundles, assessments = {}, {}
-    for kind, result in in_own_processes(queue, min(_AT_ONCE, cpu_count())):
+    bundles, assessments = dict[str, Bundle](), dict[str, Assessment]()
+
+    def will_load_torch(kind: str) -> bool:
+        return kind not in bundles and METHODS[kind].needs_torch
+
+    for kind, result in in_own_processes(queue, min(_AT_ONCE, cpu_count()), will_load_torch):
         if isinstance(result, Bundle):
             bundles[kind] = result
             queue.append((kind, partial(plan.assess, kind, result)))

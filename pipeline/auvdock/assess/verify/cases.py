@@ -49,8 +49,7 @@ class Cases:
         """
         cmd = np.empty((*self.obs.shape[:2], self.handover.shape[1]))
         status, guard = np.empty(self.obs.shape[:2], np.int32), reference.guard
-        given = self.obs if followed is None else np.concatenate([self.obs, followed], axis=2)
-        repeats = np.append(False, np.isclose(given[1:], given[:-1], 0, 0, equal_nan=True).all(axis=(1, 2)))
+        repeats = repeated(self.obs) & (True if followed is None else repeated(followed))
         reference.reset(self.handover)
         step = 0
         while step < len(self.obs):
@@ -108,6 +107,12 @@ class Sampler:
         chance = self.rng.random(values.shape)
         alone = self.rng.random((*values.shape[:-1], 1)) < 0.5
         return np.where((chance == chance.min(axis=-1, keepdims=True)) | ((chance < 0.25) & ~alone), others, values)
+
+
+def repeated(values: Array) -> Array:
+    """Which steps have the very values of the step before, in every run."""
+    now, before = values[1:], values[:-1]
+    return np.append(False, ((now == before) | (np.isnan(now) & np.isnan(before))).all(axis=(1, 2)))
 
 
 def made_cases(controller: Controller) -> Iterator[Cases]:

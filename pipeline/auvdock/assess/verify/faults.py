@@ -47,7 +47,8 @@ def fault_cases(controller: Controller, task: Task, flown: Cases | None) -> Iter
     chance = rng.uniform(0, 0.8, (_RUNS, 1)) ** 2
     yield draw.cases("scattered losses", np.where(rng.random(obs.shape) < chance, np.nan, obs))
     yield _outages(draw, resting(draw.central(4) / 4))
-    yield from _upsets(controller, draw.cases("corrupted state", resting(draw.central(1) / 4)[:4]))
+    if not controller.carries_rounding:  # single steps are upset in `missions`
+        yield from _upsets(controller, draw.cases("corrupted state", resting(draw.central(1) / 4)[:4]))
 
 
 def _around_the_goal(task: Task, draw: Sampler) -> Array:

@@ -5,7 +5,7 @@ from auvdock.assess.verify.cases import FLOWN, Cases, flown_cases
 from auvdock.assess.verify.closed_loop import ClosedLoop, TwoLoops
 from auvdock.assess.verify.faults import fault_cases
 from auvdock.assess.verify.recorder import Recorder
-from auvdock.assess.verify.steps import Steps, goes_by_steps
+from auvdock.assess.verify.steps import Steps
 from auvdock.core.task import Task
 from auvdock.simulation.flights import Flights, History
 from auvdock.targets.pilot import Pilot
@@ -22,23 +22,19 @@ class Flown:
     def __init__(self, reference: ReferencePilot, task: Task, closed_loops: list[ClosedLoop]) -> None:
         self._controller, self._task, self._closed_loops = reference.controller, task, closed_loops
         self._loops = TwoLoops(reference, task)
-        self._by_steps = goes_by_steps(self._controller)
+        self._by_steps = self._controller.carries_rounding
         self._periods = missions.MOST_PERIODS if self._by_steps else None
 
     def inputs(self, c: Ported) -> list[Cases | Steps]:
         """What the C meets in closed loop, and the same with faults."""
-        controller, task, found = self._controller, self._task, list[Cases | Steps]()
-        kept: list[Steps | None] = []
-        recorder = Recorder(c, controller, _SHARE_KEPT)
-        histories = self._fly_both_loops(recorder if self._by_steps else c)
-        kept.append(recorder.steps(FLOWN))
-        if not controller.intermittent:  # so it has a monitor, whose faults these are
-            runs = flown_cases(task, histories) if histories else None
-            faults = list(fault_cases(controller, task, runs))
-            if self._by_steps:
-                found += filter(None, (missions.recorded(c, controller, cases) for cases in faults))
-            else:
-                found += [*([runs] if runs else []), *faults]
+        controller, task = self._controller, self._task
+        if self._by_steps:
+            recorder = Recorder(c, controller, _SHARE_KEPT)
+            histories = self._fly_both_loops(recorder)
+            kept = [recorder.steps(FLOWN)]
+        else:
+            histories, kept = self._fly_both_loops(c), []
+        found = [] if controller.intermittent else self._for_the_monitor(c, histories)
         if self._by_steps or controller.ports:
             kept.append(missions.troubled_missions(c, controller, task, self._loops.on_c_plant))
         if steps := [some for some in kept if some]:
@@ -51,6 +47,13 @@ class Flown:
         affordable = _PLANT_STEPS // (task.most_periods * task.substeps)
         seeds = range(min(max(2, affordable), 20) if task.by_chance(task.scenario(scenario)) else 1)
         return self._loops.on_c_plant.fly(pilot, scenario, seeds, record, periods=self._periods)
+
+    def _for_the_monitor(self, c: Ported, histories: list[History]) -> list[Cases | Steps]:
+        runs = flown_cases(self._task, histories) if histories else None
+        faults = fault_cases(self._controller, self._task, runs)
+        if self._by_steps:
+            return [*filter(None, (missions.recorded(c, self._controller, cases) for cases in faults))]
+        return [*([runs] if runs else []), *faults]
 
     def _fly_both_loops(self, c: Pilot) -> list[History]:
         """The C's runs, of each scenario in which they have any step."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from auvdock.assess.verify.cases import Cases
+from auvdock.assess.verify.cases import Cases, repeated
 from auvdock.assess.verify.steps import Steps, choice_words
 from auvdock.core.controller import Controller
 from auvdock.core.record import Array
@@ -14,6 +14,7 @@ from auvdock.targets.ports import Ported
 
 Meddler = Callable[[int, Array, Array], tuple[Array, Array]]  # (period, runs, obs) to other obs, and the orders
 _OF_EACH_KIND = 6  # steps that are always kept
+_SHORTEST_LEAP = 200  # steps
 
 
 class Recorder:
@@ -28,9 +29,12 @@ class Recorder:
 
     def reset(self, cmd: Array) -> None:
         self._c.reset(cmd)
-        self._memory, self._period = self._c.memory(), 0
+        self._memory, self._status, self._period = self._c.memory(), np.zeros(len(cmd), int), 0
 
     def step(self, obs: Array, runs: Array | None = None) -> tuple[Array, Array]:
+        return self._step(obs, runs, self._share)
+
+    def _step(self, obs: Array, runs: Array | None, share: float) -> tuple[Array, Array]:
         runs = np.arange(len(obs)) if runs is None else runs
         orders = np.zeros((len(runs), len(self._c.orders)), bool)
         if self._meddle:
@@ -40,21 +44,43 @@ class Recorder:
                 self._c.order(order, runs[given])
         cmd, status = self._c.step(obs, runs)
         before, after = self._memory[runs], self._c.memory(runs)
-        safe = (self._limits[0] <= cmd) & (cmd <= self._limits[1])
-        kinds = np.column_stack([status, orders, safe, before[:, self._choices], after[:, self._choices]])
-        kept = self._are_rare(kinds) | (self._rng.random(len(runs)) < self._share)
-        self._kept.append(Steps("", before, orders, np.asarray(obs, np.float32)).part(kept))
-        self._memory[runs], self._period = after, self._period + 1
+        kinds = np.column_stack([status, orders, self._safe(cmd), before[:, self._choices], after[:, self._choices]])
+        kept = self._are_rare(kinds) | (self._rng.random(len(runs)) < share)
+        if kept.any():
+            self._kept.append(Steps("", before[kept], orders[kept], np.asarray(obs, np.float32)[kept]))
+        self._memory[runs], self._status[runs], self._period = after, status, self._period + 1
         return cmd, status
 
     def play(self, cases: Cases) -> None:
+        """Where the inputs stay the same for long, the steps from one that is kept to the next take a single call."""
         self.reset(cases.handover)
-        for obs in cases.obs:
-            self.step(obs)
+        repeats, leap, step = repeated(cases.obs), max(_SHORTEST_LEAP, int(1 / self._share)), 0
+        while step < len(cases.obs):
+            stretch, step = cases.obs[step : step + leap], step + leap
+            if len(stretch) == leap and repeats[step - leap : step].all() and self._leapt(stretch[:-1]):
+                self._step(stretch[-1], None, self._share * leap)
+                continue
+            for obs in stretch:
+                self.step(obs)
 
     def steps(self, name: str) -> Steps | None:
         """All that were kept. There are none if every run ended where it started."""
         return Steps.joined(name, self._kept) if self._kept else None
+
+    def _leapt(self, obs: Array) -> bool:
+        """Takes all these steps, unless one is of a new kind, and might have to be kept."""
+        steps, runs, size = obs.shape
+        cmd, status = self._c.step(obs.reshape(-1, size), np.tile(np.arange(runs), steps))
+        after, choices = self._c.memory(), self._choices
+        same = (status.reshape(steps, runs) == self._status).all() and self._safe(cmd).all()
+        if not (same and np.array_equal(after[:, choices], self._memory[:, choices])):
+            self._c.resume(self._memory)
+            return False
+        self._memory, self._period = after, self._period + steps
+        return True
+
+    def _safe(self, cmd: Array) -> Array:
+        return np.asarray((self._limits[0] <= cmd) & (cmd <= self._limits[1]))
 
     def _are_rare(self, kinds: Array) -> Array:
         rare = np.empty(len(kinds), bool)

@@ -1,10 +1,12 @@
 """The C against the reference, in single steps from the same memory."""
 
-from itertools import count
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from auvdock.assess.verify.comparison import FEW_TRIES, Comparison, closeness, largest_deviations, shown
+from auvdock.assess.verify.comparison import Comparison, largest_deviations, shown
+from auvdock.assess.verify.step_rounding import Doubts, unexplained
 from auvdock.assess.verify.steps import StepAnswers, Steps, kept_labels, memory_labels
 from auvdock.core.controller import Controller
 from auvdock.core.errors import CheckFailed
@@ -13,13 +15,11 @@ from auvdock.core.signal import ranges
 from auvdock.targets.ports import Ported
 from auvdock.targets.probes import TOLERANCE, tolerance
 from auvdock.targets.reference import ReferencePilot
-from auvdock.targets.rounding import FINE_SHARE, ShakenReferences
+from auvdock.targets.rounding import ShakenReferences
 
 MEMORY_TOLERANCE = 1e-5  # as a share of a word's size before or after the step
 _SMALLEST = 1e-30  # below which single precision underflows in a product or two
-_FINE_SPREADS = 2
 _AS_A_COMMAND = TOLERANCE / MEMORY_TOLERANCE  # for words that are held to a share of their whole vector's scale
-_AT_ONCE = 1024  # differences that one try looks at
 
 
 def wrong_after_reset(c: Ported, reference: ReferencePilot, handovers: Array) -> str | None:
@@ -35,43 +35,61 @@ def wrong_after_reset(c: Ported, reference: ReferencePilot, handovers: Array) ->
 
 
 def compare_steps(
-    reference: ReferencePilot, shaken: ShakenReferences, steps: Steps, c: StepAnswers, tries: int
-) -> Comparison:
-    """Judge `c`, the C's answers to `steps`."""
-    controller, exact = reference.controller, steps.answers_of(reference)
-    (low, high), commands = ranges(controller.commands), len(controller.commands)
-    unsafe: Array = ~np.asarray(((low <= c.cmd) & (c.cmd <= high)).all(axis=1))
-    given, expected, allowed = _numbers(steps, c), _numbers(steps, exact), _allowed(controller, steps, exact)
-    error = np.abs(given - expected)
-    beyond, other_status = ~(error <= allowed), c.status != exact.status
-    rows = np.flatnonzero((beyond.any(axis=1) | other_status) & ~unsafe)
-
-    unexplained = beyond.copy()
-    nearest = np.where(other_status[rows, None], np.inf, error[rows])
-    unexplained[rows] = _unexplained(
-        shaken, steps.part(rows), given[rows], c.status[rows], expected[rows], allowed[rows], nearest, tries
-    )
-    wrong = unsafe | unexplained.any(axis=1)
-    flips = (beyond[:, :commands].any(axis=1) | other_status) & ~wrong
-
-    first_wrong = None
-    if wrong.any():
-        at = int(wrong.argmax())
-        columns = np.flatnonzero(unexplained[at] & beyond[at])
-        first_wrong = _described(controller, steps, at, c, exact, columns, unsafe[at])
-    error = np.where(flips[:, None] | ~np.isfinite(error), 0, error)
-    return Comparison(
-        inputs=steps.name,
-        steps=len(steps),
-        deviations=largest_deviations(controller, error[:, :commands], allowed[:, :commands]),
-        flips=flips.sum(),
-        wrong=wrong.sum(),
-        first_wrong=first_wrong,
-    )
+    reference: ReferencePilot, shaken: ShakenReferences, played: Sequence[tuple[Steps, StepAnswers]], tries: int
+) -> list[Comparison]:
+    """Judge each set of steps by the C's answers to it. They share their tries, each of which is slow to start."""
+    controller = reference.controller
+    sets = [_Differences(controller, steps, c, steps.answers_of(reference)) for steps, c in played]
+    for sound in (True, False):
+        if alike := [each for each in sets if each.steps.sound == sound]:
+            _explain(shaken, alike, tries)
+    return [each.comparison() for each in sets]
 
 
-def _numbers(steps: Steps, answers: StepAnswers) -> Array:
-    return np.hstack([answers.cmd, answers.kept] if steps.sound else [answers.cmd]).astype(float)
+class _Differences:
+    """Of one set. The numbers in `doubts` count as wrong until they are `explained`."""
+
+    def __init__(self, controller: Controller, steps: Steps, c: StepAnswers, exact: StepAnswers) -> None:
+        self._controller, self.steps, self._c, self._exact = controller, steps, c, exact
+        (low, high), commands = ranges(controller.commands), len(controller.commands)
+        given, expected, allowed = steps.compared(c), steps.compared(exact), _allowed(controller, steps, exact)
+        error = np.abs(given - expected)
+        self._unsafe: Array = ~np.asarray(((low <= c.cmd) & (c.cmd <= high)).all(axis=1))
+        self._error, self._allowed = error[:, :commands].copy(), allowed[:, :commands].copy()
+        self._beyond, self._other_status = ~(error <= allowed), c.status != exact.status
+        rows, columns = at = np.nonzero((self._beyond | self._other_status[:, None]) & ~self._unsafe[:, None])
+        nearest = np.where(self._other_status[rows], np.inf, error[at])
+        self.doubts = Doubts(rows, columns, given[at], c.status[rows], expected[at], allowed[at], nearest)
+        self.explained = np.zeros(len(rows), bool)
+
+    def comparison(self) -> Comparison:
+        controller, steps, left = self._controller, self.steps, self._beyond.copy()
+        left[self.doubts.row, self.doubts.column] = ~self.explained
+        wrong = self._unsafe | left.any(axis=1)
+        flips = (self._beyond[:, : len(controller.commands)].any(axis=1) | self._other_status) & ~wrong
+        first_wrong = None
+        if wrong.any():
+            at = int(wrong.argmax())
+            columns = np.flatnonzero(left[at] & self._beyond[at])
+            first_wrong = _described(controller, steps, at, self._c, self._exact, columns, self._unsafe[at])
+        error = np.where(flips[:, None] | ~np.isfinite(self._error), 0, self._error)
+        return Comparison(
+            inputs=steps.name,
+            steps=len(steps),
+            deviations=largest_deviations(controller, error, self._allowed),
+            flips=flips.sum(),
+            wrong=wrong.sum(),
+            first_wrong=first_wrong,
+        )
+
+
+def _explain(shaken: ShakenReferences, sets: list[_Differences], tries: int) -> None:
+    steps = replace(Steps.joined("", [each.steps for each in sets]), sound=sets[0].steps.sound)
+    firsts = np.cumsum([0, *(len(each.steps) for each in sets)])
+    renumbered = (each.doubts._replace(row=first + each.doubts.row) for each, first in zip(sets, firsts, strict=False))
+    left = unexplained(shaken, steps, Doubts(*map(np.concatenate, zip(*renumbered, strict=True))), tries)
+    for each, part in zip(sets, np.split(left, np.cumsum([len(each.explained) for each in sets])), strict=False):
+        each.explained = ~part
 
 
 def _allowed(controller: Controller, steps: Steps, exact: StepAnswers) -> Array:
@@ -91,38 +109,6 @@ def _allowed(controller: Controller, steps: Steps, exact: StepAnswers) -> Array:
             part[:] = _AS_A_COMMAND * (deviations[:, :, None] * deviations[:, None, :]).reshape(part.shape)
         first += state.size
     return np.hstack([of_commands, of_commands, MEMORY_TOLERANCE * size[:, of_commands.shape[1] :] + _SMALLEST])
-
-
-def _unexplained(
-    shaken: ShakenReferences,
-    steps: Steps,
-    given: Array,
-    status: Array,
-    expected: Array,
-    allowed: Array,
-    nearest: Array,
-    tries: int,
-) -> Array:
-    """Which of the C's numbers the reference does not come near, with the C's status, however it rounds.
-
-    Where a subtraction leaves nothing but rounding, larger errors do not give larger differences. So every other try
-    errs little more than the C does, and the C may then differ by a few times as much as that try.
-    """
-    margin, open_numbers, fruitless = np.zeros_like(allowed), ~(nearest <= allowed), 0
-    for number in count():
-        rows = np.flatnonzero(open_numbers.any(axis=1))[: _AT_ONCE if fruitless < FEW_TRIES else 1]
-        if not len(rows) or fruitless == tries:
-            break
-        fine = number % 2
-        answers = steps.part(rows).answers_of(shaken.by(2 * number, FINE_SHARE) if fine else shaken[2 * number])
-        numbers = _numbers(steps, answers)
-        spread = 2 * np.abs(numbers - expected[rows])
-        margin[rows] = np.fmax(margin[rows], spread * (_FINE_SPREADS if fine else closeness(shaken)))
-        same_status = (answers.status == status[rows])[:, None]
-        nearest[rows] = np.fmin(nearest[rows], np.where(same_status, np.abs(numbers - given[rows]), np.inf))
-        open_numbers[rows] = ~(nearest[rows] <= allowed[rows] + margin[rows])
-        fruitless = fruitless + 1 if open_numbers[rows[0]].any() else 0
-    return np.asarray(open_numbers)
 
 
 def _described(

@@ -12,10 +12,7 @@ import numpy as np
 from auvdock.core.controller import Controller
 from auvdock.core.record import Array
 from auvdock.core.signal import names
-from auvdock.core.stages import Solve, walk
 from auvdock.targets.ports import Ported
-
-_MOST_WORDS = 256  # of memory, up to which whole runs can be compared
 
 
 @dataclass(frozen=True)
@@ -54,19 +51,15 @@ class Steps:
         memory, orders, obs = map(np.vstack, zip(*((at.memory, at.orders, at.obs) for at in parts), strict=True))
         return cls(name, memory, orders, obs)
 
+    def compared(self, answers: StepAnswers) -> Array:
+        return np.hstack([answers.cmd, answers.kept] if self.sound else [answers.cmd]).astype(float)
+
     def answers_of(self, pilot: Ported) -> StepAnswers:
         pilot.resume(self.memory)
         for order, given in zip(pilot.orders, self.orders.T, strict=True):
             pilot.order(order, np.flatnonzero(given))
         cmd, status = pilot.step(self.obs)
         return StepAnswers(cmd, status, np.column_stack([pilot.memory(), *map(pilot.read, pilot.readable)]))
-
-
-def goes_by_steps(controller: Controller) -> bool:
-    """Whether it must be compared so: a filter, or a solver that starts from its last plan, carries its rounding on."""
-    solves = any(isinstance(stage, Solve) for _, stage in walk(controller.stages))
-    large = sum(state.size for state in controller.state.values()) > _MOST_WORDS
-    return controller.intermittent or bool(controller.monitored and solves and large)
 
 
 def memory_labels(controller: Controller) -> list[str]:

@@ -1,21 +1,19 @@
 """The checks of a verification, in order."""
 
 import logging
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 from auvdock.assess.isolated import IsolatedPilot
 from auvdock.assess.verify.cases import FLOWN, NULL_HANDOVERS, ODD_HANDOVERS, Cases, made_cases
 from auvdock.assess.verify.closed_loop import PLANT_TOLERANCE, ClosedLoop
-from auvdock.assess.verify.comparison import FEW_TRIES, TRIES, Comparison, Deviation, compare
+from auvdock.assess.verify.comparison import FEW_TRIES, TRIES, Answers, Comparison, Deviation, compare
 from auvdock.assess.verify.coverage import Branches, branch_coverage
 from auvdock.assess.verify.flown import Flown
 from auvdock.assess.verify.header import wrong_macros
 from auvdock.assess.verify.missions import recorded
 from auvdock.assess.verify.parameters import tuned_steps, wrong_tuning
 from auvdock.assess.verify.step_comparison import compare_steps, wrong_after_reset
-from auvdock.assess.verify.steps import Steps, goes_by_steps
+from auvdock.assess.verify.steps import StepAnswers, Steps
 from auvdock.assess.verify.tables import table_cases
 from auvdock.assess.verify.twins import Twins
 from auvdock.bundle import Bundle
@@ -60,7 +58,7 @@ class Trial:
         if self._flown:
             self._check_header_and_reset(c, broad)
         aimed = self._flown.inputs(c) if self._flown else []
-        if goes_by_steps(controller):  # whole runs would drift apart, so only first steps remain, for the hand-over
+        if controller.carries_rounding:  # whole runs would drift apart, so only first steps remain, for the hand-over
             aimed += filter(None, (recorded(c, controller, cases) for cases in broad if cases.name not in _HANDOVERS))
             broad = [cases.part(1, slice(_COUNTED_RUNS)) for cases in broad if cases.name in _HANDOVERS]
         if controller.tunables:
@@ -68,12 +66,13 @@ class Trial:
             self.note("parameters", not fault, fault or "the setter takes each within its range, and nothing else")
             aimed.append(tuned_steps(c, controller, aimed or broad))
         self._inputs = [*aimed, *broad]
-        judges = [self._play(c, inputs) for inputs in self._inputs]  # first, so that C which hangs is not counted
+        # The C plays them all first, so that C which hangs is not counted.
+        played = {at: c.play(*some.script) for at, some in enumerate(self._inputs) if isinstance(some, Cases)}
+        stepped = {at: (some, some.answers_of(c)) for at, some in enumerate(self._inputs) if isinstance(some, Steps)}
         with ThreadPoolExecutor(1) as beside:
             counted = [*aimed, *(cases.part(len(cases.obs), slice(_COUNTED_RUNS)) for cases in broad)]
             branches = beside.submit(branch_coverage, controller, self._bundle.sources(), counted)
-            for judge in judges:  # once a step is wrong, the verdict is settled
-                self.comparisons.append(judge(FEW_TRIES if any(at.wrong for at in self.comparisons) else TRIES))
+            self._compare(played, stepped)
         self.branches = branches.result()
         self._check_comparisons()
         if self._flown:
@@ -101,16 +100,24 @@ class Trial:
         worst = {deviation.command: deviation for deviation in sorted(every, key=Deviation.share)}
         return tuple(worst[name] for name in names(self._controller.commands) if name in worst)
 
-    def _play(self, c: IsolatedPilot, inputs: Cases | Steps) -> Callable[[int], Comparison]:
-        """Takes the C's answers now, and returns what judges them with so many tries."""
-        if isinstance(inputs, Steps):
-            return partial(compare_steps, self._reference, self._shaken, inputs, inputs.answers_of(c))
-        return partial(compare, self._reference, self._shaken, inputs, *c.play(*inputs.script))
+    def _compare(self, played: dict[int, Answers], stepped: dict[int, tuple[Steps, StepAnswers]]) -> None:
+        """The C's answers are by the position of their inputs."""
+        references, found = (self._reference, self._shaken), dict[int, Comparison]()
+
+        def tries() -> int:  # once a step is wrong, the verdict is settled
+            return FEW_TRIES if any(comparison.wrong for comparison in found.values()) else TRIES
+
+        for at, some in enumerate(self._inputs):
+            if isinstance(some, Cases):
+                found[at] = compare(*references, some, *played[at], tries())
+            elif at not in found:
+                found |= zip(stepped, compare_steps(*references, list(stepped.values()), tries()), strict=True)
+        self.comparisons += [found[at] for at in sorted(found)]
 
     def _check_header_and_reset(self, c: IsolatedPilot, broad: list[Cases]) -> None:
         macros = wrong_macros(self._bundle)
         self.note("header", not macros, "; ".join(macros) or "its indices and period are the saved controller's")
-        if goes_by_steps(self._controller) or self._controller.ports or self._controller.tunables:
+        if self._controller.carries_rounding or self._controller.ports or self._controller.tunables:
             [handovers] = (cases.handover for cases in broad if cases.name == ODD_HANDOVERS)
             word = wrong_after_reset(c, self._reference, handovers)
             self.note("reset", not word, word or "it leaves the reference's memory")

@@ -44,10 +44,14 @@ class Port(Record):
 
 
 class State(Layout):
-    """A vector that is kept from one period to the next, when it takes the value of the vector `next`."""
+    """A vector that is kept from one period to the next, when it takes the value of the vector `next`.
+
+    If it `carries_rounding`, as a solver's last plan does, two right runs drift apart, so it is verified step by step.
+    """
 
     next: str
     port: Port | None = None
+    carries_rounding: bool = False
 
     @model_validator(mode="after")
     def _check_port(self) -> Self:

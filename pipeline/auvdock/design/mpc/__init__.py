@@ -50,7 +50,7 @@ def law(ocp: OptimalControl) -> Block:
     }
     state = {
         "started": State(entries=("started",), next="solved"),
-        "kept_plan": State(rows=rows, entries=plan.row, next="improved"),
+        "kept_plan": State(rows=rows, entries=plan.row, next="improved", carries_rounding=True),
         "kept_end": State(entries=plan.end, next="improved_end"),
     }
     parameters = {"grid": Parameters(rows=rows, entries=Interval._fields, values=sum(ocp.grid, ()))}

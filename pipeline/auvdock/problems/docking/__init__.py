@@ -32,7 +32,8 @@ def docking_of(name: str, vehicle: Dockable, settings: Docking) -> Problem:
         hints.append(approach_schedule(task, vehicle, dock))
     if suits_tables(vehicle):
         hints.append(table_plan(task, vehicle, dock))
-    kinds = ("pid", *("parametric", "dqn") * as_in_the_paper, "ddpg", "apg", *("cells",) * suits_tables(vehicle))
+    papers, tables = ("parametric", "dqn") * as_in_the_paper, ("cells",) * suits_tables(vehicle)
+    kinds = ("pid", *papers, "ddpg", "apg", "mpc", *tables)
     return Problem(task, kinds, (*hints, *map(Note, vehicle.notes)))
 
 
