@@ -21,7 +21,7 @@ class Assessment(Record):
 
     kind: str
     method: str  # the kind, and whatever else made it
-    ready: bool  # verified, within budget, shown to be as soft as the task requires, and never falsely arrived
+    ready: bool  # verified, free of alarms, within budget, shown to be as soft as required, and never falsely arrived
     objections: tuple[str, ...]
     folder: str | None  # of its bundle, from the report's
     fingerprint: str | None
@@ -40,6 +40,7 @@ class Assessment(Record):
         bundle: Bundle | None,
         *,
         verification: Verification | None = None,
+        proof: Proof | None = None,
         evaluations: dict[str, Evaluation] | None = None,
         costs: dict[str, Cost] | None = None,
         error: str | None = None,
@@ -48,6 +49,7 @@ class Assessment(Record):
         objections = [
             *([error] if error else []),
             *(f"fails verification; {failure}" for failure in (verification.failures[:1] if verification else [])),
+            *(f"fails the proof; {failure}" for failure in (proof.failures[:1] if proof else [])),
             *(line for cost in costs.values() for line in cost.broken),
             *(line for evaluation in evaluations.values() for line in objections_from(evaluation)),
         ]
@@ -60,6 +62,7 @@ class Assessment(Record):
             fingerprint=bundle.fingerprint if bundle else None,
             origin=bundle.controller.origin if bundle else {},
             verification=verification,
+            proof=proof,
             evaluations=evaluations,
             costs=costs,
         )
@@ -149,6 +152,7 @@ def failures(controllers: list[Assessment]) -> list[str]:
     """Why `run` exits with status 1. A controller that misses the task, or cannot be designed, is no such reason."""
     return [
         *(f"{at.kind} {at.objections[0]}" for at in controllers if at.folder and not at.verified),
+        *(f"{at.kind} fails the proof; {line}" for at in controllers if at.proof for line in at.proof.failures[:1]),
         *(line for at in controllers for line in at.broken),
         *([] if any(at.ready for at in controllers) else ["no controller is ready to fly"]),
     ]

@@ -1,4 +1,4 @@
-"""The whole job: train, generate, verify, evaluate and measure every controller of a project, and report."""
+"""The whole job: train, generate, verify, prove, evaluate and measure every controller of a project, and report."""
 
 import logging
 import platform
@@ -19,6 +19,7 @@ from joblib import cpu_count, parallel_config
 from auvdock.assess.cost import cost
 from auvdock.assess.evaluate import Evaluation, evaluate
 from auvdock.assess.outside import evaluate_outside, require_usable
+from auvdock.assess.proof import missing_analyser, prove
 from auvdock.assess.requirement import MOST_RUNS_TO_DECIDE
 from auvdock.assess.sweeps import judged_scenario, sweeps
 from auvdock.assess.verify import require_tools, verify_on
@@ -61,6 +62,7 @@ def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False, 
         require_usable(loaded.simulator, task)
     versions = _versions()
     targets, notes = _targets(loaded)
+    notes += [f"Nothing was proved: {missing}"] if (missing := missing_analyser()) else []
 
     with tempfile.TemporaryDirectory(prefix="auvdock-") as staging:
         plan = _Plan(loaded, "quick" if quick else "default", targets, Path(staging))
@@ -121,10 +123,11 @@ class _Plan:
         verification = verify_on(bundle, self.targets)
         if not verification.passed:
             return Assessment.of(kind, bundle, verification=verification)
+        proof = None if missing_analyser() else prove(bundle)
         with parallel_config("threading"):  # more processes would only compete with the other controller's
             evaluations = self._evaluate(bundle)
         costs = {at: cost(bundle, at, self.budget if at in self.onboard else None) for at in self.targets}
-        return Assessment.of(kind, bundle, verification=verification, evaluations=evaluations, costs=costs)
+        return Assessment.of(kind, bundle, verification=verification, proof=proof, evaluations=evaluations, costs=costs)
 
     def _evaluate(self, bundle: Bundle) -> dict[str, Evaluation]:
         """Every scenario, with the sweeps on the hardest one that the task has a requirement for."""

@@ -18,7 +18,7 @@ def command(
     replace: Replace = False,
     as_json: AsJson = False,
 ) -> None:
-    """Train, generate, verify, evaluate and measure every controller of a project, and write a report."""
+    """Train, generate, verify, prove, evaluate and measure every controller of a project, and write a report."""
     from auvdock.workflows.running import run
 
     report = run(project, out, quick, replace)
