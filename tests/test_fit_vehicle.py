@@ -49,8 +49,8 @@ def test_two_logs_with_gaps_and_outliers_give_the_truth_and_each_its_current():
 
 
 def test_a_drag_that_fades_is_found_and_a_current_beyond_the_missions_is_named():
-    vehicle = OwnVehicle(HULL + "[vehicle]\nX_u = -3\nX_u_fade = 2", spread=0)
-    log = write_trial(Path("trial.csv"), sea_trial(vehicle, 160, 0, seconds=300, current=(0.1, 0.45)))
+    vehicle = OwnVehicle(HULL + "[vehicle]\nX_u = -3\nX_u_fade = 4", spread=0)
+    log = write_trial(Path("trial.csv"), sea_trial(vehicle, 160, 0, seconds=120, current=(0.1, 0.45)))
     Path("mine.toml").write_text(HULL.replace("auv3d", "auv_sea").replace("160", "120"))
     result = auvdock.fit("mine.toml", log)
     for name in ("X_u", "X_u_fade"):
