@@ -46,6 +46,7 @@ def printed(task, monkeypatch, capsys):
 def test_ready_is_judged_on_the_scenario_designed_for(monkeypatch, capsys):
     text, passed = printed(cart({"pushed": PUSHED, "late": PUSHED.but(delay=12)}), monkeypatch, capsys)
     assert not passed and "Fly" not in text and "soft on late, and the task asks for 99%" in text
+    assert "pid came nearest on late; its commonest failures are " in text and "run without --quick" in text
 
 
 def test_a_project_that_requires_less_is_told_how_the_hardest_scenario_went(monkeypatch, capsys):
@@ -61,7 +62,7 @@ def test_a_false_arrival_in_any_scenario_is_never_ready(monkeypatch, capsys):
     task = cart({"biased": PUSHED.but(bias={"position": 1}), "pushed": PUSHED})
     text, passed = printed(task, monkeypatch, capsys)
     assert not passed and "Fly" not in text
-    assert "pid is not ready: a false arrival in" in text and "asks for" not in text
+    assert "pid is not ready: a false arrival in" in text and "asks for" not in text and "Next" not in text
 
 
 def test_a_lucky_start_does_not_pass_a_strict_requirement(monkeypatch):

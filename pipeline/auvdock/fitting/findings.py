@@ -8,10 +8,11 @@ import numpy as np
 from auvdock.core.record import Array
 from auvdock.fitting.estimator import Estimator
 from auvdock.fitting.manoeuvres import Rehearsal
-from auvdock.fitting.result import Estimate, ReadingError
+from auvdock.fitting.result import Estimate
 from auvdock.fitting.spread import half_widths
 from auvdock.fitting.statistics import inliers, reading_variation, typical_size
 from auvdock.fitting.uncertainty import Uncertainty
+from auvdock.project.fit_summary import ReadingError
 
 _DETERMINED, _WORTH_A_TRIAL = 0.5, 0.7  # a standard deviation over its prior's, and over what it is now
 _ROUNDING = 1e-9  # of its prior, within which a value is zero

@@ -8,8 +8,9 @@ import numpy as np
 
 from auvdock.core.task import Task
 from auvdock.fitting.marine import is_marine
-from auvdock.fitting.result import Estimate, ReadingError
+from auvdock.fitting.result import Estimate
 from auvdock.fitting.windows import Windows
+from auvdock.project.fit_summary import ReadingError
 
 _UNTRIED, _BEYOND = 0.3, 0.05  # of a command's range
 _OF_SURGE = {"dvl_u", "x_dot", "x_r"}

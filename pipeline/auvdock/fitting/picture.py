@@ -12,9 +12,9 @@ from auvdock.core.formula import wrapped
 from auvdock.core.record import Array
 from auvdock.core.signal import Signal
 from auvdock.fitting.estimator import Estimator
-from auvdock.fitting.result import ReadingError
 from auvdock.fitting.statistics import inliers
 from auvdock.fitting.windows import Windows
+from auvdock.project.fit_summary import ReadingError
 from auvdock.report.canvas import FAINT, INK, STYLE, label
 
 _PREDICTION, _SHADE = "#0072b2", "#fdeccb"

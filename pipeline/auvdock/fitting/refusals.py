@@ -10,10 +10,10 @@ from auvdock.core.record import Array
 from auvdock.fitting.commands import Command
 from auvdock.fitting.estimator import Estimator
 from auvdock.fitting.manoeuvres import Rehearsal
-from auvdock.fitting.result import ReadingError
 from auvdock.fitting.statistics import inliers
 from auvdock.fitting.trials import MAPPING_ADVICE
 from auvdock.fitting.windows import PARTS, Windows
+from auvdock.project.fit_summary import ReadingError
 
 _MOST_UNPREDICTED, _MOST_DOUBT, _RUNAWAY = 0.6, 0.15, 10  # shares of the motion
 _SAMPLED, _NUDGE = 32, 0.01  # windows in which a command is raised, and by what share of its range

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from auvdock.core.record import Record
-from auvdock.project.fit_summary import ReadingError as ReadingError
+from auvdock.project.fit_summary import ReadingError
 
 
 class Estimate(Record):

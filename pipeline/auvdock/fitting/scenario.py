@@ -8,8 +8,9 @@ from auvdock.core.rounding import significant
 from auvdock.core.signal import names
 from auvdock.core.task import Task
 from auvdock.fitting.model import DELAY, Model
-from auvdock.fitting.result import Estimate, ReadingError
+from auvdock.fitting.result import Estimate
 from auvdock.fitting.source import Source
+from auvdock.project.fit_summary import ReadingError
 from auvdock.project.scenarios import parameter_extremes
 
 _NOISIER = 1.5  # than the scenario, at which the log's noise replaces its own

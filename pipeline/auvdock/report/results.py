@@ -13,7 +13,7 @@ from auvdock.core.record import Record
 from auvdock.design import credit
 from auvdock.project.fit_summary import FitSummary
 from auvdock.report.assumptions import Assumptions
-from auvdock.report.verdicts import evidence, objections_from
+from auvdock.report.verdicts import evidence, next_step, objections_from
 
 
 class Assessment(Record):
@@ -129,6 +129,14 @@ class Report(Record):
     def reviewed(self) -> Assessment | None:
         """The recommended controller, or else the one that came nearest."""
         return self.best or max(self.flown, key=lambda at: at.swept.soft.value, default=None)
+
+    @property
+    def advice(self) -> str | None:
+        """What to try, if none is ready because even the nearest docks too seldom."""
+        if self.best or not (nearest := self.reviewed):
+            return None
+        short = [at for at in nearest.evaluations.values() if not at.meets_requirement]
+        return next_step(nearest.method, short[-1], self.preset == "quick") if short else None
 
     @property
     def best(self) -> Assessment | None:

@@ -37,3 +37,15 @@ def evidence(evaluation: Evaluation) -> str:
         found = f"It is {soft} soft in {soft.runs:,} runs of {name}, with a lower bound of {lower_bound(soft)}"
     asked = f"{100 * evaluation.required:g}% is required" if evaluation.required else "nothing is required there"
     return f"{found}; {asked}."
+
+
+def next_step(method: str, evaluation: Evaluation, quick: bool) -> str:
+    """For a run in which this controller came nearest, and still docked too seldom."""
+    commonest = sorted(evaluation.failures, key=lambda failure: -failure.count)[:2]
+    causes = " and ".join(f"{failure.cause} ({failure.count:,})" for failure in commonest)
+    first = "run without --quick, which designs for longer. If that falls short too, " * quick
+    return (
+        f"{method} came nearest on {evaluation.where}{f'; its commonest failures are {causes}' * bool(causes)}. Next,"
+        f" {first}ask less of the plant where you can: more room (for a vehicle, a farther dock), narrower starts or"
+        " milder conditions. Or state the share that you accept, under [required]."
+    )

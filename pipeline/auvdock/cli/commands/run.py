@@ -47,4 +47,6 @@ def _show(report: "Report", out: Path) -> None:
         print(f"Older, and not from this run: {', '.join(str(out / folder) for folder in report.older)}")
     if best := report.best:
         print(f"Fly {best.method}: {out / str(best.folder)}", *best.evidence, sep="\n")
+    if report.advice:
+        print(report.advice)
     print(f"Report: {out / 'report.html'}")
