@@ -88,6 +88,7 @@ def networks():
         ((23, 4, 129, 33, 5), ["relu", "relu", "relu", "relu"]),
         ((16, 4, 2, 3, 1), [None, "relu", "relu", None]),
         ((3, 15, 1, 113, 16, 1), ["relu", "elu", "relu", "relu", None]),
+        ((5, 26, 25, 24, 12, 32, 33), ["relu", "relu", "tanh", "relu", "relu", None]),
         ((55, 160, 256, 5), ["tanh", "relu", None]),
     ]
     for depth in rng.integers(1, 4, 4):
@@ -167,12 +168,25 @@ def test_a_nan_passes_through_relu_layers_to_the_output():
         "host gcc -O2",
         "host gcc -O3 -march=native",
         "host clang -Os",
+        "host clang -O1 -march=native",
+        "host gcc -O1 -march=native -mno-avx512f",
         "host gcc -O1 -march=native -fsanitize=address,undefined -fno-sanitize-recover=all",
         "host clang -O1 -DAUVDOCK_PORTABLE -fsanitize=bounds -fsanitize-trap=bounds",
         "cortex-m4f gcc -O0 -fsanitize=address,undefined -fno-sanitize-recover=all",
         "cortex-m7 clang -O2",
     ],
-    ids=["O0", "O2", "native", "small", "sanitized", "plain", "scalar and sanitized", "scalar"],
+    ids=[
+        "O0",
+        "O2",
+        "native",
+        "small",
+        "clang native",
+        "no AVX-512",
+        "sanitized",
+        "plain",
+        "scalar and sanitized",
+        "scalar",
+    ],
 )
 def test_every_tuning_and_build_gives_the_same_bits(command):
     assert_same_bits(on_host(*command.split(), "-ffp-contract=off"))
