@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -15,8 +16,8 @@ from onnx import helper, numpy_helper
 import auvdock
 from auvdock.core.record import Array
 from auvdock.networks.export import perceptron_model
-from auvdock.networks.runtime import batch_runner
 from ratios import Ratio
+from stopwatch import Timers, c_timer
 
 PEER = "emx-onnx-cgen"
 _PEER_HEADER = """#define NET_N_OBS {}
@@ -45,18 +46,18 @@ class Network:
     def __str__(self) -> str:
         return f"{'-'.join(map(str, self.sizes))} {self.activation}{', all active' * self.all_active}"
 
-    def model(self) -> bytes:
+    def layers(self) -> list[tuple[Array, Array]]:
         rng, layers = np.random.default_rng(self.sizes), []
         for number, (inputs, units) in enumerate(pairwise(self.sizes), start=1):
             weight, bias = (rng.uniform(-1, 1, shape) / inputs**0.5 for shape in ((units, inputs), units))
             layers.append((weight, bias + 10.0**number * self.all_active))
-        return perceptron_model(layers, self.activation)
+        return layers
+
+    def model(self) -> bytes:
+        return perceptron_model(self.layers(), self.activation)
 
     def inputs(self, count: int) -> Array:
         return random_inputs(count, self.sizes[0])
-
-    def answers(self, inputs: Array) -> Array:
-        return batch_runner(self.model())(inputs)
 
     def our_sources(self) -> dict[str, str]:
         """As `auvdock import` writes them by default: tuned for the host, guards included."""
@@ -72,10 +73,20 @@ def random_inputs(count: int, size: int) -> Array:
     return np.random.default_rng(1).standard_normal((count, size), np.float32)
 
 
+def peer_header(n_obs: int, n_cmd: int) -> str:
+    return _PEER_HEADER.format(n_obs, n_cmd)
+
+
 def peer_sources(model: bytes, n_obs: int, n_cmd: int) -> list[dict[str, str]]:
     """From both layouts of the weights, behind our interface. Which is faster depends on the compiler."""
-    header = _PEER_HEADER.format(n_obs, n_cmd)
+    header = peer_header(n_obs, n_cmd)
     return [{"net.c": peer_c(form) + _PEER_INTERFACE, "net.h": header} for form in (model, _as_matmul_and_add(model))]
+
+
+def c_timers(ours: dict[str, str], peers: Sequence[dict[str, str]], command: str) -> Timers:
+    """We keep to the same bits everywhere. The peer may fuse its multiplications and additions."""
+    theirs = [((PEER, command), c_timer(c, f"{command} -ffp-contract=fast")) for c in peers]
+    return [(("auvdock", command), c_timer(ours, f"{command} -ffp-contract=off")), *theirs]
 
 
 def mean_of(job: str, ratios: list[Ratio]) -> Ratio:

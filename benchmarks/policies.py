@@ -5,8 +5,7 @@ Arguments are ONNX files whose action has one input. Without any, random policie
 
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -20,9 +19,9 @@ from auvdock.core.record import Array
 from auvdock.networks.ports import input_ports
 from auvdock.networks.reading import read_policy
 from auvdock.networks.runtime import batch_runner
-from perceptrons import PEER, peer_sources, random_inputs
+from perceptrons import peer_sources
 from ratios import Ratio, show
-from stopwatch import Timer, c_timer
+from runtimes import compared, entrants
 
 LOOK_ALIKES = {  # sizes, activation, and whether the observation is normalised and the action squashed
     "Keras": ((7, 32, 32, 3), "Relu", False),
@@ -31,8 +30,6 @@ LOOK_ALIKES = {  # sizes, activation, and whether the observation is normalised 
     "SAC": ((16, 256, 256, 2), "Relu", True),
     "Brax": ((48, 512, 256, 128, 12), "Swish", True),
 }
-BUILDS = ("gcc -O2", "gcc -O3 -march=native")
-_ROUNDS, _STEPS = 15, 200
 
 
 def measure(files: Sequence[Path] = ()) -> list[Ratio]:
@@ -45,48 +42,8 @@ def _compare(path: Path, folder: Path) -> Iterator[Ratio]:
     bundle = auvdock.import_onnx(path, "net", folder / "bundle")
     n_obs, n_cmd = len(bundle.controller.observations), len(bundle.controller.commands)
     simplified = _simplified(read_policy(path), folder / "simplified")
-    peers = peer_sources(simplified, n_obs, n_cmd)
-    timers = {("onnxruntime", "", 0): _onnxruntime_timer(simplified, n_cmd)}
-    for command in BUILDS:
-        timers["auvdock", command, 0] = c_timer(bundle.sources(), f"{command} -ffp-contract=off")
-        timers |= {(PEER, command, at): c_timer(c, f"{command} -ffp-contract=fast") for at, c in enumerate(peers)}
-
-    best: dict[tuple[str, str], float] = {}
-    reference = batch_runner(read_policy(path).SerializeToString())
-    for inputs in random_inputs(_ROUNDS * _STEPS, n_obs).reshape(_ROUNDS, _STEPS, -1):
-        for (who, command, _), timer in timers.items():
-            outputs = np.zeros((_STEPS, n_cmd), np.float32)
-            best[who, command] = min(timer(inputs, outputs), best.get((who, command), np.inf))
-            np.testing.assert_allclose(outputs, reference(inputs), atol=3e-4, err_msg=who)
-    for command in BUILDS:
-        job, ours = f"{path.stem}, {command}", best["auvdock", command]
-        yield Ratio(job, PEER, "ns", ours, best[PEER, command])
-        yield Ratio(job, "onnxruntime", "ns", ours, best["onnxruntime", ""])
-
-
-def _onnxruntime_timer(data: bytes, size: int) -> Timer:
-    """Fully optimised, on one thread, with its buffers bound. The time of the loop around it is taken off."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(data, options)
-    (source,), (target,) = session.get_inputs(), session.get_outputs()
-    obs, cmd, binding = np.zeros(source.shape, np.float32), np.zeros(target.shape, np.float32), session.io_binding()
-    binding.bind_ortvalue_input(source.name, onnxruntime.OrtValue.ortvalue_from_numpy(obs))
-    binding.bind_ortvalue_output(target.name, onnxruntime.OrtValue.ortvalue_from_numpy(cmd))
-
-    def loop(step: Callable[..., object], inputs: Array, outputs: Array) -> float:
-        start = time.thread_time_ns()
-        for row, result in zip(inputs, outputs, strict=True):
-            obs[...] = row.reshape(obs.shape)
-            step(binding)
-            result[:] = cmd.reshape(size)
-        return (time.thread_time_ns() - start) / len(inputs)
-
-    def timer(inputs: Array, outputs: Array) -> float:
-        overhead = loop(id, inputs, outputs)  # first, since it overwrites the outputs
-        return loop(session.run_with_iobinding, inputs, outputs) - overhead
-
-    return timer
+    timers = entrants(bundle.sources(), peer_sources(simplified, n_obs, n_cmd), [simplified])
+    return compared(path.stem, timers, n_obs, batch_runner(read_policy(path).SerializeToString()), 3e-4)
 
 
 def _simplified(model: onnx.ModelProto, path: Path) -> bytes:

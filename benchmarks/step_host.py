@@ -1,49 +1,65 @@
-"""One step of an imported network on this machine, against the C of emx-onnx-cgen."""
+"""One step of an imported network on this machine, against XNNPACK and the C of emx-onnx-cgen.
 
+Arguments are builds, such as "gcc -O2".
+"""
+
+import sys
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
-from perceptrons import PEER, Network, mean_of
+from auvdock.networks.runtime import batch_runner
+from perceptrons import PEER, Network, c_timers, mean_of
 from ratios import Ratio, show
-from stopwatch import c_timer
+from stopwatch import ROUNDS, Timers, race
+from xnnpack import XNNPACK, has_xnnpack, xnnpack_timer
 
 SHAPES = (
     (7, 48, 48, 2),
     (7, 64, 64, 2),
+    (23, 64, 64, 2),
     (24, 64, 64, 64, 9),
     (9, 100, 100, 9),
     (12, 128, 128, 128, 4),
     (7, 256, 256, 2),
     (17, 400, 300, 6),
+    (48, 512, 256, 128, 12),
 )
+TANH_SHAPES = ((7, 64, 64, 2), (12, 128, 128, 128, 4), (7, 256, 256, 2))
+NETWORKS = (*map(Network, SHAPES), *(Network(sizes, "Tanh") for sizes in TANH_SHAPES))
 BUILDS = ("gcc -O2", "gcc -O3 -march=native", "clang -O2", "clang -O3 -march=native")
-_ROUNDS, _PRODUCTS_A_ROUND = 15, 10_000_000
+_PRODUCTS_A_ROUND = 10_000_000
 
 
-def measure() -> list[Ratio]:
-    groups = defaultdict(list)
-    for network in (Network(sizes, activation) for activation in ("Relu", "Tanh") for sizes in SHAPES):
-        ours, theirs = network.our_sources(), network.peer_sources()
-        for command in BUILDS:
-            # We keep to the same bits everywhere. The peer may fuse its multiplications and additions.
-            builds = [(ours, f"{command} -ffp-contract=off")] + [(c, f"{command} -ffp-contract=fast") for c in theirs]
-            our_time, *their_times = _race(network, builds)
-            ratio = Ratio(f"{network}, {command}", PEER, "ns", our_time, min(their_times))
-            groups[f"{network.activation}, {command}"].append(ratio)
-    return [ratio for job, ratios in groups.items() for ratio in (*ratios, mean_of(job, ratios))]
+def measure(builds: Sequence[str] = BUILDS) -> list[Ratio]:
+    if not has_xnnpack():
+        print(f"{XNNPACK} is skipped: apt-get install libxnnpack-dev libpthreadpool-dev", file=sys.stderr)
+    each, to_the_better = [], defaultdict(list)
+    for network in NETWORKS:
+        times = _race(network, _timers(network, builds))
+        for command in builds:
+            peers = {PEER: times[PEER, command]} | ({XNNPACK: times[XNNPACK, ""]} if (XNNPACK, "") in times else {})
+            job, ours = f"{network}, {command}", times["auvdock", command]
+            each += [Ratio(job, peer, "ns", ours, theirs) for peer, theirs in peers.items()]
+            better = Ratio(job, " or ".join(peers), "ns", ours, min(peers.values()))
+            to_the_better[f"{network.activation}, {command}"].append(better)
+    return [*each, *(mean_of(job, ratios) for job, ratios in to_the_better.items())]
 
 
-def _race(network: Network, builds: list[tuple[dict[str, str], str]]) -> list[float]:
-    """The time a step in each build's best round. No input comes twice, so a branch predictor cannot learn them."""
+def _timers(network: Network, builds: Sequence[str]) -> Timers:
+    ours, theirs = network.our_sources(), network.peer_sources()
+    timers = [((XNNPACK, ""), xnnpack_timer(network))] if network.activation == "Relu" and has_xnnpack() else []
+    for command in builds:
+        timers += c_timers(ours, theirs, command)
+    return timers
+
+
+def _race(network: Network, timers: Timers) -> dict[tuple[str, str], float]:
     steps = max(100, _PRODUCTS_A_ROUND // int(np.dot(network.sizes[:-1], network.sizes[1:])))
-    rounds = network.inputs(_ROUNDS * steps).reshape(_ROUNDS, steps, -1)
-    timers = [c_timer(*each) for each in builds]
-    outputs = np.zeros((len(builds), steps, network.sizes[-1]), np.float32)
-    times = [[timer(inputs, output) for timer, output in zip(timers, outputs, strict=True)] for inputs in rounds]
-    assert np.allclose(outputs, network.answers(rounds[-1]), atol=1e-5)
-    return list(np.min(times, axis=0))
+    rounds = network.inputs(ROUNDS * steps).reshape(ROUNDS, steps, -1)
+    return race(timers, rounds, batch_runner(network.model()), 1e-5)
 
 
 if __name__ == "__main__":
-    show(measure())
+    show(measure(sys.argv[1:] or BUILDS))
