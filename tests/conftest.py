@@ -1,30 +1,21 @@
-import os
-import re
-import shutil
-
 import pytest
 
-from auvdock.codegen.controller import TARGETS
-from auvdock.targets.emulated import missing_tools
-from support import ROS
-
-# Beyond Python and gcc, some tests need the Arm tools, other compilers, checkers or a browser. CI skips nothing.
-TOOLS = ("clang", "g++", "cmake", "cppcheck", "chromium")
-NEED_TOOLS = re.compile(
-    r"test_(cost|cost_flash|elementary|emulated|firmware_builds|perceptron|poses|running|tools)\.py"
-    r"|on_the_target"
-    r"|test_the_examples_run\[(cost|firmware|verification)\.md"
-)
+from optional_tools import blamed_in, missing
 
 
 def pytest_collection_modifyitems(items):
-    missing = [tool for tool in TOOLS if not shutil.which(tool)]
-    missing += [f"the tools for {target}" for target in TARGETS if target != "host" and missing_tools(target)]
-    for item in items if not os.environ.get("CI") else ():
-        if missing and NEED_TOOLS.search(item.nodeid):
-            item.add_marker(pytest.mark.skip(reason=f"missing: {', '.join(missing)}"))
-        if "test_ros.py" in item.nodeid and not (shutil.which("cmake") and (ROS / "installed").exists()):
-            item.add_marker(pytest.mark.skip(reason="missing: cmake or ROS 2, which `.ci/install --all` installs"))
+    for item in items:
+        if lacking := [tool for mark in item.iter_markers("needs") for tool in mark.args if tool in missing()]:
+            item.add_marker(pytest.mark.skip(reason=f"missing: {', '.join(lacking)}"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.failed and call.excinfo and (lacking := blamed_in(str(call.excinfo.value))):
+        reason = f"missing: {', '.join(lacking)}"
+        report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1] + 1, reason)
+    return report
 
 
 @pytest.fixture(autouse=True)

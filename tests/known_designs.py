@@ -40,6 +40,7 @@ def one_by_one(queue, *_):
 def in_this_process(patch, design=design):
     patch.setattr(Method, "design", lambda method, problem, *_: design(problem, method.kind))
     patch.setattr(Method, "check", lambda *_: None)  # the stand-in needs no hints
+    patch.setattr(running, "prove", lambda _: None)
     patch.setattr(running, "in_own_processes", one_by_one)
     patch.setitem(running._RUNS, "quick", (400, 20))
     patch.setitem(reviewing._RUNS, "quick", (20, 20))

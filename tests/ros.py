@@ -13,7 +13,7 @@ from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
 import auvdock
-from support import ROS
+from optional_tools import ROS
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 PATIENCE = 120  # seconds; only a test that fails waits so long

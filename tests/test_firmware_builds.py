@@ -80,6 +80,7 @@ def test_a_million_observations_under_sanitizers(bundle, arithmetic):
     assert run(program, str(ride_through), *(float(limit).hex() for limit in limits)).stderr == ""
 
 
+@pytest.mark.needs("cmake", "make", "g++")
 def test_all_controllers_link_into_one_cpp_program_through_cmake():
     names = [bundle.replace("/", "_") for bundle in CHECKED_IN]
     Path("CMakeLists.txt").write_text(
@@ -98,6 +99,7 @@ def test_all_controllers_link_into_one_cpp_program_through_cmake():
     run("build/vehicle")
 
 
+@pytest.mark.needs("cmake", "make", "cortex-m4f")
 def test_cmake_target_cross_compiles():
     flags = " ".join(M4F[1:])
     bare_metal = ["-DCMAKE_SYSTEM_NAME=Generic", "-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY"]

@@ -16,6 +16,8 @@ from ros import OUTPUTS, STEPS, Graph, built, enable, fly, launch
 from shuttle import pilot_of
 from support import GENERATED, ROOT
 
+pytestmark = pytest.mark.needs("ROS 2", "cmake", "make")
+
 
 @pytest.fixture
 def graph():

@@ -23,6 +23,7 @@ from auvdock import (
     Task,
     evaluate,
     load,
+    prove,
     run,
     save,
     verify,
@@ -37,7 +38,7 @@ from auvdock.report.samples import first_commands, sample
 from auvdock.workflows import running
 from cart import SCENARIOS, cart, controller, damped
 from known_designs import REFINED, STRESS, TITLE, in_this_process, project
-from support import assert_refused, auvdock
+from support import assert_refused, auvdock, wrapped
 
 
 @pytest.fixture
@@ -54,6 +55,7 @@ def finished(tmp_path_factory):
         return out, run(project("pid", "parametric", "dqn", "ddpg", targets=()), out, quick=True)
 
 
+@pytest.mark.needs("cortex-m4f")
 def test_each_controller_gets_its_own_verdict_and_the_quickest_of_the_best_is_chosen(finished):
     out, report = finished
     pid, parametric, dqn, ddpg = report.controllers
@@ -70,6 +72,7 @@ def test_each_controller_gets_its_own_verdict_and_the_quickest_of_the_best_is_ch
     assert Report.parse(json.loads((out / "report.json").read_text(), parse_constant=pytest.fail)) == report
 
 
+@pytest.mark.needs("chromium", "cortex-m4f")
 def test_the_report_in_a_browser(finished):
     out, report = finished
     alone = Path(shutil.copy(out / "report.html", "alone.html")).resolve()
@@ -208,12 +211,30 @@ def test_c_that_fails_verification_fails_the_run_though_another_is_ready(known_d
     assert "The run fails" in Path("out/report.html").read_text()
 
 
-def test_without_the_arm_tools_the_host_is_checked_and_one_line_says_what_to_install(known_designs, monkeypatch):
+@pytest.mark.needs("frama-c")
+def test_an_alarm_fails_the_run_though_the_c_is_verified(known_designs, monkeypatch):
+    def save_and_spoil(controller, folder, target):
+        bundle = save(controller, folder, target)
+        if controller.kind == "ddpg":
+            wrapped(bundle, "if (obs[0] == 1.2345f) cmd[0] = 9.0f")
+        return bundle
+
+    monkeypatch.setattr(running, "save", save_and_spoil)
+    monkeypatch.setattr(running, "prove", prove)
+    report = run(project("pid", "ddpg"), "out", quick=True)
+    pid, ddpg = report.controllers
+    assert pid.proof.passed and ddpg.verified and not (ddpg.proof.passed or ddpg.ready)
+    assert (report.passed, report.recommended) == (False, "pid")
+    assert report.failures == (f"ddpg fails the proof; {ddpg.proof.alarms[0]}",)
+
+
+def test_without_the_arm_tools_or_the_analyser_a_line_says_what_to_install(known_designs, monkeypatch):
     which = shutil.which
-    monkeypatch.setattr(shutil, "which", lambda name: None if name.startswith("arm-") else which(name))
+    monkeypatch.setattr(shutil, "which", lambda name: None if name.startswith(("arm-", "frama-")) else which(name))
+    monkeypatch.setattr(running, "prove", prove)
     report = run(project("pid", targets=()), "out", quick=True)
-    assert (report.passed, report.target, len(report.notes)) == (True, "host", 1)
-    assert "install gcc-arm-none-eabi" in report.notes[0]
+    assert (report.passed, report.target, report.best.proof, len(report.notes)) == (True, "host", None, 2)
+    assert "install gcc-arm-none-eabi" in report.notes[0] and "frama-c-base" in report.notes[1]
     with pytest.raises(BadInput, match="install"):
         run(project("pid", targets=("cortex-m7",)), "out")
 

@@ -35,6 +35,7 @@ def compiler_that(does):
     return script("cc", f'[ "$1" = --version ] && exec {shutil.which("gcc")} --version\n{does}')
 
 
+@pytest.mark.needs("gcc")
 def test_a_relative_cache_and_compiler_verify_on_the_target():
     compiler_that('exec gcc "$@"')
     result = auvdock("verify", PID, "--target=cortex-m4f", AUVDOCK_CACHE="cache", CC="bin/cc")
@@ -55,6 +56,7 @@ def test_a_relative_cache_and_compiler_verify_on_the_target():
         ("echo text > product.bin", "cannot be loaded"),
     ],
 )
+@pytest.mark.needs("gcc")
 def test_a_compiler_that_breaks_is_not_blamed_on_the_c(does, cause, monkeypatch):
     monkeypatch.setenv("AUVDOCK_CACHE", "cache")
     monkeypatch.setenv("CC", str(compiler_that(does)))
@@ -86,6 +88,7 @@ def test_wrong_c_is_a_failed_check(compiler, text, monkeypatch):
         ("arm-none-eabi-objdump", "cost", "cortex-m4f"),
     ],
 )
+@pytest.mark.needs("cortex-m4f", "aarch64")
 def test_a_tool_that_will_not_start_gives_no_verdict(tool, command, target):
     broken = script(tool, "echo 'libglib is missing' >&2; exit 127")
     result = auvdock(command, PID, "--target", target, PATH=f"{broken.parent}:{os.environ['PATH']}")
@@ -94,6 +97,7 @@ def test_a_tool_that_will_not_start_gives_no_verdict(tool, command, target):
 
 
 @pytest.mark.parametrize("does", ["exec sleep 60", "kill -SEGV $$"])
+@pytest.mark.needs("aarch64")
 def test_an_emulator_that_hangs_or_crashes_is_not_blamed_on_the_c(does, monkeypatch):
     monkeypatch.setenv("PATH", str(script("qemu-aarch64", does).parent), prepend=":")
     monkeypatch.setattr(qemu, "TIMEOUT", 0.3)

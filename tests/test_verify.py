@@ -17,7 +17,8 @@ from auvdock.core.stages import Network, Table
 from auvdock.networks.export import perceptron_model
 from auvdock.simulation import batched
 from cart import cart, controller, damped
-from support import CHECKED_IN, GENERATED, MISSIONS, assert_refused, auvdock, copy_of
+from optional_tools import missing
+from support import CHECKED_IN, GENERATED, MISSIONS, assert_refused, auvdock, copy_of, wrapped
 
 
 def failed(result):
@@ -34,16 +35,6 @@ def edit(bundle, pattern, replacement, suffix=".c"):
     text, count = re.subn(pattern, replacement, path.read_text(), count=1)
     assert count
     path.write_text(text)
-    return bundle.folder
-
-
-def wrapped(bundle, after):
-    """The step, followed by the statements `after`. The self-test still calls the true one, and so passes."""
-    name = bundle.controller.name
-    source = bundle.sources()[f"{name}.c"].replace(f"{name}_step(", "true_step(")
-    step = f"int {name}_step({name}_state *state, const float *obs, float *cmd)"
-    body = f"int status = true_step(state, obs, cmd); {after}; return status;"
-    (bundle.folder / f"{name}.c").write_text(f"{source}\n{step} {{ {body} }}\n")
     return bundle.folder
 
 
@@ -95,6 +86,8 @@ CHOICES = np.random.default_rng(0).integers(3, size=(61, 41))
 def test_the_checked_in_c_is_verified(name):
     result = verify(GENERATED / name)
     assert result.failures == []
+    if {"gcc", "gcov"} & missing().keys():
+        return
     guard = result.branches[0]
     assert guard.part == "guard and monitor" and guard.total > (40 if name in MISSIONS else 200)
     if name in MISSIONS:
@@ -103,6 +96,7 @@ def test_the_checked_in_c_is_verified(name):
     assert guard.reached == guard.total or not name.startswith("auv")
 
 
+@pytest.mark.needs("gcc", "gcov")
 def test_a_branch_that_no_input_reaches_is_reported_with_its_line():
     bundle = save(controller(damped), "bundle")
     before = verify(bundle).branches[0]

@@ -6,8 +6,8 @@ import pytest
 
 from auvdock import load, save, verify
 from shuttle import pilot_of
-from support import copy_of
-from test_verify import edit, failed, wrapped, wrong_inputs
+from support import copy_of, wrapped
+from test_verify import edit, failed, wrong_inputs
 
 
 @pytest.fixture(scope="module")
