@@ -1,5 +1,6 @@
 """What the report says that a verdict rests on, and what a fitted project carries for it."""
 
+import base64
 import shutil
 from collections import defaultdict
 from dataclasses import replace
@@ -7,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from auvdock import fit, load, load_project, run
+from auvdock import envelope, fit, load, load_project, run, save
 from auvdock.report import report_files
 from auvdock.report.assumptions import assumptions
-from cart import cart, controller
+from auvdock.report.envelope import envelope_picture
+from cart import cart, controller, damped
 from known_designs import in_this_process
 from test_fit import motor_trial
 
@@ -51,6 +53,11 @@ def test_a_plant_of_the_users_gets_only_the_lines_that_mean_something():
     task = cart(stresses={})
     lines = assumptions(load_project(task), task.hardest).lines
     assert list(lines) == ["Tested against", "Sensors", "Actuators", "Not modelled"]
+
+
+def test_the_envelope_of_a_current_with_one_component_is_a_line():
+    picture = envelope_picture(envelope(save(controller(damped), "cart"), "drifting", runs=5), "pid")
+    assert b">drift, m/s<" in base64.b64decode(picture.source.partition(",")[2])
 
 
 def test_a_fitted_project_is_reported_against_its_log_after_it_is_moved_without_it(monkeypatch):

@@ -40,6 +40,11 @@ class Tries(Record):
     docked_on: dict[int, int]  # how many runs docked on their first try, their second, and so on
     mean: float | None  # of those
 
+    @property
+    def retried(self) -> int:
+        """How many runs docked on a later try than the first."""
+        return sum(count for number, count in self.docked_on.items() if number > 1)
+
 
 @dataclass
 class Missions:

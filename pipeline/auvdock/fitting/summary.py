@@ -24,7 +24,8 @@ def summary_text(fit: Fit, picture: bytes | None) -> str:
         readings=tuple(fit.readings),
         estimates=tuple(FittedValue(**at.model_dump(include={*FittedValue.model_fields})) for at in fit.estimates),
     )
-    table = tomlkit.table().comment("for the report; nothing else reads it")
+    table = tomlkit.table()
+    table.comment("for the report; nothing else reads it")
     table.update({key: _entry(value) for key, value in summary.model_dump(mode="json", exclude_defaults=True).items()})
     return tomlkit.dumps({"fit": table})
 

@@ -44,7 +44,7 @@ def assumptions(project: Project, name: str) -> Assumptions:
         "Not modelled": provenance.omitted,
     }
     return Assumptions(
-        scenario=name, lines={key: text for key, text in lines.items() if text}, coefficients=coefficients
+        scenario=name, lines={key: text for key, text in lines.items() if text}, coefficients=tuple(coefficients)
     )
 
 
@@ -112,7 +112,7 @@ def _sensors(task: Task, scenario: Scenario) -> str:
     )
     more = [f"All with {scenario.sensor_noise:g} times that noise"] * (scenario.sensor_noise != 1)
     more += [f"Besides, {of_observations(task, scenario)}"] * bool(scenario.noise or scenario.bias or scenario.dropout)
-    return ". ".join([*own, *more])
+    return "\n".join([*own, *more])
 
 
 def _faults(scenarios: Mapping[str, Scenario]) -> str:

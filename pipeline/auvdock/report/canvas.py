@@ -47,6 +47,7 @@ STYLE: dict[Any, Any] = {
 class Picture:
     caption: str
     kind: str | None = None  # the controller that it shows, if it shows one
+    scenario: str | None = None  # by which the page groups it, if it does
     source: str = ""  # a data URL
 
 

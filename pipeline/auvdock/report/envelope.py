@@ -34,7 +34,8 @@ def _draw_map(envelope: Envelope, picture: Picture) -> None:
         axes = figure.add_axes((0.09, 0.09, 0.82, 0.82), polar=True, theta_direction=-1)
         colours = ListedColormap(list(BANDS.values()))
         axes.pcolormesh(angles, radii, bands[nearest].T, cmap=colours, vmin=0, vmax=len(BANDS), rasterized=True)
-        axes.plot(np.angle(outline), np.abs(outline), color=INK, linewidth=1.6)
+        for colour, width in (("white", 3), (INK, 1.5)):  # so that it shows on the darkest band too
+            axes.plot(np.angle(outline), np.abs(outline), color=colour, linewidth=width, zorder=3)
         axes.set_xticks(np.radians(range(0, 360, 30)))
         axes.set(ylim=(0, radii[-1]), yticks=speeds[2::2], yticklabels=[], axisbelow=False)
         axes.grid(color="white", linewidth=0.5)

@@ -25,7 +25,7 @@ def mission_views(task: Task, kind: str, scenario: str, tracks: Sequence[Track])
         for across, up in planes(task):
             columns = [names(task.observations).index(signal.name) for signal in (across, up)]
             view = _VIEWS.get(up.name, f"{up.name} against {across.name}")
-            picture = Picture(f"on {scenario}, {view}{', close to the goal' if close else ''}", kind)
+            picture = Picture(f"on {scenario}, {view}{', close to the goal' if close else ''}", kind, scenario)
             titles = (label(signal.name, signal.unit) for signal in (across, up))
             with canvas(picture, *titles, width=_WIDTH, height=2.9 if close else 4.2) as axes:
                 _draw_tracks(axes, tracks, columns)

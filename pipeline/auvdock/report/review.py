@@ -38,13 +38,13 @@ def unranked(sensitivity: Sensitivity) -> str:
     }
     bounds = [f"{max(at.interval[1] for at in some):.1%} for {kind}" for kind, some in kinds.items() if some]
     which = f"The other {len(rest)}" if sensitivity.ranked else f"All {len(rest)}"
-    return f"{which} show no loss that these runs can tell from chance. It is at most {', '.join(bounds)}."
+    return f"{which} show no loss that these runs can tell from chance. The loss is at most {'; '.join(bounds)}."
 
 
 def envelope_table(envelope: Envelope) -> Table:
     """Shares are rounded down, so that 100% has no failure."""
     speeds, rows = envelope.speeds, []
-    words = {None: "-", 0: f"under {speeds[1]:g}", speeds[-1]: f"{speeds[-1]:g} or more"}
+    words = {None: "none", 0: f"under {speeds[1]:g}", speeds[-1]: f"{speeds[-1]:g} or more"}
     for ray in envelope.rays:
         shares = (f"{100 * share.count // share.runs}%" for share in ray.soft[1:])
         rows.append([f"{ray.direction:g}", words.get(ray.holds) or f"{ray.holds:g}", *shares])
@@ -62,7 +62,7 @@ def energy_cells(energy: Energy) -> dict[str, str]:
 
 
 def _margin(margin: Margin, form: str) -> list[str]:
-    lost = "beyond the range tried" if margin.beyond else "not shown"
+    lost = "beyond the range tried" if margin.beyond else "not by " + form.format(margin.trials[-1].level)
     return [form.format(margin.holds), lost if margin.lost is None else form.format(margin.lost)]
 
 

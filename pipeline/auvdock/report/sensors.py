@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from auvdock.core.rounding import significant
 from auvdock.core.scenario import Scenario, Span
 from auvdock.core.sensor import Sensor
 from auvdock.core.signal import Signal
@@ -38,7 +39,8 @@ def errors_of(sensor: Sensor) -> str:
 
 def in_brief(sensor: Sensor) -> str:
     units, chances = _units(sensor.readings), {"lost": sensor.lost, "wild": sensor.outliers.chance}
-    noise = [*_amounts(sensor.noise, units), *(f"{100 * share:g}%" for share in sensor.relative_noise.values())]
+    sigmas = {name: significant(sigma, 2) for name, sigma in sensor.noise.items()}
+    noise = [*_amounts(sigmas, units), *(f"{100 * share:g}%" for share in sensor.relative_noise.values())]
     parts = [
         sensor.rate and f"every {1 / sensor.rate:.3g} s",
         any(sensor.latency) and f"{span(sensor.latency)} s late",

@@ -15,7 +15,7 @@ from auvdock.problems.marine.motion import CURRENTS
 from auvdock.simulation.perturbation import Perturbation
 
 _SPEEDS, _DIRECTIONS = 8, tuple(range(0, 360, 30))
-_NEARLY_LEVEL = (10, 170, 190, 350)  # more directions for the vertical plane, in which real currents are so
+_NEARLY_ALONG = (10, 170, 190, 350)  # more directions, for a scenario whose currents are so
 _REACH = 2.0  # the fastest current is at least this many times the scenario's
 _USUAL_CURRENT = 0.25  # stands for that in a scenario with none
 _ROUND = np.array([1, 1.25, 1.5, 2, 2.5, 4, 5, 7.5, 10])
@@ -43,9 +43,9 @@ def envelope(bundle: Folder | Bundle, scenario: str | None = None, runs: int = R
         return None
     design = _outline(axes, experiment.scenario)
     step = _rounded_up(_REACH * (np.abs(design).max() or _USUAL_CURRENT) / _SPEEDS)
-    speeds = [rounded(step * ring) for ring in range(_SPEEDS + 1)]
-    vertical = axes[-1].name == CURRENTS["z"].name
-    directions = sorted(_DIRECTIONS + _NEARLY_LEVEL * vertical) if axes[1:] else [0, 180]
+    speeds = tuple(rounded(step * ring) for ring in range(_SPEEDS + 1))
+    narrow = bool(np.ptp(design.imag) < np.ptp(design.real) / 2)
+    directions = sorted(_DIRECTIONS + _NEARLY_ALONG * narrow) if axes[1:] else [0, 180]
     currents = [0, *(speed * np.exp(1j * math.radians(angle)) for angle in directions for speed in speeds[1:])]
     cases = [Perturbation(values=dict(zip(names(axes), (at.real, at.imag), strict=False))) for at in currents]
     still, *moving = experiment.shares(cases)
@@ -55,7 +55,7 @@ def envelope(bundle: Folder | Bundle, scenario: str | None = None, runs: int = R
         held = int(np.cumprod([share.value >= experiment.required for share in shares]).sum())
         rays.append(Ray(direction=direction, soft=tuple(shares), holds=speeds[held - 1] if held else None))
     outline = tuple((round(point.real, 9), round(point.imag, 9)) for point in design)
-    return Envelope(axes=axes, required=experiment.required, speeds=speeds, rays=rays, design=outline)
+    return Envelope(axes=tuple(axes), required=experiment.required, speeds=speeds, rays=tuple(rays), design=outline)
 
 
 def current_axes(task: Task) -> list[Parameter]:

@@ -64,8 +64,9 @@ class Experiment:
             for column in range(0, len(seeds), BATCH)
         ]
         jobs = ((perturbations[rows], seeds[columns]) for rows, columns in parts)
-        prefer = "processes" if self.program.edited else "threads"  # edited C is flown in a fork, which threads spoil
-        for part, outcomes in zip(parts, share_out(self._fly, jobs, prefer), strict=True):
+        # Edited C is flown in a fork, which threads make unsafe.
+        flown = share_out(self._fly, jobs, "processes" if self.program.edited else "threads")
+        for part, outcomes in zip(parts, flown, strict=True):
             soft[part] = outcomes
             progress.say(f"{self.program.controller.name}: case {part[0].start + 1} of {len(soft)} of a review")
         return soft
