@@ -21,7 +21,7 @@ import torch
 from stable_baselines3.common.noise import ActionNoise
 from stable_baselines3.common.vec_env import VecEnv
 
-from auvdock.core.files import cache_folder
+from auvdock.core.cache import cache_entry
 from auvdock.core.record import Array
 from auvdock.design import apg, ddpg
 from auvdock.design.learning.perceptron import Pass
@@ -131,7 +131,7 @@ def seconds_to_dock(training: Iterator[Policy], limit: float = TIME_LIMIT) -> Ar
 
 
 def measure(peers: Sequence[str] = tuple(TUNED)) -> list[Ratio]:
-    jax.config.update("jax_compilation_cache_dir", str(cache_folder("jax")))
+    jax.config.update("jax_compilation_cache_dir", str(cache_entry("builds", "jax")))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     torch.set_num_threads(1)  # quicker than two for Stable-Baselines3 too
     learners = {"ddpg": partial(ours, ddpg.Settings()), "apg": partial(ours, apg.Settings())}

@@ -11,7 +11,8 @@ import jinja2
 import numpy as np
 
 from auvdock.codegen.spelling import in_ascii
-from auvdock.core.files import cache_folder, resource
+from auvdock.core.cache import cache_entry
+from auvdock.core.files import resource
 
 
 def render(template: str, **context: Any) -> str:
@@ -77,7 +78,7 @@ def _prefixed(words: Iterable[str], prefix: str) -> list[str]:
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(resource("templates")),
-        bytecode_cache=jinja2.FileSystemBytecodeCache(str(cache_folder("templates"))),
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(cache_entry("templates", str(resource("templates"))))),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -9,8 +9,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
-
 from auvdock.core.errors import BadInput
 
 MOST_TOML_BYTES = 100_000
@@ -20,13 +18,6 @@ def resource(folder: str) -> Path:
     """`templates` or `firmware_sim`: inside the package in a wheel, else at the top of the checkout."""
     package = Path(__file__).parents[1]
     return package / folder if (package / folder).is_dir() else package.parents[1] / folder
-
-
-def cache_folder(name: str) -> Path:
-    """A folder of files that can be made again. Safe to delete at any time between commands."""
-    folder = Path(os.environ.get("AUVDOCK_CACHE") or user_cache_path("auvdock")).expanduser().absolute() / name
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
 
 
 def read_toml(path: Path) -> dict[str, Any]:

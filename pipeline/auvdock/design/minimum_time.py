@@ -3,15 +3,15 @@
 The optimiser knows the run's parameters and start, and may change a command at any moment.
 """
 
-import hashlib
 import logging
 from pathlib import Path
 
 import casadi as ca
 import numpy as np
 
+from auvdock.core.cache import cache_entry
 from auvdock.core.errors import CheckFailed
-from auvdock.core.files import cache_folder, write_together
+from auvdock.core.files import write_together
 from auvdock.core.record import Array, Record
 from auvdock.core.signal import by_name, ranges
 from auvdock.core.task import Task
@@ -37,7 +37,7 @@ def minimum_time(task: Task, scenario: str = "paper", soft: bool = True, seed: i
     """The fastest dock for the run with this seed: a soft one, or else at any speed. Kept on disk once solved."""
     code = Path(__file__).read_bytes() + Path(actuators.__file__).read_bytes()
     question = f"{task.model_dump_json()} {scenario} {soft} {seed}".encode() + code
-    path = cache_folder("minimum-time") / f"{hashlib.sha256(question).hexdigest()[:32]}.json"
+    path = cache_entry("minimum-time", question) / "solution.json"
     if not path.exists():
         log.info("solving for the minimum time on %s", scenario)
         write_together(path.parent, {path.name: _solve(task, scenario, soft, seed).model_dump_json()})

@@ -1,6 +1,5 @@
 """Running a C compiler, once for each distinct source."""
 
-import hashlib
 import logging
 import os
 import platform
@@ -15,8 +14,8 @@ from typing import Any
 import cffi
 from numpy._core._multiarray_umath import __cpu_features__
 
+from auvdock.core.cache import cache_entry
 from auvdock.core.errors import BadInput, CheckFailed
-from auvdock.core.files import cache_folder
 from auvdock.targets.tools import ToolFailed, compile_failure, run_tool
 
 EXACT = ("-O2", "-ffp-contract=off")  # how a controller is built wherever its numbers matter
@@ -39,17 +38,16 @@ def build(sources: Mapping[str, str], flags: Sequence[str], compiler: Sequence[s
     """
     command = [*(compiler or host_compiler()), *(name for name in sources if name.endswith((".c", ".S"))), *flags]
     key = repr((command, sorted(sources.items()), _identity(command[0])))
-    folder = cache_folder("builds") / hashlib.sha256(key.encode()).hexdigest()[:32]
+    folder = cache_entry("builds", key)
     if not (folder / _PRODUCT).exists():
         if sum(map(len, sources.values())) > 100_000:
             log.info("compiling %s", next(iter(sources)))
-        with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
+        with tempfile.TemporaryDirectory(dir=folder) as staging:
             for name, text in sources.items():
                 Path(staging, name).write_text(text, encoding="utf-8")
             result = run_tool([*command, "-o", _PRODUCT], folder=staging)
             if result.returncode or not Path(staging, _PRODUCT).is_file():
                 raise compile_failure(result)
-            folder.mkdir(exist_ok=True)
             for path in sorted(Path(staging).iterdir(), key=lambda path: path.name == _PRODUCT):
                 if path.name not in sources:  # the product goes last, since it marks the folder as whole
                     path.replace(folder / path.name)

@@ -1,6 +1,5 @@
 """Checkpoints by name. An object lists in `saved` the attributes that change: numbers, arrays, or more such objects."""
 
-import hashlib
 import io
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from auvdock.core.files import cache_folder, resource, write_together
+from auvdock.core.cache import cache_entry
+from auvdock.core.files import resource, write_together
 
 
 class Checkpoint:
@@ -16,7 +16,7 @@ class Checkpoint:
         """The learners' own source is part of the name, so that a checkpoint never outlives the code that wrote it."""
         paths = [*Path(__file__).parents[1].rglob("*.py"), *(resource("templates") / "learning").iterdir()]
         source = b"".join(path.read_bytes() for path in sorted(paths))
-        self.path = cache_folder("checkpoints") / f"{hashlib.sha256(source + identity.encode()).hexdigest()[:32]}.npz"
+        self.path = cache_entry("checkpoints", source + identity.encode()) / "checkpoint.npz"
 
     def save(self, root: object) -> None:
         packed = io.BytesIO()
