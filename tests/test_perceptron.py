@@ -21,6 +21,7 @@ from auvdock.targets.toolchain import EXACT, build
 from support import STRICT
 
 N_OBS = 140
+CORTEX_M4F = ["-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"]
 ACTIVATIONS = {
     "relu": lambda x: np.maximum(x, 0),
     "tanh": np.tanh,
@@ -211,7 +212,7 @@ def test_arm_processors_give_the_same_bits(tuning, processor):
 
 @pytest.mark.parametrize("compiler", ["arm-none-eabi-gcc -O0", "clang --target=thumbv7em-none-eabi -ffreestanding -Os"])
 def test_cortex_m_builds_are_clean_and_link_nothing(compiler):
-    flags = [*STRICT, "-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard", "-c"]
+    flags = [*STRICT, *CORTEX_M4F, "-c"]
     product = build(sources(networks()[:2], "host"), flags, compiler.split())
     outside = subprocess.run(["arm-none-eabi-nm", "-uj", product], capture_output=True, text=True, check=True).stdout
     assert all("mem" in symbol or "unwind" in symbol for symbol in outside.split())
@@ -225,3 +226,17 @@ def test_quiet_units_cost_less_and_the_worst_case_fits_the_budget():
     usual, worst = (count_instructions("nets", sources([n], "host"), "cortex-m4f", obs) for n in (net, firing))
     assert usual.max() < 0.75 * worst.min()
     assert worst.max() < 20_000
+
+
+def test_a_tanh_network_takes_half_the_instructions_of_cmsis_dsp():
+    """Whose count for this shape is 30,026."""
+    rng = np.random.default_rng(8)
+    net = random_layers(rng, (7, 64, 64, 2), ["tanh", "tanh", None])
+    assert count_instructions("nets", sources([net], "host"), "cortex-m4f", rng.normal(size=(5, N_OBS))).max() < 15_000
+
+
+def test_a_small_network_takes_little_more_flash_than_its_weights():
+    net = random_layers(np.random.default_rng(9), (23, 32, 32, 9), ["relu", "relu", None])
+    product = build(sources([net], "host"), [*EXACT, *CORTEX_M4F, "-c"], ["arm-none-eabi-gcc"])
+    sizes = subprocess.run(["arm-none-eabi-size", product], capture_output=True, text=True, check=True).stdout
+    assert 0 < int(sizes.splitlines()[1].split()[0]) - sum(w.nbytes + b.nbytes for w, b, _ in net) < 1300

@@ -1,4 +1,4 @@
-"""A perceptron as the tuned kernel prints it: the form of each layer, its arrays, and where its result goes.
+"""A perceptron as the kernel prints it: the form of each layer, its arrays, and where its result goes.
 
 Layer k, counted from 1, is the C function `<c_name>_layer<k>`, with the arrays `<c_name>_layer<k>_weight` and `_bias`.
 A layer skips the inputs that a ReLU has made zero, so its cost depends on the data. No weight or bias is folded into
