@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from auvdock.bundle import Bundle, Folder, load
-from auvdock.core.errors import BadInput
+from auvdock.core.errors import BadInput, blaming
 from auvdock.core.files import read_toml
 from auvdock.core.tunable import Tunable
 
@@ -33,10 +33,8 @@ def read_values(texts: Iterable[str]) -> dict[str, Any]:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    try:
+    with blaming(path):
         return dict(_dotted(read_toml(path)))
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
 
 
 def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

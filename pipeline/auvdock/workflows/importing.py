@@ -10,7 +10,7 @@ import numpy as np
 from auvdock import bundle
 from auvdock.codegen.controller import TUNINGS
 from auvdock.core.controller import require_identifier
-from auvdock.core.errors import BadInput, require_known
+from auvdock.core.errors import BadInput, blaming, require_known
 from auvdock.core.problem import Problem
 from auvdock.core.signal import ranges
 from auvdock.core.task import Task
@@ -53,15 +53,13 @@ def import_onnx(
     `replace` overwrites C that was edited by hand.
     """
     problem, task = _prepare(name, out, target, project, replace)
-    try:
+    with blaming(file):
         exported = read_policy(Path(file), output, memory)
         if frames is not None or padding:
             stack_frames(exported, frames or 0, padding)
         controller = imported_controller(exported, name, task, _rows(actions, task), Path(file).name)
         if has_half(exported):
             require_faithful(controller, exported, episode_runner(exported.SerializeToString()), "its half precision")
-    except BadInput as error:
-        raise BadInput(f"{file}: {error}") from None
     return save_verified(controller, problem, out, target, replace)
 
 

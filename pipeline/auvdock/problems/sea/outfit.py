@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from auvdock.core.errors import BadInput, require_known
+from auvdock.core.errors import BadInput, blaming, require_known
 from auvdock.core.plant import Plant
 from auvdock.core.sensor import Sensor
 from auvdock.core.signal import names
@@ -28,10 +28,8 @@ def sensors(
             known = ", ".join(standard)
             raise BadInput(f"there is no sensor {name!r}; give a new one a type, or change one of: {known}")
         elif change is not False:
-            try:
+            with blaming(f"sensors.{name}"):
                 fitted[name] = _fitted(plant, name, {} if change is True else change, dock or Funnel(), period)
-            except BadInput as error:
-                raise BadInput(f"sensors.{name}: {error}") from None
     if not fitted:
         raise BadInput("every sensor is removed, so nothing can locate the dock")
     return fitted
