@@ -2,7 +2,7 @@
 
 import casadi as ca
 
-from auvdock import Actuator, Goal, Limit, Parameter, Plant, Scenario, Signal, Task
+from auvdock import Actuator, Goal, Limit, Parameter, Plant, Scenario, Signal, Task, Tunable
 from auvdock.core.controller import Controller
 from auvdock.core.formula import Formula
 
@@ -37,6 +37,14 @@ def controller(law, task=None, kind="pid", **fields):
     obs = ca.SX.sym("obs", 2)
     stage = Formula.trace({"obs": obs}, {"cmd": [law(obs[0], obs[1])]})
     return Controller.for_task(task or cart(), kind, {"law": stage}, **fields)
+
+
+def pushing(task=None):
+    """Its force is `push`, which can be tuned, times the constant `share`."""
+    k = ca.SX.sym("parameters", 2)
+    stage = Formula.trace({"parameters": k}, {"cmd": k[0] * k[1]})
+    parameters = {"share": 1, "push": Tunable(value=0.125, low=-1, high=1, unit="N", meaning="ahead */ ??/")}
+    return Controller.for_task(task or cart(), "pid", {"push": stage}, parameters=parameters)
 
 
 def coasting(position, speed):

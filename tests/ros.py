@@ -95,8 +95,15 @@ class Graph:
         self._tell("publish", topic, kind.replace("/", "/msg/"), fields)
 
     def call(self, service, kind, **fields):
+        return self._ask("call", service, kind.replace("/", "/srv/"), fields)
+
+    def set_parameter(self, node, name, value):
+        """Whether the node took it."""
+        return self._ask("set", node, name, value)
+
+    def _ask(self, action, service, *arguments):
         before = len(self._heard[service])
-        self._tell("call", service, kind.replace("/", "/srv/"), fields)
+        self._tell(action, service, *arguments)
         self.until(lambda: len(self._heard[service]) > before)
         return self._heard[service][-1]
 

@@ -7,6 +7,8 @@ from importlib import import_module
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.parameter_client import AsyncParameterClient
 from rclpy.qos import QoSProfile
 
 
@@ -45,6 +47,13 @@ def call(service, kind, fields):
     answer.add_done_callback(lambda done: report(service, [done.result().success, done.result().message]))
 
 
+def set_parameter(owner, name, value):
+    client = AsyncParameterClient(node, owner)
+    client.wait_for_services()
+    answer = client.set_parameters_atomically([Parameter(name, value=value)])
+    answer.add_done_callback(lambda done: report(owner, done.result().result.successful))
+
+
 rclpy.init()
 node, publishers, executor = rclpy.create_node("probe"), {}, SingleThreadedExecutor()
 executor.add_node(node)
@@ -52,7 +61,7 @@ spinning = threading.Thread(target=executor.spin)
 spinning.start()
 for line in sys.stdin:
     action, *arguments = json.loads(line)
-    {"listen": listen, "publish": publish, "call": call}[action](*arguments)
+    {"listen": listen, "publish": publish, "call": call, "set": set_parameter}[action](*arguments)
 executor.shutdown()
 spinning.join()
 node.destroy_node()

@@ -16,7 +16,7 @@ import support
 from auvdock import Actuator, BadInput, CheckFailed, Goal, Parameter, Plant, Scenario, Signal, Task, export_fmu
 from auvdock.core.signal import names
 from auvdock.simulation.loop import Simulator
-from cart import controller, damped
+from cart import controller, damped, pushing
 from cosimulation import Slave, couple
 from support import GENERATED, STRICT, assert_refused, copy_of
 
@@ -182,6 +182,22 @@ def test_a_network_with_no_problem_steps_once_whatever_the_time():
     assert fmu.get(fmu.named("output")).tolist() == [3 * 1 - 2 + 0.5, 0]
     with pytest.raises(BadInput, match="no problem attached"):
         export_fmu("policy", "plant.fmu", plant=True)
+
+
+def test_a_tunable_parameter_is_set_before_the_start_or_between_steps_and_within_its_range():
+    export_fmu(auvdock.save(pushing(), "cart"), "cart.fmu")
+    fmu = Slave(valid("cart.fmu"), push=0.5)
+    push = fmu.variables["push"]
+    assert (push.variability, push.unit, push.start, push.min, push.max) == ("tunable", "N", "0.125", "-1.0", "1.0")
+    fmu.set(["position", "speed"], [-2, 0])
+    fmu.step(0.1)
+    assert fmu["force"] == 0.5
+    fmu.set(["push"], [-0.25])
+    for bad in (1.01, np.nan):
+        with pytest.raises(FMICallException):
+            fmu.set(["push"], [bad])
+    fmu.step(0.1)
+    assert fmu["force"] == -0.25
 
 
 def test_exports_repeat_and_spare_other_files():

@@ -3,6 +3,7 @@
 import math
 import signal
 import subprocess
+import time
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from scipy.spatial.transform import Rotation
 
 import auvdock
 from auvdock.simulation.loop import Simulator
+from cart import cart, pushing
 from ros import OUTPUTS, STEPS, Graph, built, enable, fly, launch
 from shuttle import pilot_of
 from support import GENERATED, ROOT
@@ -212,6 +214,34 @@ def test_your_own_plant_flies_on_joint_states_and_offers_its_further_functions(g
     estimate = graph.heard("controller/estimate")[0]
     assert estimate.name == ["position", "speed"] and estimate.position[0] < -1
     assert_replays(graph, bundle)
+
+
+def test_a_parameter_is_tuned_at_the_start_and_in_flight_and_outlasts_a_hand_over(graph, tmp_path):
+    package = built(auvdock.save(pushing(cart(ride_through=5)), "cart"), tmp_path)
+    for tuning, cause in (({"psh": 0.1}, "no parameter tuning.psh"), ({"push": 3}, "from -1 to 1")):
+        node = graph.start(package, "controller", {"tuning": tuning}, stderr=subprocess.PIPE, text=True)
+        assert cause in node.communicate()[1] and node.returncode == 2
+        graph.forget(node)
+    graph.listen(**OUTPUTS)
+    graph.start(package, "controller", {"enabled": True, "joint_states.timeout": 5, "tuning": {"push": 0.25}})
+
+    def pushes(force):
+        first, still = (
+            graph.count("commands"),
+            {"name": ["position", "speed"], "position": [-2.0, 0.0], "velocity": [0.0, 0.0]},
+        )
+
+        def publish():
+            graph.publish("joint_states", "sensor_msgs/JointState", still | stamped(time.time()))
+
+        return graph.until(lambda: [force] in [list(at.data) for at in graph.heard("commands", first)], publish)
+
+    assert pushes(0.25)
+    assert graph.set_parameter("controller", "tuning.push", -1)
+    assert not any(graph.set_parameter("controller", "tuning.push", bad) for bad in (1.5, 2, math.nan, "much"))
+    enable(graph, False)
+    enable(graph)
+    assert pushes(-1)
 
 
 def test_an_edited_network_runs_on_the_wall_clock_once_it_has_a_period_even_if_that_clock_is_set_back(graph, tmp_path):

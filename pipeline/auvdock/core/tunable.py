@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from pydantic import FiniteFloat, model_validator
 
-from auvdock.core.errors import BadInput, require_known
+from auvdock.core.errors import BadInput, misspelt, unknown
 from auvdock.core.record import Array, Record
 from auvdock.core.rounding import significant
 
@@ -57,11 +57,20 @@ def checked_values(owner: str, tunables: Mapping[str, Tunable], given: Mapping[s
     """Refuses what the C's setter would, and says why."""
     if given and not tunables:
         raise BadInput(f"{owner} has no tunable parameters; if it is from an earlier auvdock, train it again")
-    require_known("parameter", map(str, given), tunables)
     for name, value in given.items():
+        if name not in tunables:
+            raise _unknown(str(name), tunables)
         if isinstance(value, bool) or not isinstance(value, Real):
             raise BadInput(f"the parameter {name} must be a number, not {value!r}")
         if abs(value) > _LARGEST or math.isnan(value) or not tunables[name].allows(value):
             allowed = f"{tunables[name].span} {tunables[name].unit}".strip()
             raise BadInput(f"the parameter {name} must be from {allowed}, not {value}")
     return {name: float(value) for name, value in given.items()}
+
+
+def _unknown(name: str, tunables: Mapping[str, Tunable]) -> BadInput:
+    """Its group may be missing or wrong, as in `tries` or `gains.kp_pitch`."""
+    by_ending = {known.rpartition(".")[2]: known for known in tunables}
+    if ending := misspelt(name.rpartition(".")[2], by_ending):
+        return BadInput(f"unknown parameter {name!r}; did you mean {by_ending[ending]!r}?")
+    return unknown("parameter", name, tunables)

@@ -72,7 +72,10 @@ def supervisor(task: Task, channels: Channels) -> Block:
         results=("mode", "arrived", "aborted"),
         state={"phase": State(entries=kept, next="next_phase")},
     )
-    return with_parameters(block, "thresholds", _THRESHOLDS, "supervisor")
+    judged_on = {"arrival_sigmas": goal.spans, "abort_sigmas": task.bounds}
+    exact = [name for name, signals in judged_on.items() if not any(known[signal].noise for signal in signals)]
+    thresholds = {name: each.value if name in exact else each for name, each in _THRESHOLDS.items()}
+    return with_parameters(block, "thresholds", thresholds, "supervisor")
 
 
 def _on_the_rim(goal: Goal, known: dict[str, Channel], estimates: Named) -> Symbol:

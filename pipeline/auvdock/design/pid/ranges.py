@@ -11,12 +11,12 @@ _REACH = 10  # times its designed value
 
 
 def loop_gains(loop: Loop, actuator: Signal) -> list[Signal]:
-    per = f"({loop.unit})" if "/" in loop.unit else loop.unit or "(unit of the error)"
-    unit = f"{actuator.unit or 1}/{per}"
+    out, error = actuator.unit or "1", loop.unit or "error"
+    per = f"({error})" if "/" in error else error
     return [
-        Signal(name=f"kp_{loop.name}", unit=unit, meaning=f"proportional gain of the {loop.name} loop"),
-        Signal(name=f"ki_{loop.name}", unit=f"{unit}/s", meaning=f"integral gain of the {loop.name} loop"),
-        Signal(name=f"kd_{loop.name}", unit=f"{unit} s", meaning=f"derivative gain of the {loop.name} loop"),
+        Signal(name=f"kp_{loop.name}", unit=f"{out}/{per}", meaning=f"proportional gain of the {loop.name} loop"),
+        Signal(name=f"ki_{loop.name}", unit=f"{out}/({error} s)", meaning=f"integral gain of the {loop.name} loop"),
+        Signal(name=f"kd_{loop.name}", unit=f"{out} s/{per}", meaning=f"derivative gain of the {loop.name} loop"),
     ]
 
 

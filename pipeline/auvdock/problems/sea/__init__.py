@@ -10,7 +10,7 @@ from auvdock.problems.docking.remus import coefficient_table
 from auvdock.problems.note import Note
 from auvdock.problems.provenance import Provenance
 from auvdock.problems.sea.handling import Handling
-from auvdock.problems.sea.leg import leg
+from auvdock.problems.sea.leg import leg, leg_observations
 from auvdock.problems.sea.pattern import Pattern
 from auvdock.problems.sea.settings import Sea
 from auvdock.problems.sea.stages import mission_stages
@@ -40,7 +40,7 @@ def mission_of(docking: Problem, settings: Sea) -> Problem:
 
     def stages(task: Task, law: Stage) -> dict[str, Stage]:
         flown = pattern(task)
-        return mission_stages(task, law, flown, leg(task, docking, flown).task.observations)
+        return mission_stages(task, law, flown, leg_observations(docking.task, flown))
 
     mission = Mission(lambda task: leg(task, docking, pattern(task)), stages)
     hints = (

@@ -14,7 +14,7 @@ from auvdock.core.signal import names, ranges
 from auvdock.core.task import Task
 
 FULL_AHEAD, ESCAPE_PITCH, HARD_OVER = 2.0, 0.5, 1.0  # in half-ranges from hand-over, rad and rad
-_LEAD, _FULL_FIN_AT = 0.8, 0.15  # s and rad
+STEERING = {"lead": 0.8, "full_fin_at": 0.15}  # s and rad
 _NUDGE, _NUDGED_FOR, _NEGLIGIBLE = 0.1, 1.0, 0.2  # of a half-range; s; of the greatest response
 
 
@@ -47,10 +47,10 @@ class Autopilot:
             changes.append(np.where(np.abs(response) < _NEGLIGIBLE * greatest, 0, response / greatest).round(2))
         return cls(task, *(change * half for change in changes))
 
-    def command(self, obs: Named, ahead: Symbol, pitch: Symbol, turn: Symbol) -> Symbol:
+    def command(self, obs: Named, ahead: Symbol, pitch: Symbol, turn: Symbol, k: Named = STEERING) -> Symbol:
         """Takes up this `pitch`, and turns by `turn` from the present heading."""
-        up = clip((pitch + obs["theta_r"] - _LEAD * obs["q"]) / _FULL_FIN_AT, -1, 1)
-        starboard = clip((turn - _LEAD * obs["r"]) / _FULL_FIN_AT, -1, 1)
+        up = clip((pitch + obs["theta_r"] - k["lead"] * obs["q"]) / k["full_fin_at"], -1, 1)
+        starboard = clip((turn - k["lead"] * obs["r"]) / k["full_fin_at"], -1, 1)
         moved = ca.DM(self.ahead) * ahead + ca.DM(self.up) * up + ca.DM(self.starboard) * starboard
         return clip(self.task.handover + moved, *ranges(self.task.commands))
 

@@ -26,7 +26,11 @@ def entry_thresholds(task: Task, pattern: Pattern) -> dict[str, float | Tunable]
     return {
         **fitted,
         "room_at_rest": Tunable.between(
-            needed, needed - 0.2 * escape, needed + 0.5 * escape, "m", "that an escape needs; the motion adds to it"
+            needed,
+            needed - 0.2 * escape,
+            needed + 0.5 * escape,
+            "m",
+            "the room that an escape needs, to which motion adds",
         ),
         "least_room": 0.7 * escape,
         "room_a_doubt": Tunable.between(5, 0, 20, "", "more room for each metre of doubt beyond doubt_with_fixes"),
@@ -36,7 +40,7 @@ def entry_thresholds(task: Task, pattern: Pattern) -> dict[str, float | Tunable]
         "doubt_with_fixes": shares(
             dock.radius, 0.35, 0.3, 1, "m", "the most uncertainty at the last chance to go round"
         ),
-        "doubt_without": shares(dock.radius, 0.25, 0.05, 0.3, "m", "the same, if the last fix is stale"),
+        "doubt_without": shares(dock.radius, 0.25, 0.05, 0.3, "m", "the most uncertainty there, once fixes are stale"),
         "stale_after": Tunable.between(5, 0, 60, "s", "the age at which a fix is stale"),
         "entry_speed": dock.entry_speed[1],
         "entry_angle": dock.entry_angle,

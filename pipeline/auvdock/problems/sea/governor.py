@@ -35,7 +35,7 @@ def governed(modes: Stage, task: Task, pattern: Pattern, estimated: Sequence[Sig
 
 
 def _governor(task: Task, pattern: Pattern, estimated: Sequence[Signal]) -> Block:
-    top, lever, limits = pattern.handling.flat_out["u"], pattern.handling.autopilot.ahead, _limits(pattern)
+    top, lever, limits = pattern.handling.flat_out["u"], pattern.handling.autopilot.ahead, _limits(task, pattern)
     sizes = {
         "wanted": len(task.commands),
         "estimate": len(estimated),
@@ -49,17 +49,17 @@ def _governor(task: Task, pattern: Pattern, estimated: Sequence[Signal]) -> Bloc
     doubt = by_name(estimated, inputs["uncertainty"])
 
     n.speed = ca.sqrt(obs["x_dot"] ** 2 + obs["y_dot"] ** 2 + obs["z_dot"] ** 2)
-    n.acceleration = (n.speed - inputs["smoothed"]) / (_SMOOTHING + task.period)
+    n.acceleration = (n.speed - inputs["smoothed"]) / k.smoothing
     n.final = braking_curve(
-        k.final_speed - _DOUBTS * doubt["x_dot"], obs["x_r"] - k.slow_from - _LEAD * n.speed, k.braking
+        k.final_speed - k.doubts * doubt["x_dot"], obs["x_r"] - k.slow_from - k.lead * n.speed, k.braking
     )
     n.allowed = ca.if_else(inputs["on_the_axis"] > 0, n.final, 3 * top)
     if "zone_speed" in limits:
         n.range = ca.sqrt(obs["x_r"] ** 2 + obs["y_r"] ** 2 + obs["z_r"] ** 2)
         n.allowed = ca.fmin(
-            n.allowed, braking_curve(k.zone_speed, n.range - k.zone_radius - _SETTLING * n.speed, k.braking)
+            n.allowed, braking_curve(k.zone_speed, n.range - k.zone_radius - k.settling * n.speed, k.braking)
         )
-    n.most_ahead = (n.allowed - n.speed - _LEAD * n.acceleration) / k.full_thrust_at
+    n.most_ahead = (n.allowed - n.speed - k.lead * n.acceleration) / k.full_thrust_at
     n.wanted_ahead = ca.dot(inputs["wanted"] - np.array(task.handover), lever / (lever @ lever))
     outputs = {
         "cmd": inputs["wanted"] - lever * ca.fmax(n.wanted_ahead - n.most_ahead, 0),
@@ -73,14 +73,21 @@ def _governor(task: Task, pattern: Pattern, estimated: Sequence[Signal]) -> Bloc
     return with_parameters(block, "limits", limits, "governor")
 
 
-def _limits(pattern: Pattern) -> dict[str, float | Tunable]:
+def _limits(task: Task, pattern: Pattern) -> dict[str, float | Tunable]:
     dock, handling, slow_from = pattern.dock, pattern.handling, pattern.slow_from
     limits: dict[str, float | Tunable] = {
-        "final_speed": Tunable.between(pattern.final_speed, *dock.entry_speed, "m/s", "the most in the last metres"),
-        "slow_from": Tunable.between(slow_from, 0, 2 * slow_from, "m", "before the mouth, where those begin"),
+        "final_speed": Tunable.between(
+            pattern.final_speed, *dock.entry_speed, "m/s", "the most speed in the last metres"
+        ),
+        "slow_from": Tunable.between(
+            slow_from, 0, 2 * slow_from, "m", "before the mouth, from where final_speed holds"
+        ),
         "braking": handling.braking,
         "full_thrust_at": _FULL_THRUST_AT * handling.flat_out["u"],
+        "doubts": _DOUBTS,
+        "lead": _LEAD,
+        "smoothing": _SMOOTHING + task.period,
     }
     if dock.zone_radius and dock.zone_speed:
-        limits |= {"zone_radius": dock.zone_radius, "zone_speed": _OF_THE_ZONE * dock.zone_speed}
+        limits |= {"zone_radius": dock.zone_radius, "zone_speed": _OF_THE_ZONE * dock.zone_speed, "settling": _SETTLING}
     return limits

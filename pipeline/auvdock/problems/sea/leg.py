@@ -47,7 +47,7 @@ class _ApproachCosts(Costs):
 
 def leg(task: Task, docking: Problem, pattern: Pattern) -> Problem:
     """`docking` is the same vehicle's `auv3d`, whose observations and PID loops these are."""
-    dock, observations = pattern.dock, _observations(docking.task, pattern)
+    dock, observations = pattern.dock, leg_observations(docking.task, pattern)
     slowest, fastest = (
         dock.entry_speed[0] + share * (dock.entry_speed[1] - dock.entry_speed[0]) for share in _OF_THE_SPEEDS
     )
@@ -76,7 +76,7 @@ def leg(task: Task, docking: Problem, pattern: Pattern) -> Problem:
     return Problem(approach, docking.kinds, (practice, costs, *loops))
 
 
-def _observations(docking: Task, pattern: Pattern) -> list[Signal]:
+def leg_observations(docking: Task, pattern: Pattern) -> list[Signal]:
     reach = {"y_r": 2 * pattern.widest_start, "z_r": 2 * pattern.height}
     known = {signal.name: signal for signal in docking.observations}
     known |= {name: known[name].but(low=-most, high=most) for name, most in reach.items()}

@@ -7,9 +7,10 @@ import casadi as ca
 from auvdock.core.controller import LAW, MONITOR, SUPERVISOR
 from auvdock.core.formula import Formula
 from auvdock.core.signal import Signal, by_name, names
-from auvdock.core.stages import Block, Layout, Stage, Switch
+from auvdock.core.stages import Block, Layout, Stage, Switch, with_parameters
 from auvdock.core.task import Task
 from auvdock.navigation import navigation
+from auvdock.problems.sea.autopilot import STEERING
 from auvdock.problems.sea.governor import governed
 from auvdock.problems.sea.pattern import Pattern
 from auvdock.problems.sea.supervisor import supervisor
@@ -25,16 +26,25 @@ def mission_stages(task: Task, law: Stage, pattern: Pattern, seen: Sequence[Sign
         results=(*deciding.results, "estimate", "uncertainty"),
         layouts=dict.fromkeys(("estimate", "uncertainty"), Layout(entries=tuple(names(estimated)))),
     )
-    estimate, demand = ca.SX.sym("estimate", len(estimated)), ca.SX.sym("demand", 3)
+    estimate = ca.SX.sym("estimate", len(estimated))
     obs = by_name(estimated, estimate)
-    steered = pattern.handling.autopilot.command(obs, *ca.vertsplit(demand))
     held = task.hold.function(ca.vertcat(*(obs.get(name, 0) for name in names(task.observations))))
     pilots: dict[str, Stage] = {
         LAW: law,
-        "autopilot": Formula.trace({"estimate": estimate, "demand": demand}, {"cmd": steered}),
+        "autopilot": _autopilot(pattern, estimated),
         "hold": Formula.trace({"estimate": estimate}, {"cmd": held}),
     }
     coasts, doubts = ca.SX.sym("coasts"), ca.SX.sym("doubts")
     statuses = Formula.trace({"coasts": coasts, "doubts": doubts}, {"signal_lost": coasts, "suspect": doubts})
     flying = governed(Switch(mode="pilot", cases=pilots), task, pattern, estimated)
     return {MONITOR: monitor, "statuses": statuses, **flying}
+
+
+def _autopilot(pattern: Pattern, estimated: Sequence[Signal]) -> Block:
+    """Its gains are not tunable, since the room that an escape needs was measured with them."""
+    sizes = {"estimate": len(estimated), "demand": 3, "steering": len(STEERING)}
+    v = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
+    obs, gains = by_name(estimated, v["estimate"]), dict(zip(STEERING, ca.vertsplit(v["steering"]), strict=True))
+    ahead, pitch, turn = ca.vertsplit(v["demand"])
+    steer = Formula.trace(v, {"cmd": pattern.handling.autopilot.command(obs, ahead, pitch, turn, gains)})
+    return with_parameters(Block(stages={"steer": steer}, results=("cmd",)), "steering", STEERING)
