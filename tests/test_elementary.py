@@ -18,7 +18,8 @@ from support import STRICT
 
 FUNCTIONS = [op for op in ARITY if op not in _OPERATORS]
 SMALLEST, LARGEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
-LOOPS = """#include <stdint.h>
+LOOPS = """#include <stdbool.h>
+#include <stdint.h>
 {% import "elementary.c.j2" as elementary %}
 {{ elementary.define(functions) }}
 {% for op in functions %}

@@ -116,7 +116,7 @@ def test_the_sources_build_cleanly_against_the_standards_headers(plant):
 def test_edits_to_the_c_are_exported():
     bundle, plant = copy_of("dc_motor/pid", "."), shutil.copytree(GENERATED / "dc_motor/plant", "plant")
     source = bundle / "dc_motor_pid.c"
-    source.write_text(source.read_text().replace("    return status;\n}\n", "    return status | 128;\n}\n"))
+    source.write_text(source.read_text().replace("return (int)status;", "return (int)status | 128;"))
     fmu = Slave(export_fmu(bundle, "edited.fmu"))
     fmu.step(0.005)
     assert fmu["status"] & 128

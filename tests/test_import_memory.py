@@ -71,7 +71,7 @@ def test_a_reset_clears_the_memory_and_a_nan_leaves_it_alone():
 @pytest.mark.parametrize(
     ("right", "wrong"),
     [
-        ("state->law.memory[i] = 0.0f;", "state->law.memory[i] *= 1.0f;"),
+        ("values[i] = 0.0f;", "values[i] *= 1.0f;"),
         ("status |= keep(", "static int age; if (++age % 20 == 0) { next[7] = 0.0f; } status |= keep("),
     ],
 )

@@ -36,7 +36,8 @@ void nets_reset(nets_state *state, const float *cmd);
 int nets_step(nets_state *state, const float *obs, float *cmd);
 int nets_selftest(void);
 """
-SOURCE = """#include <stdint.h>
+SOURCE = """#include <stdbool.h>
+#include <stdint.h>
 #include "nets.h"
 {% import "elementary.c.j2" as elementary %}
 {% import "dense.c.j2" as dense %}

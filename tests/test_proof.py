@@ -20,7 +20,7 @@ MARK = "/* seeded */"
 def seeded(folder, first="", last=""):
     """Puts statements at the start and the end of the step, and gives the line that holds MARK."""
     source = next(folder.glob("*.c"))
-    step = re.search(rf"(?ms)^(int {source.stem}_step\([^;]*?\{{\n)(.*?)(^    return status;\n\}})", source.read_text())
+    step = re.search(rf"(?ms)^(int {source.stem}_step\([^;]*?\{{\n)(.*?)(^    return .*?;\n\}})", source.read_text())
     text = step.string.replace(step[0], f"{step[1]}{first}\n{step[2]}{last}\n{step[3]}")
     source.write_text(text)
     return text.partition(MARK)[0].count("\n") + 1

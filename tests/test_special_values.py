@@ -17,7 +17,8 @@ from support import STRICT
 
 SIZES = [0, 0.5, 1, 2, 3, np.inf, np.nan]
 CASES = np.array(list(itertools.product([*SIZES, *(-np.array(SIZES))], repeat=3)))
-CONTROLLER = """#include <stdint.h>
+CONTROLLER = """#include <stdbool.h>
+#include <stdint.h>
 {% import "elementary.c.j2" as elementary %}{% import "formula.c.j2" as formula %}
 {{ elementary.define(statements.functions) }}
 void law(const float *x, float *y) { {{ formula.body(statements) }} }

@@ -111,7 +111,7 @@ def test_a_count_that_wraps_in_a_long_outage_is_caught():
 
 
 def test_a_reset_without_its_null_check_is_caught():
-    result = verify(edit(save(controller(damped), "bundle"), "cmd != 0 && ", ""))
+    result = verify(edit(save(controller(damped), "bundle"), r"\(cmd != NULL\) && ", ""))
     assert "crashed" in result.failures[0]
 
 
@@ -143,7 +143,7 @@ def test_one_weight_changed_by_a_hundredth_is_caught():
 
 def test_a_swapped_index_is_caught_and_the_closed_loop_says_where_it_parts():
     bundle = load(copy_of("auv/pid", "."))
-    result = verify(edit(bundle, "OBS_Z_R, OBS_THETA_R", "OBS_THETA_R, OBS_Z_R"))
+    result = verify(edit(bundle, r"(OBS_Z_R +)1u(\n#define OBS_THETA_R +)2u", r"\g<1>2u\g<2>1u"))
     assert failed(result) == {"self-test", "identical inputs", "closed loop"}
     paper = result.closed_loops[0]
     assert paper.reference_outcomes == {"soft": 1} != paper.c_outcomes
@@ -163,16 +163,16 @@ def test_one_per_cent_in_one_corner_of_seven_dimensions_is_caught():
     ("pattern", "replacement", "where"),
     [
         (r"cmd\[i\] = clamp", "cmd[i] = -clamp", "flown runs"),
-        (r"clamp\(wanted\[i\], cmd_low\[i\], cmd_high\[i\]\)", "wanted[i]", "corners"),
-        (r"(obs\[0\] = ).*", r"\1unlimited[0];", "beyond the range"),
-        (r"channel\[CHANNEL_HIGH\] < wrapped", "channel[CHANNEL_HIGH] <= wrapped", "edges and zeros"),
+        (r"cmd\[i\] = clamp.*", "cmd[i] = wish;", "corners"),
+        (r"(io->obs\[0\] =)[^;]*", r"\1 io->unlimited[0]", "beyond the range"),
+        (r"channel\[CHANNEL_HIGH\] < io->wrapped", "channel[CHANNEL_HIGH] <= io->wrapped", "edges and zeros"),
         (r"MOST_SILENCE\] = 10", "MOST_SILENCE] = 11", "long outages"),
         (r"all_finite\(&obs\[i\], 1\)", "all_finite(obs, 1)", "not finite"),
-        (r"\(0.0f < phase\[PHASE_ARRIVED\]\)", "0", "arrival and after"),
-        (r"\(0.0f < phase\[PHASE_ABORTED\]\)", "0", "giving up and after"),
+        (r"\(io->phase\[PHASE_ARRIVED\] > 0.0f\)", "0", "arrival and after"),
+        (r"\(io->phase\[PHASE_ABORTED\] > 0.0f\)", "0", "giving up and after"),
         (r"clamp\(actuators\[i\], cmd_low\[i\], cmd_high\[i\]\)", "safe_cmd[i]", "odd hand-overs"),
-        (r"(?s)(void stage_agrees.*?TRACK_SILENCE\] = )0.0f", r"\1track[TRACK_SILENCE]", "scattered losses"),
-        (r" \| CART_PID_FAULT\)", ")", "corrupted state"),
+        (r"(?s)(agrees: a formula.*?TRACK_SILENCE\] = )0.0f", r"\1io->track[TRACK_SILENCE]", "scattered losses"),
+        (r" \| \(uint32_t\)CART_PID_FAULT\)", ")", "corrupted state"),
         (r"CHANNEL_MOST_AGE\] = 24", "CHANNEL_MOST_AGE] = 2400", "sensor faults"),
     ],
     ids="sign limit range edge ride-through guard arrival abort hand-over uncleared fault age".split(),  # noqa: SIM905

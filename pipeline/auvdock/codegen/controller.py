@@ -5,11 +5,11 @@ import numpy as np
 from auvdock.codegen.parameters import parameter_views
 from auvdock.codegen.portable import without_extensions
 from auvdock.codegen.ports import header_numbers, port_views
-from auvdock.codegen.render import identifiers, render
+from auvdock.codegen.render import identifiers, render, render_c
+from auvdock.codegen.sections import sections
 from auvdock.codegen.stages import Program
 from auvdock.core.controller import Controller
 from auvdock.core.errors import require_known
-from auvdock.core.formula import ARITY
 from auvdock.core.guard import Guard, Status
 from auvdock.core.record import Record
 from auvdock.core.signal import names
@@ -56,12 +56,12 @@ def controller_files(controller: Controller, fingerprint: str, selftest: SelfTes
         "ports": port_views(controller),
         "parameters": parameter_views(controller),
         "elementary_functions": set().union(*(at.body.functions for at in program.functions if at.body)),
-        "arity": ARITY,
+        "sections": sections,
         "words": {"obs": identifiers(names(controller.observations)), "cmd": identifiers(names(controller.commands))},
     }
-    source = render("controller/source.c.j2", **context)
+    source = render_c("controller/source.c.j2", **context)
     return {
-        f"{controller.name}.h": render("controller/header.h.j2", **context),
+        f"{controller.name}.h": render_c("controller/header.h.j2", **context),
         f"{controller.name}.c": without_extensions(source) if target == "portable" else source,
         "CMakeLists.txt": render("controller/CMakeLists.txt.j2", **context),
     }

@@ -9,7 +9,8 @@ from auvdock.core.formula import Formula
 from auvdock.core.stages.wiring import C_KEYWORDS
 
 CONDITIONS = {"lt", "le", "eq", "ne", "and", "or", "not"}
-_OPERATORS = CONDITIONS | {"input", "const", "add", "sub", "mul", "div", "neg", "select"}
+_ARITHMETIC = {"add", "sub", "mul", "div", "neg"}
+_OPERATORS = CONDITIONS | _ARITHMETIC | {"input", "const", "select"}
 _LONGEST_IN_PLACE = 9  # operands in one statement
 _MOST_ZEROS_WRITTEN = 24  # to one vector, one by one
 
@@ -71,6 +72,8 @@ def statements(formula: Formula) -> Statements:
         operands = list(map(int, args))
         while sum(written[at].operands for at in operands) > _LONGEST_IN_PLACE:
             as_local(max(operands, key=lambda at: written[at].operands))
+        if op == "select" and _is_bare_arithmetic(written[operands[1]], formula):
+            as_local(operands[1])
         parts = tuple(written[at] for at in operands)
         written[position] = Expression(
             op, parts, op in CONDITIONS, sum(part.operands for part in parts) + (len(parts) == 1)
@@ -86,6 +89,17 @@ def statements(formula: Formula) -> Statements:
         writes=list(formula.outputs),
         functions={nodes[at][0] for at in live} - _OPERATORS,
     )
+
+
+def _is_bare_arithmetic(value: Expression, formula: Formula) -> bool:
+    """On plain names and numbers. After a `?`, cppcheck drops the brackets of that, and then misses them."""
+
+    def is_bare(part: Expression) -> bool:
+        if part.op == "input":
+            return formula.inputs[part.args[0]] == 1  # in a network, that is a plain name
+        return part.op in ("local", "const") or (part.op in _ARITHMETIC and all(map(is_bare, part.args)))
+
+    return value.op in _ARITHMETIC - {"neg"} and is_bare(value)
 
 
 def _without_repetitions(formula: Formula) -> tuple[list[list[str]], dict[str, list[int]]]:
@@ -114,6 +128,6 @@ def _same_as(nodes: list[list[str]], op: str, args: list[str]) -> str | None:
 
 def _term_names(formula: Formula) -> dict[int, str]:
     """By node, the author's names that a C variable can have. The other terms go unnamed."""
-    taken = {*C_KEYWORDS, *formula.inputs, *formula.outputs}
+    taken = {*C_KEYWORDS, "io", *formula.inputs, *formula.outputs}
     usable = re.compile("(?!math_)[a-z][a-z_]*")
     return {at: name for name, at in formula.terms.items() if usable.fullmatch(name) and name not in taken}

@@ -2,36 +2,41 @@
 
 from collections.abc import Mapping
 
-from auvdock.codegen.render import identifiers
+from auvdock.codegen.render import identifiers, offset
 from auvdock.core.stages import Layout
 
 
 class Indices:
-    """One enumeration for each distinct list of labels, called after the first vector that has it."""
+    """One group of numbers for each distinct list of labels, called after the first vector that has it."""
 
-    def __init__(self, layouts: Mapping[str, Layout]) -> None:
+    def __init__(self, layouts: Mapping[str, Layout], sizes: Mapping[str, int]) -> None:
+        """The vectors in `sizes` also get a count, for the loops of the guard."""
         self._prefixes: dict[tuple[str, ...], str] = {}
-        self.enumerations: dict[str, list[str]] = {}  # by prefix
+        self.numbers: dict[str, dict[str, str]] = {}  # by prefix: each index, and then how far apart rows are
         self.declare(layouts)
+        for vector, size in sizes.items():
+            self.numbers.setdefault(vector.upper(), {})[f"N_{vector.upper()}"] = str(size)
 
     def declare(self, layouts: Mapping[str, Layout]) -> None:
         for vector, layout in layouts.items():
             for name, labels in ((vector, layout.entries), (f"{vector}_row", layout.rows)):
-                if any(labels) and labels not in self._prefixes:
+                if any(labels) and labels != (vector,) and labels not in self._prefixes:
                     self._add(name.upper(), labels)
 
     def of(self, layout: Layout | None, index: int) -> str:
         """How the C writes this index."""
-        if layout is None or index >= layout.size or not any(layout.entries):
+        if layout is None or index >= layout.size or layout.entries not in self._prefixes:
             return str(index)
         row, entry = divmod(index, len(layout.entries))
         prefix = self._prefixes[layout.entries]
-        start = f"{self.enumerations[self._prefixes[layout.rows]][row]} * N_{prefix} + " if layout.rows else ""
-        return start + self.enumerations[prefix][entry]
+        start = (
+            list(self.numbers[self._prefixes[layout.rows]])[row] if layout.rows in self._prefixes else row and f"{row}u"
+        )
+        return offset((start, f"STRIDE_{prefix}"), list(self.numbers[prefix])[entry])
 
     def _add(self, prefix: str, labels: tuple[str, ...]) -> None:
-        taken = {word for words in self.enumerations.values() for word in words}
+        taken = {name for group in self.numbers.values() for name in group}
         words = identifiers(labels)
-        while prefix in self.enumerations or not taken.isdisjoint(f"{prefix}_{word}" for word in words):
-            prefix += str(len(self.enumerations))
-        self._prefixes[labels], self.enumerations[prefix] = prefix, [f"{prefix}_{word}" for word in words]
+        while not taken.isdisjoint(names := [*(f"{prefix}_{word}" for word in words), f"STRIDE_{prefix}"]):
+            prefix += str(len(self.numbers))
+        self._prefixes[labels], self.numbers[prefix] = prefix, {name: f"{at}u" for at, name in enumerate(names)}

@@ -1,20 +1,17 @@
 """A controller's tunable parameters as C: what the header calls each, and where a block finds its own."""
 
-import textwrap
 from dataclasses import dataclass
 
 from auvdock.codegen.render import comment, identifiers
 from auvdock.core.controller import Controller
 from auvdock.core.tunable import Tunable, shortest
 
-_COMMENT_WIDTH = 114
-
 
 @dataclass(frozen=True)
 class ParameterView:
     macro: str
     tunable: Tunable
-    about: list[str]  # the lines of its comment
+    about: str
 
 
 def parameter_views(controller: Controller) -> dict[str, ParameterView]:
@@ -24,5 +21,5 @@ def parameter_views(controller: Controller) -> dict[str, ParameterView]:
         unit, meaning = f" [{tunable.unit}]" * bool(tunable.unit), f": {tunable.meaning}" * bool(tunable.meaning)
         about = comment(f"{name}{unit}, {tunable.span}, designed {shortest(tunable.value)}{meaning}")
         macro = f"{controller.name.upper()}_PARAM_{word}"
-        views[name] = ParameterView(macro, tunable, textwrap.wrap(about, _COMMENT_WIDTH))
+        views[name] = ParameterView(macro, tunable, about)
     return views

@@ -2,7 +2,7 @@
 
 from auvdock.codegen.digest import with_digest
 from auvdock.codegen.expressions import statements
-from auvdock.codegen.render import identifiers, render
+from auvdock.codegen.render import identifiers, render_c
 from auvdock.core.controller import require_identifier
 from auvdock.core.signal import names
 from auvdock.core.task import Task
@@ -21,4 +21,4 @@ def plant_files(task: Task) -> dict[str, str]:
         "words": words | {"param": identifiers(names(plant.parameters))},
     }
     templates = {f"{name}.h": "plant/header.h.j2", f"{name}.c": "plant/source.c.j2"}
-    return {file: with_digest(render(template, **context)) for file, template in templates.items()}
+    return {file: with_digest(render_c(template, **context)) for file, template in templates.items()}

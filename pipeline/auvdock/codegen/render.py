@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from auvdock.codegen.layout import within_width
 from auvdock.codegen.spelling import in_ascii
 from auvdock.core.cache import cache_entry
 from auvdock.core.files import resource
@@ -17,6 +18,11 @@ from auvdock.core.files import resource
 
 def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
+
+
+def render_c(template: str, **context: Any) -> str:
+    """For C that people will read."""
+    return within_width(render(template, **context))
 
 
 def single(value: float) -> str:
@@ -37,7 +43,7 @@ def double(value: float) -> str:
 def comment(text: str) -> str:
     """Text that cannot end a C comment, start another, or form a trigraph or a line splice."""
     printable = re.sub(r"[^ -~]|\\", " ", in_ascii(text))
-    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", printable)
+    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=[*/])|(?<=\?)(?=\?)", " ", printable)
 
 
 def identifiers(labels: Iterable[str]) -> list[str]:
@@ -64,10 +70,14 @@ def _by_unicode_names(text: str) -> str:
     return re.sub(r"[^\x00-\x7f]", lambda match: unicodedata.name(match[0], "x").split()[-1].lower(), text)
 
 
-def listed(items: Iterable[str], column: int) -> str:
-    """Arguments that start in this column: on one line if they fit, or else one under the other."""
-    words = list(items)
-    return (", " if column + sum(len(word) + 2 for word in words) <= 120 else ",\n" + " " * column).join(words)
+def offset(*terms: int | str | tuple[int | str, int | str]) -> str:
+    """A sum of counts and of products of two, bracketed, with no factor of one and no term of zero."""
+    products = [term if isinstance(term, tuple) else (term, 1) for term in terms]
+    constant = sum(a * b for a, b in products if isinstance(a, int) and isinstance(b, int))
+    variable = [pair for pair in products if 0 not in pair and any(isinstance(factor, str) for factor in pair)]
+    parts = [" * ".join(str(factor) for factor in pair if factor != 1) for pair in variable]
+    parts += [str(constant)] if constant or not parts else []
+    return parts[0] if len(parts) == 1 else " + ".join(f"({part})" if " " in part else part for part in parts)
 
 
 def _prefixed(words: Iterable[str], prefix: str) -> list[str]:
@@ -85,5 +95,6 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(single=single, singles=singles, double=double)
-    environment.filters.update(comment=comment, rows=rows, listed=listed, prefixed=_prefixed)
+    environment.filters.update(comment=comment, rows=rows, prefixed=_prefixed)
+    environment.globals.update(offset=offset)
     return environment

@@ -1,15 +1,17 @@
 """A controller's stages as C functions: what each is called, what it takes, and where its vectors are kept."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from auvdock.codegen.arguments import Struct, choose_structs
 from auvdock.codegen.expressions import statements
 from auvdock.codegen.indices import Indices
-from auvdock.codegen.storage import frames, shared_arrays
+from auvdock.codegen.storage import drop_renamings, frames, own_arrays, shared_arrays
 from auvdock.codegen.table import table_view
 from auvdock.core.controller import LAW, Controller
 from auvdock.core.formula import Formula
+from auvdock.core.guard import Guard
 from auvdock.core.signal import names
 from auvdock.core.stages import Block, Layout, Network, Scan, Stage, Switch, Table, children, reads, walk, writes
 from auvdock.core.stages.wiring import C_KEYWORDS, Sizes, scope, turn_sizes
@@ -18,7 +20,7 @@ Path = tuple[str, ...]
 Layouts = dict[str, Layout]
 
 
-@dataclass
+@dataclass(eq=False)
 class Function:
     """What the template of the stage's type prints. It takes `reads`, then `writes`."""
 
@@ -32,6 +34,9 @@ class Function:
     calls: list["Function"] = field(default_factory=list)
     sizes: Sizes = field(default_factory=dict)  # of a block's own vectors, or of all as a turn of a scan sees them
     reset: "Function | None" = None
+    renamed: dict[str, str] = field(default_factory=dict)  # vectors of a block that go straight into another's array
+    struct: Struct | None = None
+    members: set[str] = field(default_factory=set)  # the vectors that it gets in that struct
 
     @property
     def name(self) -> str:
@@ -43,30 +48,49 @@ class Function:
         return any(isinstance(stage, Block) and stage.uses_state for _, stage in walk({self.word: self.stage}))
 
     @property
+    def places(self) -> dict[str, str]:
+        """How its body writes each vector that it takes."""
+        through = f"{self.struct.variable}->" if self.struct else ""
+        return {
+            vector: through + vector if vector in self.members else vector for vector in (*self.reads, *self.writes)
+        }
+
+    @property
     def shared(self) -> dict[str, str]:
         return shared_arrays(self)
+
+    @property
+    def arrays(self) -> Sizes:
+        return own_arrays(self)
 
     @property
     def used(self) -> set[str]:
         return {vector for call in self.calls for vector in call.reads}
 
+    def below(self) -> Iterator["Function"]:
+        """Those that it calls, at any depth, each before its own."""
+        for call in self.calls:
+            yield from (call, *([call.reset] if call.reset else []), *call.below())
+
 
 class Program:
-    """`functions` has each one after those that it calls, with the law's first. `root` runs them all."""
+    """`functions` has the law's first, and each one before those that it calls. `root` runs them all."""
 
     def __init__(self, controller: Controller, target: str) -> None:
-        self._target, self.functions = target, list[Function]()
-        self._words = function_words(controller.stages)
+        self._target, self._words = target, function_words(controller.stages)
+        self.blocks_with_state: list[Function] = []  # in the order of the controller's state
         observed = Layout(entries=tuple(names(controller.observations)))
         commanded = Layout(entries=tuple(names(controller.commands)))
         layouts = dict.fromkeys(("obs", "reading", "present"), observed) | dict.fromkeys(("cmd", "last"), commanded)
         layouts = layouts if controller.task else {}  # an imported network may have thousands of nameless inputs
-        self.indices = Indices({"obs": observed, "cmd": commanded} if layouts else {})
-        everything = Block(stages=controller.stages, results=())
+        named = {"obs": observed, "cmd": commanded} if layouts else {}
+        self.indices = Indices(named, {"obs": observed.size, "cmd": commanded.size})
+        everything = Block(stages=controller.stages, results=("cmd", *Guard.of(controller).raised))
         self.root = self._composite("stages", (), everything, controller.inputs, layouts)
+        self.functions = sorted(self.root.below(), key=lambda function: LAW not in function.path)
+        vectors = {vector for function in self.functions for vector in function.places}
+        choose_structs(self.root, "IO" if "io" in vectors else "io")
         self.frames = frames(self.root) if target != "portable" else {}
-        self.blocks_with_state = [at for at in self.functions if isinstance(at.stage, Block) and at.stage.state]
-        self.functions.sort(key=lambda function: LAW not in function.path)
 
     def _function(self, path: Path, stage: Stage, given: Sizes, layouts: Layouts) -> Function:
         if children(stage):
@@ -74,7 +98,8 @@ class Program:
         else:
             function = Function(self._words[path], path, stage, list(reads(stage)), writes(stage, given), layouts)
             self._add_body(function)
-        self.functions.append(function)
+        if isinstance(stage, Block) and stage.state:
+            self.blocks_with_state.append(function)
         return function
 
     def _add_body(self, function: Function) -> None:
@@ -100,7 +125,6 @@ class Program:
                 function.reset = Function(f"{word}_reset", path, stage.reset, [], writes(stage.reset, given), {})
                 function.reset.layouts = function.layouts
                 self._add_body(function.reset)
-                self.functions.append(function.reset)
         if isinstance(stage, Scan):
             function.sizes = turn_sizes(stage, given)
 
@@ -116,6 +140,7 @@ class Program:
             if isinstance(child, Block):
                 function.layouts = function.layouts | {at: call.layouts[at] for at in call.writes if at in call.layouts}
         function.reads = list(dict.fromkeys(needed))
+        drop_renamings(function)
         return function
 
 

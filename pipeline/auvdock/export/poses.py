@@ -4,7 +4,7 @@ from pathlib import Path
 
 from auvdock.bundle import MANIFEST, Bundle, Folder, load
 from auvdock.codegen.digest import has_digest, was_edited, with_digest
-from auvdock.codegen.render import identifiers, render
+from auvdock.codegen.render import identifiers, render_c
 from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput
 from auvdock.core.files import require_writable
@@ -56,4 +56,4 @@ def pose_files(controller: Controller) -> dict[str, str]:
     given = {signal: words[signal] for signal in from_poses(controller)}
     context = {"name": name, "given": given, "others": [signal for signal in observed if signal not in given]}
     templates = {f"{name}_poses.h": "poses/header.h.j2", f"{name}_poses.c": "poses/source.c.j2"}
-    return {file: render(template, **context) for file, template in templates.items()}
+    return {file: render_c(template, **context) for file, template in templates.items()}

@@ -98,7 +98,7 @@ def _by_part(controller: Controller, lines: list[dict[str, Any]]) -> tuple[Branc
     } | {  # the kernel is inlined even here, and its lines then have no function
         LAW: "|".join([*laws, r"dense_\w+", ""]),
         MATHEMATICS: r"math_\w+",
-        SELFTEST: f"{controller.name}_(selftest|[gs]et_parameter|hand_over)|wrong_(ports|parameters)",  # checked apart
+        SELFTEST: f"{controller.name}_(selftest|[gs]et_parameter|hand_over)|wrong_[a-z]+",  # checked apart
         GUARD: ".*",
     }
     counts: dict[str, list[tuple[int, int]]] = {part: [] for part in (GUARD, *stages, LAW, MATHEMATICS, SELFTEST)}

@@ -7,7 +7,7 @@ import zipfile
 from itertools import accumulate
 from pathlib import Path
 
-from auvdock.codegen.render import render
+from auvdock.codegen.render import render_c
 from auvdock.core.errors import BadInput
 from auvdock.core.files import require_writable
 from auvdock.export.fmu.description import TOOL, Model, model_description
@@ -28,7 +28,7 @@ def write_fmu(model: Model, out: Path, replace: bool) -> Path:
     guid = f"{{{uuid.uuid5(uuid.NAMESPACE_OID, repr(model))}}}"
     first = dict(zip(model.groups, accumulate(map(len, model.groups.values()), initial=0), strict=False))
     context = {"name": model.name, "guid": guid, "variables": model.variables, "first": first, **model.context}
-    sources = {**model.sources, f"{model.name}_fmu.c": render(model.template, **context)}
+    sources = {**model.sources, f"{model.name}_fmu.c": render_c(model.template, **context)}
     files = {_DESCRIPTION: model_description(model, guid, sources)}
     files["binaries/" + _BINARY.format(model.name)] = _binary(sources)
     files |= {f"sources/{name}": text.encode() for name, text in sources.items()}
@@ -44,7 +44,7 @@ def write_fmu(model: Model, out: Path, replace: bool) -> Path:
 
 
 def _binary(sources: dict[str, str]) -> bytes:
-    sources = sources | {"fmi2Functions.h": render("fmu/fmi2Functions.h.j2")}
+    sources = sources | {"fmi2Functions.h": render_c("fmu/fmi2Functions.h.j2")}
     load(sources, "", _FLAGS)  # refuses C that links but does not load
     return build(sources, [*_FLAGS, "-shared", "-fPIC", "-lm"]).read_bytes()
 
