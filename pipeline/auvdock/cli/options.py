@@ -12,7 +12,7 @@ NewBundle = Annotated[Path, typer.Option("--out", metavar="BUNDLE", help="The fo
 Kind = Annotated[str, typer.Argument(metavar="KIND", help=f"One of: {', '.join(METHODS)}.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Overwrite C that was edited by hand.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
-PROJECT_HELP = "auv, auv3d, dc_motor, car_on_hill, or a TOML file."
+PROJECT_HELP = "auv, auv3d, auv_sea, rov, dc_motor, car_on_hill, or a TOML file."
 TARGET_NAMES = "host, aarch64, cortex-m4f or cortex-m7"
 TUNING_HELP = f"What to tune for: {TARGET_NAMES}; or portable, for ISO C with no extension."
 RunOn = Annotated[str, typer.Option("--target", metavar="TARGET", help=f"Where to run: {TARGET_NAMES}.")]

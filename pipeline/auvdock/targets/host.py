@@ -1,6 +1,7 @@
 """A controller's C, compiled for this machine and loaded through cffi."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from auvdock.core.record import Array
 from auvdock.core.tunable import checked_values
 from auvdock.targets.pilot import require_sizes
 from auvdock.targets.ports import Ported, port_caller, widest
-from auvdock.targets.toolchain import EXACT, load
+from auvdock.targets.toolchain import EXACT, build, load
 
 _FROM_NULL, _FROM_HANDOVER, _FROM_MEMORY = range(3)  # how a script of host/coverage.c.j2 starts its runs
 _DECLARATIONS = """
@@ -42,7 +43,9 @@ class HostPilot(Ported):
         self.ports, self._tunables = controller.ports, list(controller.tunables)
         self._tuning = checked_values(controller.name, controller.tunables, parameters or {})
         self._widest = widest(self.ports)
-        ffi, self._library = load({**sources, "auvdock-harness.c": harness_source(controller)}, _DECLARATIONS, flags)
+        header = f"{controller.name}.h"
+        harness = {"auvdock-harness.c": harness_source(controller), header: sources[header]}
+        ffi, self._library = load(harness, _DECLARATIONS, [*flags, str(object_file(sources, flags))])
         self._buffer, self._null = ffi.from_buffer, ffi.NULL
         self.state_bytes, self._n_obs, self._n_cmd = self._library.harness_sizes
         require_sizes(controller, self._n_obs, self._n_cmd)
@@ -117,6 +120,11 @@ class HostPilot(Ported):
         """Checked, since the C would take any."""
         every = np.arange(len(self._states), dtype=np.int64)
         return every if runs is None else every[runs]
+
+
+def object_file(sources: Mapping[str, str], flags: Sequence[str] = EXACT) -> Path:
+    """A controller's C, compiled once for whatever flies or times it."""
+    return build(sources, [*flags, "-fPIC", "-c"])
 
 
 def harness_source(controller: Controller) -> str:

@@ -48,6 +48,7 @@ class Interpreter:
     def __init__(self, stages: Mapping[str, Stage], tunables: Sequence[str] = (), compute: Compute = compute) -> None:
         self._compute = compute
         self._stages, self._columns = stages, {name: at for at, name in enumerate(tunables)}
+        self._named = {path: _named_within(stage) for path, stage in walk(stages)}
         self._networks = {path: _runner(stage) for path, stage in walk(stages) if isinstance(stage, Network)}
 
     def run(
@@ -102,15 +103,18 @@ class Interpreter:
         results: Vectors = {}
         for mode, (name, case) in enumerate(switch.cases.items()):
             if (chosen := modes == mode).any() or not len(runs):
-                part = vectors if chosen.all() else {key: vector[chosen] for key, vector in vectors.items()}
-                for key, value in self._stage(case, (*path, name), part, runs[chosen]).items():
-                    results.setdefault(key, np.empty((len(runs), value.shape[1])))[chosen] = value
+                if chosen.all():
+                    return self._stage(case, (*path, name), vectors, runs)
+                rows = np.flatnonzero(chosen)
+                part = {key: vectors[key].take(rows, axis=0) for key in self._named[*path, name] & vectors.keys()}
+                for key, value in self._stage(case, (*path, name), part, runs[rows]).items():
+                    results.setdefault(key, np.empty((len(runs), value.shape[1])))[rows] = value
         return results
 
     def _scan(self, scan: Scan, path: Path, vectors: Vectors, runs: Array) -> Vectors:
         [(name, body)], turns = scan.body.items(), scan.turns
         if not scan.carried:  # then the turns are as independent as the runs, and one call does them all
-            needed = {key for _, inner in walk(scan.body) for key in _named_by(inner)}
+            needed = self._named[*path, name]
             together = {
                 key: np.repeat(vectors[key], turns, axis=0) for key in needed & vectors.keys() - set(scan.sliced)
             }
@@ -128,10 +132,19 @@ class Interpreter:
         return results[-1] | {key: np.hstack([result[key] for result in results[order]]) for key in joined}
 
 
+def _named_within(stage: Stage) -> set[str]:
+    return {name for _, inner in walk({"": stage}) for name in _named_by(inner)}
+
+
 def _named_by(stage: Stage) -> list[str]:
-    return (
-        [stage.mode] if isinstance(stage, Switch) else stage.sources if isinstance(stage, Network) else [*reads(stage)]
-    )
+    match stage:
+        case Switch():
+            return [stage.mode]
+        case Scan():
+            return [*stage.sliced, *stage.carried]
+        case Network():
+            return stage.sources
+    return [*reads(stage)]
 
 
 def finite_rows(vectors: Array) -> Array:

@@ -11,9 +11,10 @@ from auvdock.bundle import Bundle
 from auvdock.codegen.render import render
 from auvdock.core.controller import Controller
 from auvdock.core.record import Array
+from auvdock.targets.host import object_file
 from auvdock.targets.pilot import require_sizes
 from auvdock.targets.reference import ReferencePilot
-from auvdock.targets.toolchain import EXACT, build, load
+from auvdock.targets.toolchain import load
 from auvdock.targets.tools import output_of
 
 _DECLARATIONS = """
@@ -27,7 +28,7 @@ _SECONDS_A_PASS, _SECONDS_FOR_REFERENCE = 0.05, 0.2
 
 def time_on_host(bundle: Bundle) -> Cost:
     controller, sources = bundle.controller, bundle.sources()
-    compiled = build(sources, [*EXACT, "-fPIC", "-c"])
+    compiled = object_file(sources)
     stopwatch = render("host/stopwatch.c.j2", name=controller.name)
     files = {"auvdock-stopwatch.c": stopwatch, "controller.h": sources[f"{controller.name}.h"]}
     ffi, library = load(files, _DECLARATIONS, ["-O2", "-pthread", str(compiled)])

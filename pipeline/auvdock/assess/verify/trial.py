@@ -10,6 +10,7 @@ from auvdock.assess.verify.comparison import FEW_TRIES, TRIES, Answers, Comparis
 from auvdock.assess.verify.coverage import Branches, branch_coverage
 from auvdock.assess.verify.flown import Flown
 from auvdock.assess.verify.header import wrong_macros
+from auvdock.assess.verify.hot_formulas import HotFormulas
 from auvdock.assess.verify.missions import recorded
 from auvdock.assess.verify.parameters import tuned_steps, wrong_tuning
 from auvdock.assess.verify.step_comparison import compare_steps, wrong_after_reset
@@ -42,7 +43,8 @@ class Trial:
         self.closed_loops: list[ClosedLoop] = []
         self.branches: tuple[Branches, ...] = ()
         self._bundle, self._controller = bundle, bundle.controller
-        self._reference, self._shaken = ReferencePilot(bundle.controller), ShakenReferences(bundle.controller)
+        self._reference = ReferencePilot(bundle.controller, compute=HotFormulas())
+        self._shaken = ShakenReferences(bundle.controller)
         task = bundle.controller.task
         self._flown = Flown(self._reference, task, self.closed_loops) if task else None
         self._inputs: list[Cases | Steps] = []

@@ -8,7 +8,6 @@ from auvdock.cli.heartbeat import heartbeat
 from auvdock.cli.options import AsJson, BundleFolder, RunOn
 from auvdock.cli.output import print_table
 from auvdock.core.errors import BadInput, CheckFailed
-from auvdock.core.rounding import significant
 
 if TYPE_CHECKING:
     from auvdock.assess.cost import Cost
@@ -108,4 +107,6 @@ def _show(result: "Cost") -> None:
 
 
 def _percent(share: float) -> str:
+    from auvdock.core.rounding import significant  # it loads NumPy, which --help does without
+
     return f"{significant(100 * share, 2):,.8f}".rstrip("0").rstrip(".") + "%"
