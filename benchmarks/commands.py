@@ -1,94 +1,88 @@
-"""Prints a table of docs/results.md: each command and its Python function, on usual inputs and ten times them."""
+"""Prints the table of times in docs/results.md: each command, and its Python function.
+
+Words choose the rows that hold any of them, slow rows included, as in `commands.py verify "run --quick"`.
+"""
 
 import os
+import resource
+import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import chdir
+from contextlib import chdir, suppress
+from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
+import psutil
 
 import auvdock
-from auvdock.core.signal import ranges
-from auvdock.logs import write_log
-from perceptrons import Network
+from command_inputs import JOBS, SLOW_JOBS, Job, make_inputs, tidy
 
-GENERATED = Path(__file__).resolve().parents[1] / "generated"
-NETWORKS = {"100k": (20, 220, 220, 220, 6), "1M": (64, 700, 700, 700, 8)}  # by their weights
-LOGS = {"100k": 100_000, "1M": 1_000_000}  # by their rows
-
-JOBS: dict[str, Callable[[], object] | None] = {
-    "--help": None,
-    "init my.toml": lambda: auvdock.init("my.toml"),
-    "generate auv/ddpg": lambda: auvdock.generate("auv/ddpg"),
-    "verify auv/ddpg": lambda: auvdock.verify("auv/ddpg"),
-    "verify auv3d/cells": lambda: auvdock.verify("auv3d/cells"),
-    "verify auv/ddpg --target cortex-m4f": lambda: auvdock.verify("auv/ddpg", "cortex-m4f"),
-    "verify auv/ddpg --target aarch64": lambda: auvdock.verify("auv/ddpg", "aarch64"),
-    "cost auv/ddpg": lambda: auvdock.cost("auv/ddpg"),
-    "cost auv/ddpg --target cortex-m4f": lambda: auvdock.cost("auv/ddpg", "cortex-m4f"),
-    "evaluate auv/ddpg --runs 10000": lambda: auvdock.evaluate("auv/ddpg", runs=10_000),
-    "evaluate auv/ddpg --runs 100000": lambda: auvdock.evaluate("auv/ddpg", runs=100_000),
-    "train cells --out table": lambda: auvdock.train("cells", "table"),
-    "import 100k.onnx --name net --out 100k": lambda: auvdock.import_onnx("100k.onnx", "net", "100k"),
-    "import 1M.onnx --name net --out 1M": lambda: auvdock.import_onnx("1M.onnx", "net", "1M"),
-    "generate 1M": lambda: auvdock.generate("1M"),
-    "verify 1M": lambda: auvdock.verify("1M"),
-    "replay auv/ddpg 100k.csv": lambda: auvdock.replay("auv/ddpg", "100k.csv"),
-    "replay auv/ddpg 1M.csv": lambda: auvdock.replay("auv/ddpg", "1M.csv"),
-}
+REPEATED_UP_TO = 6.0  # seconds. Unless it is chosen by name, a row that takes longer is only run cold.
+IMPORTED = ("matplotlib.pyplot", "onnx", "onnxruntime", "scipy.optimize", "torch")  # before a function is timed
+_SAMPLE_EVERY = 0.05  # seconds
 
 
-def make_inputs() -> None:
-    shutil.copytree(GENERATED, ".", dirs_exist_ok=True)
-    for name, sizes in NETWORKS.items():
-        Path(f"{name}.onnx").write_bytes(Network(sizes).model())
-    bundle = auvdock.load("auv/ddpg")
-    low, high = ranges(bundle.controller.observations)
-    obs = np.random.default_rng(0).uniform([1, *low[1:]], high, (max(LOGS.values()), len(low))).astype(np.float32)
-    pilot = bundle.pilot()
-    pilot.reset(np.array([bundle.task.handover]))
-    cmd, status = pilot.step(obs, np.zeros(len(obs), int))
-    for name, rows in LOGS.items():
-        times = bundle.task.period * np.arange(rows)
-        write_log(f"{name}.csv", bundle.controller, times, obs[:rows], cmd[:rows], status[:rows])
+class Usage(NamedTuple):
+    wall: float
+    processor: float
+    megabytes: float  # the peak of the resident memory, summed over all processes
 
 
-def time_command(command: str, cache: str) -> tuple[float, float]:
-    """Its seconds in all, and its longest silence."""
-    Path("my.toml").unlink(missing_ok=True)
-    moments = [time.perf_counter()]
-    with subprocess.Popen(
-        [sys.executable, "-u", "-m", "auvdock", *command.split()],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env=os.environ | {"AUVDOCK_CACHE": cache},
-    ) as process:
-        moments += [time.perf_counter() for _ in process.stdout or ()]
-    if process.returncode:
-        raise RuntimeError(f"auvdock {command} failed")
-    moments.append(time.perf_counter())
-    return moments[-1] - moments[0], float(np.diff(moments).max())
+def usage_of(job: Job, cache: Path, compiler: str = "gcc") -> Usage:
+    tidy()
+    arguments = (
+        ["-m", "auvdock", *shlex.split(job.command)] if job.command else ["-c", f"import auvdock; auvdock.{job.call}"]
+    )
+    environment = os.environ | {"AUVDOCK_CACHE": str(cache), "CC": compiler}
+    began, used, peak = time.perf_counter(), _children_seconds(), 0
+    with tempfile.TemporaryFile("w+") as output:
+        process = psutil.Popen([sys.executable, *arguments], stdout=output, stderr=subprocess.STDOUT, env=environment)
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+            time.sleep(_SAMPLE_EVERY)
+        if process.returncode:
+            output.seek(0)
+            raise RuntimeError(f"{job} failed:\n{output.read()[-2000:]}")
+    return Usage(time.perf_counter() - began, _children_seconds() - used, peak / 1e6)
 
 
-def time_call(call: Callable[[], object]) -> float:
-    """Once the libraries are imported."""
-    for _ in range(2):
-        Path("my.toml").unlink(missing_ok=True)
-        start = time.perf_counter()
-        call()
-    return time.perf_counter() - start
+def _children_seconds() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def seconds_in_python(job: Job, cache: Path) -> float:
+    tidy()
+    os.environ |= {"AUVDOCK_CACHE": str(cache), "CC": "gcc"}
+    began = time.perf_counter()
+    eval(f"auvdock.{job.call}")
+    return time.perf_counter() - began
+
+
+def row(job: Job, cache: Path, chosen: bool) -> list[str]:
+    cold, again = usage_of(job, cache), ["", "", ""]
+    if chosen or cold.wall <= REPEATED_UP_TO:
+        clang = f"{usage_of(job, cache.with_suffix('.clang'), 'clang').wall:.1f}" if shutil.which("clang") else ""
+        again = [clang, f"{usage_of(job, cache).wall:.1f}", f"{seconds_in_python(job, cache):.2f}" if job.call else ""]
+    return [f"`{job}`", f"{cold.wall:.1f}", f"{cold.processor:.1f}", f"{cold.megabytes:,.0f}", *again]
 
 
 if __name__ == "__main__":
+    words = sys.argv[1:]
+    jobs = [job for job in (*JOBS, *SLOW_JOBS) if any(word in str(job) for word in words)] if words else JOBS
+    if not jobs:
+        sys.exit("no row holds such a word; they are:\n" + "\n".join(map(str, (*JOBS, *SLOW_JOBS))))
+    for name in IMPORTED:
+        import_module(name)
+    for name in auvdock.__all__:
+        getattr(auvdock, name)
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        make_inputs()
-        print("| `auvdock` | Cold | Warm | From Python | Longest silence |\n|---|--:|--:|--:|--:|")
-        for number, (command, call) in enumerate(JOBS.items()):
-            (cold, silence), (warm, _) = (time_command(command, f"{scratch}/cache{number}") for _ in range(2))
-            python = f"{time_call(call):.2f}" if call else ""
-            print(f"| `{command}` | {cold:.2f} | {warm:.2f} | {python} | {silence:.1f} |", flush=True)
+        make_inputs(jobs)
+        print("| `auvdock` | Cold | Its processor time | Its memory, MB | Cold, clang | Warm | From Python |")
+        print("|---|--:|--:|--:|--:|--:|--:|")
+        for number, job in enumerate(jobs):
+            print("|", " | ".join(row(job, Path(scratch, f"cache{number}"), bool(words))), "|", flush=True)
