@@ -30,8 +30,6 @@ def pusher(tmp_path_factory):
     ("compiler", "flags"), [("cc", "-O0"), ("gcc", "-O2 -ffast-math"), ("clang", "-O2 -ffast-math")]
 )
 def test_firmware_sets_and_reads_them_and_bad_values_change_nothing(pusher, compiler, flags):
-    if not shutil.which(compiler):
-        pytest.skip(f"missing: {compiler}")
     subprocess.run([compiler, *STRICT, *flags.split(), "-c", pusher.folder / "cart_pid.c"], check=True)
     subprocess.run([compiler, f"-I{pusher.folder}", ROOT / "tests/c/tuning.c", "cart_pid.o", "-o", "it"], check=True)
     assert subprocess.run(["./it"]).returncode == 0

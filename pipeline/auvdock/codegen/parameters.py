@@ -1,4 +1,4 @@
-"""A controller's tunable parameters as C: what the header calls each, and where a block finds its own."""
+"""A controller's tunable parameters as C: what the header calls each, and says of it."""
 
 from dataclasses import dataclass
 

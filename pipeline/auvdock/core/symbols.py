@@ -9,6 +9,10 @@ import casadi as ca
 from auvdock.core.formula import Symbol
 
 
+def symbols(**sizes: int) -> dict[str, Symbol]:
+    return {name: ca.SX.sym(name, size) for name, size in sizes.items()}
+
+
 def entries(vector: Symbol, names: Sequence[str]) -> list[SimpleNamespace]:
     """Each row of a vector that has these entries in every row, with the entries as attributes."""
     rows = ca.vertsplit(vector, len(names))

@@ -1,12 +1,15 @@
 """The modes around a law, and the two ends of a run. Either end lasts until the next reset, and excludes the other."""
 
 import enum
+from collections.abc import Mapping
 from types import SimpleNamespace
+from typing import Any
 
 import casadi as ca
 
 from auvdock.core.formula import Symbol
 from auvdock.core.signal import Signal
+from auvdock.core.stages import Port
 from auvdock.core.symbols import every, first_of, no, some
 from auvdock.core.tunable import Tunable
 
@@ -23,6 +26,11 @@ class Mode(enum.IntEnum):
     WAIT = 1  # for a first reading of some channel, or for one that was lost
     HOLD = 2  # after arrival
     STOP = 3  # after giving up
+
+
+def mode_port(meanings: Mapping[Any, str]) -> Port:
+    """`meanings` has each member of an enumeration."""
+    return Port(name="mode", kind="choice", choices={mode.name.lower(): meanings[mode] for mode in sorted(meanings)})
 
 
 def ending(n: SimpleNamespace, phase: SimpleNamespace, waiting: Symbol, arrives: Symbol) -> dict[str, Symbol]:

@@ -8,14 +8,14 @@ import casadi as ca
 from auvdock.core.controller import SUPERVISOR
 from auvdock.core.formula import Formula, Symbol, column
 from auvdock.core.signal import by_name, names
-from auvdock.core.stages import Block, Layout, Port, State, with_parameters
-from auvdock.core.symbols import at_most, entries, every, no, some, within
+from auvdock.core.stages import Block, Layout, State, with_parameters
+from auvdock.core.symbols import at_most, entries, every, no, some, symbols, within
 from auvdock.core.task import Task
 from auvdock.core.tunable import Tunable
 from auvdock.navigation import navigation
 from auvdock.navigation.health import NEVER
 from auvdock.navigation.plan import plan_of
-from auvdock.supervision.ending import ON_THE_RIM, SURENESS, Mode, beyond_bounds, ending
+from auvdock.supervision.ending import ON_THE_RIM, SURENESS, Mode, beyond_bounds, ending, mode_port
 
 _RESTS_FOR = 10  # periods, or if that is longer
 _RESTS_FOR_SHARE, _LONGEST_REST = 0.05, 2.0  # this share of the time-out, up to these seconds
@@ -49,7 +49,7 @@ def _supervisor(task: Task) -> Block:
     sizes = {"estimate": count, "uncertainty": count, "ages": len(task.sensors), "phase": len(kept)}
     sizes |= dict.fromkeys(("located", "confirmed", "silent", "extra_silence"), 1)
     sizes |= {"resting_place": len(goal.spans), "thresholds": len(thresholds)}
-    inputs = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
+    inputs = symbols(**sizes)
     obs, doubt = (by_name(task.observations, inputs[name]) for name in ("estimate", "uncertainty"))
     [phase], n = entries(inputs["phase"], kept), SimpleNamespace()  # the C has the names in `n` too
     [k] = entries(inputs["thresholds"], list(thresholds))
@@ -83,14 +83,13 @@ def _supervisor(task: Task) -> Block:
     }
     following = [n.has_arrived, n.has_aborted, at_most(phase.periods + 1, NEVER), n.periods_deep, n.periods_still]
     place = ca.if_else(n.still, inputs["resting_place"], offsets)
-    modes = Port(name="mode", kind="choice", choices={mode.name.lower(): _MEANINGS[mode] for mode in Mode})
     block = Block(
         stages={"ending": Formula.trace(inputs, outputs | {"next_phase": following, "next_place": place}, vars(n))},
         results=tuple(outputs),
         state={
             "phase": State(entries=kept, next="next_phase"),
             "resting_place": State(entries=tuple(goal.spans), next="next_place"),
-            "latest_mode": State(entries=("mode",), next="mode", port=modes),
+            "latest_mode": State(entries=("mode",), next="mode", port=mode_port(_MEANINGS)),
         },
     )
     return with_parameters(block, "thresholds", thresholds, SUPERVISOR)

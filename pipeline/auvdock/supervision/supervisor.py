@@ -11,7 +11,7 @@ from auvdock.core.goal import Goal
 from auvdock.core.plant import Named
 from auvdock.core.signal import by_name
 from auvdock.core.stages import Block, State, with_parameters
-from auvdock.core.symbols import at_least, at_most, entries, every, some
+from auvdock.core.symbols import at_least, at_most, entries, every, some, symbols
 from auvdock.core.task import Task
 from auvdock.core.tunable import Tunable
 from auvdock.supervision.channels import Channel, Channels
@@ -34,7 +34,7 @@ def supervisor(task: Task, channels: Channels) -> Block:
     kept = ("arrived", "aborted", "periods_deep", "periods_inside", *moves)
     sizes = {"tracked": len(known) * len(TRACK), "present": len(known), "blank": 1, "waiting": 1}
     sizes |= {"wrapped": len(known), "thresholds": len(_THRESHOLDS)}
-    inputs = {name: ca.SX.sym(name, size) for name, size in (sizes | {"phase": len(kept)}).items()}
+    inputs = symbols(**sizes, phase=len(kept))
     tracks = dict(zip(known, entries(inputs["tracked"], TRACK), strict=True))
     present = by_name(task.observations, inputs["present"])
     [phase], n = entries(inputs["phase"], kept), SimpleNamespace()  # the C has the names in `n` too

@@ -14,11 +14,11 @@ from auvdock.core.formula import Formula, Symbol, column, wrapped
 from auvdock.core.signal import names, ranges
 from auvdock.core.stages import Block, Layout, Scan, Stage, State
 from auvdock.core.stages.leaves import product
-from auvdock.core.symbols import within
+from auvdock.core.symbols import symbols, within
 from auvdock.design.kalman import kalman_stages
 from auvdock.design.mpc.midpoint import linearised
 from auvdock.design.mpc.model import Model
-from auvdock.design.mpc.vectors import by_rows, diagonal, symbols
+from auvdock.design.mpc.vectors import by_rows, diagonal
 
 _LEAST_NOISE = 1e-3  # of an observation's range
 _FIRST_DOUBT = 30  # of a state at hand-over, in errors of reading it. It is no more, for the sake of single precision.

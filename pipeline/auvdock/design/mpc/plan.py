@@ -6,9 +6,10 @@ import casadi as ca
 
 from auvdock.core.formula import Symbol
 from auvdock.core.signal import names, ranges
+from auvdock.core.symbols import symbols
 from auvdock.design.mpc.barrier import Range
 from auvdock.design.mpc.problem import Interval, OptimalControl, named
-from auvdock.design.mpc.vectors import by_rows, symbols
+from auvdock.design.mpc.vectors import by_rows
 from auvdock.design.mpc.weights import Weights
 
 _LANES = 4  # matrices are padded with zeros to a multiple of this, so that compilers vectorise their products

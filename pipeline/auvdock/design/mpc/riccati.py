@@ -7,7 +7,8 @@ from auvdock.core.elimination import inverted
 from auvdock.core.formula import Formula
 from auvdock.core.stages import Stage
 from auvdock.core.stages.leaves import product
-from auvdock.design.mpc.vectors import by_rows, matrix_of, symbols
+from auvdock.core.symbols import symbols
+from auvdock.design.mpc.vectors import by_rows, matrix_of
 
 
 def riccati_stages(n: int, m: int, crossed: bool) -> dict[str, Stage]:

@@ -1,12 +1,8 @@
-"""Shorthand for writing stages."""
+"""Matrices, as stages store them."""
 
 import casadi as ca
 
 from auvdock.core.formula import Symbol
-
-
-def symbols(**sizes: int) -> dict[str, Symbol]:
-    return {name: ca.SX.sym(name, size) for name, size in sizes.items()}
 
 
 def by_rows(matrix: Symbol) -> Symbol:

@@ -10,7 +10,7 @@ from auvdock.core.tunable import Tunable
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 _REACH = 10  # times its designed value, or its default if that is more
-_SHARES = {"pace": (0.1, 0.99), "caution": (0, 0.9)}
+_SHARES = {"pace": (0.3, 0.99), "caution": (0, 0.9)}
 
 
 def _tunable(default: float, meaning: str, **limits: Any) -> Any:
@@ -52,6 +52,7 @@ def tunable_weights(weights: Weights) -> dict[str, float | Tunable]:
     found: dict[str, float | Tunable] = {}
     for name, value in weights:
         field = Weights.model_fields[name]
-        low, high = _SHARES.get(name, (0, _REACH * max(value, field.default)))
+        least = value / _REACH if name == "along" else 0  # without it, nothing draws a plan to the goal
+        low, high = _SHARES.get(name, (least, _REACH * max(value, field.default)))
         found[name] = Tunable.between(value, low, high, "", field.description) if field.description else value
     return found

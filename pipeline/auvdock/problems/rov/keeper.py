@@ -11,6 +11,7 @@ from auvdock.core.plant import Named
 from auvdock.core.signal import Signal, by_name, names
 from auvdock.core.stages import Block, Layout, State, with_parameters
 from auvdock.core.station import KEEPING
+from auvdock.core.symbols import symbols
 from auvdock.core.tunable import Tunable
 from auvdock.problems.marine.motion import vector
 from auvdock.problems.rov.allocation import AXES
@@ -30,7 +31,7 @@ def keeper(hovering: Hovering, observations: list[Signal]) -> Block:
     entries["thrust"] = tuple(names(hovering.plant.inputs))
     sizes = {name: len(each) for name, each in entries.items()} | {"obs": len(observations), "last": count}
     sizes |= {"keeper_gains": len(gains), "next_offset": 3, "next_velocity": 6, "next_load": 6}
-    v = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
+    v = symbols(**sizes)
     obs, k = by_name(observations, v["obs"]), dict(zip(gains, ca.vertsplit(v["keeper_gains"]), strict=True))
 
     # The commands as the thrusters have answered them, halfway through the period just past.
@@ -74,8 +75,8 @@ def _gains(hovering: Hovering) -> dict[str, Tunable]:
     gains, top = {}, min(hovering.top_speeds)
     for name, share in _BANDWIDTHS.items():
         value, meaning = round(share / hovering.dead_time, 3), f"of the {name.replace('_', ' ')}, on station"
-        most = min(2 * value, _FASTEST_OBSERVER / hovering.period)
-        gains[f"{name}_bandwidth"] = Tunable.between(value, value / 10, most, "rad/s", meaning)
+        most = min(1.5 * value, _FASTEST_OBSERVER / hovering.period)
+        gains[f"{name}_bandwidth"] = Tunable.between(value, value / 2, most, "rad/s", meaning)
     return gains | {
         "damping": Tunable.between(1, 0.5, 2, "", "the damping ratio on station"),
         "return_speed": Tunable.between(round(top / 2, 2), top / 20, top, "m/s", "at most, back to the station"),

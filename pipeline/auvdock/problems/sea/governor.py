@@ -12,7 +12,7 @@ import numpy as np
 from auvdock.core.formula import Formula
 from auvdock.core.signal import Signal, by_name, names
 from auvdock.core.stages import Block, Layout, Stage, State, with_parameters
-from auvdock.core.symbols import entries
+from auvdock.core.symbols import entries, symbols
 from auvdock.core.task import Task
 from auvdock.core.tunable import Tunable
 from auvdock.problems.sea.pattern import Pattern, braking_curve
@@ -43,7 +43,7 @@ def _governor(task: Task, pattern: Pattern, estimated: Sequence[Signal]) -> Bloc
         "on_the_axis": 1,
         "smoothed": 1,
     }
-    inputs = {name: ca.SX.sym(name, size) for name, size in (sizes | {"limits": len(limits)}).items()}
+    inputs = symbols(**sizes, limits=len(limits))
     obs, [k], n = by_name(estimated, inputs["estimate"]), entries(inputs["limits"], list(limits)), SimpleNamespace()
 
     doubt = by_name(estimated, inputs["uncertainty"])
@@ -77,7 +77,7 @@ def _limits(task: Task, pattern: Pattern) -> dict[str, float | Tunable]:
     dock, handling, slow_from = pattern.dock, pattern.handling, pattern.slow_from
     limits: dict[str, float | Tunable] = {
         "final_speed": Tunable.between(
-            pattern.final_speed, *dock.entry_speed, "m/s", "the most speed in the last metres"
+            pattern.final_speed, *pattern.steerable_speeds, "m/s", "the most speed in the last metres"
         ),
         "slow_from": Tunable.between(
             slow_from, 0, 2 * slow_from, "m", "before the mouth, from where final_speed holds"

@@ -36,7 +36,7 @@ def over_the_ground(hint: PidLoops, pattern: Pattern) -> PidLoops:
     gains |= {"u_dock": final, "x_d": 2.5 * gains["x_d"], "kp_fall": 1, "kd_fall": 2, "ki_yaw": 0}
     gains |= {"ki_pitch": 0.1 * gains["kp_pitch"]}
     gains |= {name: gains[name] / 2 for name in ("kp_pitch", "kp_yaw", "kp_speed", "kd_speed", "z_lead", "y_lead")}
-    slowest, fastest = pattern.dock.entry_speed
+    slowest, fastest = pattern.steerable_speeds
     described = [
         *(gain.but(low=slowest, high=fastest) if gain.name == "u_dock" else gain for gain in hint.described),
         Signal(name="kp_fall", meaning="how fast kp and ki of pitch and yaw fall as the speed rises above an entry's"),

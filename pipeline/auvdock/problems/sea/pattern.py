@@ -62,6 +62,12 @@ class Pattern:
         return slowest + _OF_THE_WINDOW * (fastest - slowest)
 
     @property
+    def steerable_speeds(self) -> tuple[float, float]:
+        """The upper half of the dock's window. Below that, a current sets the vehicle aside faster than it closes."""
+        slowest, fastest = self.dock.entry_speed
+        return (slowest + fastest) / 2, fastest
+
+    @property
     def virtual_distance(self) -> float:
         """Of the dock that a law is shown while it homes: too far for it to think of braking."""
         return 1.25 * self.farthest_start

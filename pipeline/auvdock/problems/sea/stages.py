@@ -8,6 +8,7 @@ from auvdock.core.controller import LAW, MONITOR, SUPERVISOR
 from auvdock.core.formula import Formula
 from auvdock.core.signal import Signal, by_name, names
 from auvdock.core.stages import Block, Layout, Stage, Switch, with_parameters
+from auvdock.core.symbols import symbols
 from auvdock.core.task import Task
 from auvdock.navigation import navigation
 from auvdock.problems.sea.autopilot import STEERING
@@ -42,8 +43,7 @@ def mission_stages(task: Task, law: Stage, pattern: Pattern, seen: Sequence[Sign
 
 def _autopilot(pattern: Pattern, estimated: Sequence[Signal]) -> Block:
     """Its gains are not tunable, since the room that an escape needs was measured with them."""
-    sizes = {"estimate": len(estimated), "demand": 3, "steering": len(STEERING)}
-    v = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
+    v = symbols(estimate=len(estimated), demand=3, steering=len(STEERING))
     obs, gains = by_name(estimated, v["estimate"]), dict(zip(STEERING, ca.vertsplit(v["steering"]), strict=True))
     ahead, pitch, turn = ca.vertsplit(v["demand"])
     steer = Formula.trace(v, {"cmd": pattern.handling.autopilot.command(obs, ahead, pitch, turn, gains)})

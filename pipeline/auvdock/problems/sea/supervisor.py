@@ -10,13 +10,14 @@ from auvdock.core.formula import Formula, Symbol, clip, column
 from auvdock.core.plant import Named
 from auvdock.core.signal import Signal, by_name, names, ranges
 from auvdock.core.stages import Block, Layout, Port, State, with_parameters
-from auvdock.core.symbols import at_most, entries, every, first_of, no, some
+from auvdock.core.symbols import at_most, entries, every, first_of, no, some, symbols
 from auvdock.core.task import Task
 from auvdock.core.tunable import Tunable
 from auvdock.problems.sea.autopilot import FULL_AHEAD, escape
 from auvdock.problems.sea.entry import entry_thresholds, predict
 from auvdock.problems.sea.modes import MEANINGS, Mode, decide, mode_thresholds
 from auvdock.problems.sea.pattern import Pattern, virtual_dock
+from auvdock.supervision.ending import mode_port
 
 
 class Pilot(enum.IntEnum):
@@ -41,7 +42,7 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
     sizes = dict.fromkeys(("estimate", "uncertainty"), len(estimated)) | {"ages": len(task.sensors)}
     sizes |= dict.fromkeys((*_FLAGS, "phase", "order"), 1)
     sizes |= {"progress": len(_PROGRESS), "thresholds": len(settings)}
-    inputs = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
+    inputs = symbols(**sizes)
     obs, doubt = (by_name(estimated, inputs[name]) for name in ("estimate", "uncertainty"))
     [k], [kept] = entries(inputs["thresholds"], list(settings)), entries(inputs["progress"], _PROGRESS)
     kept.mode = inputs["phase"]
@@ -69,14 +70,13 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
         "doubts": some(n.suspect, every(n.signal_lost, n.finishes)),
     }
 
-    mode = Port(name="mode", kind="choice", choices={mode.name.lower(): MEANINGS[mode] for mode in Mode})
     ordered = f"go round if that is still possible, and start no approach for {_HELD_OFF:g} s"
     wave_off = Port(name="wave_off", kind="order", meaning=ordered)
     block = Block(
         stages={"decisions": Formula.trace(inputs, results | following | {"next_order": 0}, vars(n))},
         results=tuple(results),
         state={
-            "phase": State(entries=("mode",), next="next_phase", port=mode),
+            "phase": State(entries=("mode",), next="next_phase", port=mode_port(MEANINGS)),
             "progress": State(entries=_PROGRESS, next="next_progress"),
             "order": State(entries=("wave_off",), next="next_order", port=wave_off),
         },
