@@ -133,6 +133,12 @@ def test_edits_to_the_c_are_exported():
     assert Path("edited.fmu").read_bytes() == earlier
 
 
+def test_a_plant_whose_header_breaks_its_lines_elsewhere_is_exported():
+    header = Path(shutil.copytree(GENERATED / "dc_motor/plant", "plant"), "dc_motor_plant.h")
+    header.write_text(header.read_text().replace("wanted position", "wanted\n    * position"))
+    assert "wanted\n" in header.read_text() and valid(export_fmu("plant", "plant.fmu"))
+
+
 def test_users_text_stays_text():
     nasty = '</a> & "é" */ \x07 %s {{ 1 }}'
     states = [Signal(name=name, unit="<m>", low=-4, high=4, meaning=nasty) for name in ("status", nasty)]

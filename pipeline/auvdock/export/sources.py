@@ -1,5 +1,6 @@
 """The C that is exported: a bundle's or a plant's as it is on disk, edits included."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -56,8 +57,8 @@ def _tasks_called(name: str, folder: Path) -> Iterator[Task]:
 
 
 def _defines(header: str) -> list[str]:
-    """The step, and each index with its unit and limits."""
-    return [line for line in header.splitlines() if line.startswith("#define")]
+    """The step, and each index with its unit and limits, wherever its comment is broken into lines."""
+    return [line for line in re.sub(r"\n +\* ", " ", header).splitlines() if line.startswith("#define")]
 
 
 def _with_nominal_values(task: Task, sources: dict[str, str]) -> Task:

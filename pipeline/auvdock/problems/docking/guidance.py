@@ -41,18 +41,17 @@ def line_of_sight(vehicle: Dockable, dock: Dock) -> PidLoops:
         """The bearing of a point on the dock's axis, from where the vehicle will be in `lead` seconds."""
         return ca.atan((offset - lead * velocity) / look_ahead)
 
+    def fin_loop(name: str, wanted: Symbol, relative: Symbol, rate: Symbol, sign: int) -> Loop:
+        return Loop(name, wanted + relative, -rate, sign=-sign, terms={f"{name}_wanted": wanted}, unit="rad")
+
     def loops(obs: Named, k: Named) -> list[Loop]:
         pitch = -line(obs["z_r"], obs["z_dot"], k["z_lead"], k["z_d"])
         pitch_rate = obs["theta_dot" if planar else "q"]
-        dive = Loop(
-            "pitch", pitch + obs["theta_r"], -pitch_rate, 0.0, -vehicle.signs[0], {"pitch_wanted": pitch}, "rad"
-        )
+        dive = fin_loop("pitch", pitch, obs["theta_r"], pitch_rate, vehicle.signs[0])
         if planar:
             return [speed_loop(obs, k), dive, *idle]
         yaw = line(obs["y_r"], obs["y_dot"], k["y_lead"], k["y_d"])
-        steer = Loop(
-            "yaw", yaw + obs["psi_r"], -obs["r"], sign=-vehicle.signs[1], terms={"yaw_wanted": yaw}, unit="rad"
-        )
+        steer = fin_loop("yaw", yaw, obs["psi_r"], obs["r"], vehicle.signs[1])
         return [speed_loop(obs, k), dive, steer, *idle]
 
     closing, authority = top - dock.tow_speed, (motor.high - motor.low) / top
@@ -68,9 +67,8 @@ def line_of_sight(vehicle: Dockable, dock: Dock) -> PidLoops:
         guess |= {"kd_speed": 0, "k_propeller": 0}
     printed = _both_planes(_TABLE_1 | _NOT_IN_THE_PAPER, planar)
     described = _described(dock.speed_limit, closing, motor.unit)
-    return PidLoops(
-        loops, _both_planes(guess, planar), printed, positive=("x_width", "z_d", "y_d"), described=described
-    )
+    positive = "x_width", "z_d", "y_d"
+    return PidLoops(loops, _both_planes(guess, planar), printed, positive=positive, described=described)
 
 
 def _described(speed_limit: float, top_speed: float, motor_unit: str) -> list[Signal]:

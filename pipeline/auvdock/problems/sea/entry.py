@@ -18,28 +18,20 @@ _NEARING = 1.5  # the leeway within which a filter that has lately been contradi
 def entry_thresholds(task: Task, pattern: Pattern) -> dict[str, float | Tunable]:
     dock, handling = pattern.dock, pattern.handling
     fitted, escape = fitted_room(task, dock, handling), handling.escape_distance
-    needed = fitted["room_at_rest"]
+    needed, least, most = [fitted["room_at_rest"] + share * escape for share in (0, -0.2, 0.5)]
 
     def shares(of: float, designed: float, least: float, most: float, unit: str, meaning: str) -> Tunable:
         return Tunable.between(designed * of, least * of, most * of, unit, meaning)
 
     return {
         **fitted,
-        "room_at_rest": Tunable.between(
-            needed,
-            needed - 0.2 * escape,
-            needed + 0.5 * escape,
-            "m",
-            "the room that an escape needs, to which motion adds",
-        ),
+        "room_at_rest": Tunable.between(needed, least, most, "m", "the room for an escape, to which motion adds"),
         "least_room": 0.7 * escape,
         "room_a_doubt": Tunable.between(5, 0, 20, "", "more room for each metre of doubt beyond doubt_with_fixes"),
         "look_ahead": 0.56 * escape,  # m, over which the present course adds to the offset
         "most_miss": shares(dock.radius, 0.5, 0.1, 1, "m", "the miss foreseen at the mouth, above which it goes round"),
         "correctable": 1.1 * dock.radius / escape**2,  # of a miss, over the squared distance
-        "doubt_with_fixes": shares(
-            dock.radius, 0.35, 0.3, 1, "m", "the most uncertainty at the last chance to go round"
-        ),
+        "doubt_with_fixes": shares(dock.radius, 0.35, 0.3, 1, "m", "the most uncertainty at the last chance to escape"),
         "doubt_without": shares(dock.radius, 0.25, 0.05, 0.3, "m", "the most uncertainty there, once fixes are stale"),
         "stale_after": Tunable.between(5, 0, 60, "s", "the age at which a fix is stale"),
         "entry_speed": dock.entry_speed[1],
