@@ -7,7 +7,21 @@ import casadi as ca
 import numpy as np
 import pytest
 
-from auvdock import Actuator, Block, Controller, Formula, Goal, Parameter, Plant, Scenario, Signal, Task, save
+from auvdock import (
+    Actuator,
+    Block,
+    Controller,
+    Formula,
+    Goal,
+    Parameter,
+    Plant,
+    Port,
+    Scenario,
+    Signal,
+    State,
+    Task,
+    save,
+)
 from auvdock.codegen.layout import within_width
 from auvdock.codegen.plant import plant_files
 from auvdock.core.files import write_together
@@ -80,6 +94,23 @@ def test_the_law_comes_first_and_weights_last():
         text = next(path.parent.glob("*.c")).read_text()
         assert re.search(r"(?m)^static [\w ]+ (\w+)\([^;]*?\)\n\{", text)[1] == "run_law", path
         assert not re.search(r"_weight\[|_words\[|#define TRACK_", text.partition(" run_law(")[0])
+
+
+def test_a_mode_is_called_by_its_name():
+    port = Port(name="gear", kind="choice", choices={"low": "", "high": "", "top": ""})
+
+    def shift(obs, gear):
+        following = ca.if_else(gear == 0, ca.if_else(obs > 1, 1, 0), 2)
+        return {"following": following, "cmd": ca.if_else(following == 1, 2, -1)}
+
+    state = {"gear": State(entries=["number"], next="following", port=port)}
+    block = Block(stages={"shift": formula(shift, obs=1, gear=1)}, results=["cmd"], state=state)
+    bundle = save(controller({"box": block}, 1, 1), "bundle")
+    code = bundle.sources()["made.c"].partition("shift: a formula")[2].partition("\n}")[0]
+    assert "== (float)BOX_GEAR_HIGH) ? 2.0f : -1.0f" in code and ": (float)BOX_GEAR_TOP" in code
+    pilot = bundle.pilot()
+    pilot.reset(np.zeros((1, 1)))
+    assert [pilot.step(np.array([[obs]]))[0].item() for obs in (0, 2, 0)] == [-1, 2, -1]
 
 
 def test_a_stage_that_only_renames_has_no_c_unless_the_old_name_is_still_read():

@@ -1,26 +1,9 @@
 """How a function gets its vectors: as arguments or, where those would be too many, by name in a struct of pointers."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
+from auvdock.codegen.function import Function, Struct
 from auvdock.core.stages import Scan
 
-if TYPE_CHECKING:
-    from auvdock.codegen.stages import Function
-
 MOST_ARGUMENTS = 7
-
-
-@dataclass(frozen=True)
-class Struct:
-    owner: Function  # whose caller fills it, with all that it reads and writes
-    variable: str
-
-    @property
-    def name(self) -> str:
-        return f"{self.owner.name}_io"
 
 
 def choose_structs(function: Function, variable: str) -> None:

@@ -1,9 +1,10 @@
 """The names that the C gives to the entries of its vectors."""
 
 from collections.abc import Mapping
+from itertools import chain, count
 
 from auvdock.codegen.render import identifiers, offset
-from auvdock.core.stages import Layout
+from auvdock.core.stages import Layout, State
 
 
 class Indices:
@@ -13,15 +14,15 @@ class Indices:
         """The vectors in `sizes` also get a count, for the loops of the guard."""
         self._prefixes: dict[tuple[str, ...], str] = {}
         self.numbers: dict[str, dict[str, str]] = {}  # by prefix: each index, and then how far apart rows are
-        self.declare(layouts)
+        self.declare(layouts, "guard")
         for vector, size in sizes.items():
             self.numbers.setdefault(vector.upper(), {})[f"N_{vector.upper()}"] = str(size)
 
-    def declare(self, layouts: Mapping[str, Layout]) -> None:
+    def declare(self, layouts: Mapping[str, Layout], block: str) -> None:
         for vector, layout in layouts.items():
-            for name, labels in ((vector, layout.entries), (f"{vector}_row", layout.rows)):
-                if any(labels) and labels != (vector,) and labels not in self._prefixes:
-                    self._add(name.upper(), labels)
+            for name, labels in ((vector, layout.entries), (f"{vector}_row", layout.rows), _choice_of(layout)):
+                if any(labels) and labels != (name,) and labels not in self._prefixes:
+                    self._add(name.upper(), labels, block.upper())
 
     def of(self, layout: Layout | None, index: int) -> str:
         """How the C writes this index."""
@@ -34,9 +35,23 @@ class Indices:
         )
         return offset((start, f"STRIDE_{prefix}"), list(self.numbers[prefix])[entry])
 
-    def _add(self, prefix: str, labels: tuple[str, ...]) -> None:
-        taken = {name for group in self.numbers.values() for name in group}
-        words = identifiers(labels)
-        while not taken.isdisjoint(names := [*(f"{prefix}_{word}" for word in words), f"STRIDE_{prefix}"]):
-            prefix += str(len(self.numbers))
-        self._prefixes[labels], self.numbers[prefix] = prefix, {name: f"{at}u" for at, name in enumerate(names)}
+    def choices(self, layouts: Mapping[str, Layout]) -> dict[str, list[str]]:
+        """By vector that holds a choice, the name of each value."""
+        labels = {vector: _choice_of(layout)[1] for vector, layout in layouts.items()}
+        return {
+            vector: list(self.numbers[self._prefixes[at]])[: len(at)]
+            for vector, at in labels.items()
+            if at in self._prefixes
+        }
+
+    def _add(self, vector: str, labels: tuple[str, ...], block: str) -> None:
+        taken, words = {name for group in self.numbers.values() for name in group}, identifiers(labels)
+        for prefix in chain([vector, f"{block}_{vector}"], (f"{block}_{vector}{number}" for number in count(2))):
+            if taken.isdisjoint(names := [*(f"{prefix}_{word}" for word in words), f"STRIDE_{prefix}"]):
+                self._prefixes[labels], self.numbers[prefix] = prefix, {name: f"{at}u" for at, name in enumerate(names)}
+                return
+
+
+def _choice_of(layout: Layout) -> tuple[str, tuple[str, ...]]:
+    """The name of its port and that port's choices, if it has any."""
+    return (layout.port.name, tuple(layout.port.choices)) if isinstance(layout, State) and layout.port else ("", ())

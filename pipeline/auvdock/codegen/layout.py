@@ -44,7 +44,7 @@ def _comment(start: str, text: str) -> str:
 
 
 def _broken(code: str, column: int, indent: int, after: int) -> str:
-    """`code` starts in `column`, on a line with this `indent`, and `after` more characters will follow it."""
+    """`code` starts in `column` and is followed by `after` characters. What hangs goes a step beyond `indent`."""
     if column + len(code) + after <= WIDTH:
         return code
     outermost = _without_bracketed(code)
@@ -54,7 +54,7 @@ def _broken(code: str, column: int, indent: int, after: int) -> str:
     for pattern in _BREAKS:
         if spaces := [found.start() for found in re.finditer(pattern, outermost)]:
             parts = [code[start + 1 : end] for start, end in zip([-1, *spaces], [*spaces, len(code)], strict=True)]
-            return _filled(parts, column, indent, after, one_a_line=pattern == _CHOICE)
+            return _filled(parts, column, after, one_a_line=pattern == _CHOICE)
     if bracketed := [found.span() for found in re.finditer("@+", outermost)]:
         start, end = max(bracketed, key=lambda span: span[1] - span[0])
         forms = _aligned_or_hanging(code[:start], code[start:end], column, indent, after + len(code) - end)
@@ -63,14 +63,14 @@ def _broken(code: str, column: int, indent: int, after: int) -> str:
 
 
 def _aligned_or_hanging(head: str, rest: str, column: int, indent: int, after: int) -> list[str]:
-    inner = indent + _STEP
+    start, inner = column + len(head), indent + _STEP
     return [
-        head + _broken(rest, column + len(head), indent, after),
+        head + _broken(rest, start, indent if head.endswith(" ") else start, after),  # nothing hangs left of a bracket
         head.rstrip() + "\n" + " " * inner + _broken(rest, inner, inner, after),
     ]
 
 
-def _filled(parts: list[str], column: int, indent: int, after: int, one_a_line: bool) -> str:
+def _filled(parts: list[str], column: int, after: int, one_a_line: bool) -> str:
     """As many parts to a line as fit. One that has to be broken has its lines to itself."""
     lines: list[str] = []
     for at, part in enumerate(parts):
@@ -79,7 +79,7 @@ def _filled(parts: list[str], column: int, indent: int, after: int, one_a_line: 
         if has_room and not one_a_line:
             lines[-1] += f" {part}"
         else:
-            lines.append(_broken(part, column, column if lines else indent, following))
+            lines.append(_broken(part, column, column, following))
     return ("\n" + " " * column).join(lines)
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from auvdock.codegen.arguments import Struct
+from auvdock.codegen.function import Struct
 from auvdock.codegen.stages import Program
 
 _HEADING = re.compile(r"^(/\* ---- .*)\n", re.MULTILINE)

@@ -1,13 +1,14 @@
-"""A controller's stages as C functions: what each is called, what it takes, and where its vectors are kept."""
+"""A controller's stages as a tree of C functions."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping
 
-from auvdock.codegen.arguments import Struct, choose_structs
+from auvdock.codegen.arguments import choose_structs
+from auvdock.codegen.choices import with_named_choices
 from auvdock.codegen.expressions import statements
+from auvdock.codegen.frames import frames
+from auvdock.codegen.function import Function, Layouts, Path
 from auvdock.codegen.indices import Indices
-from auvdock.codegen.storage import drop_renamings, frames, own_arrays, shared_arrays
+from auvdock.codegen.storage import place_vectors
 from auvdock.codegen.table import table_view
 from auvdock.core.controller import LAW, Controller
 from auvdock.core.formula import Formula
@@ -15,62 +16,6 @@ from auvdock.core.guard import Guard
 from auvdock.core.signal import names
 from auvdock.core.stages import Block, Layout, Network, Scan, Stage, Switch, Table, children, reads, walk, writes
 from auvdock.core.stages.wiring import C_KEYWORDS, Sizes, scope, turn_sizes
-
-Path = tuple[str, ...]
-Layouts = dict[str, Layout]
-
-
-@dataclass(eq=False)
-class Function:
-    """What the template of the stage's type prints. It takes `reads`, then `writes`."""
-
-    word: str  # the stage's name, made distinct
-    path: Path
-    stage: Stage
-    reads: list[str]
-    writes: Sizes
-    layouts: Layouts
-    body: Any = None  # of a formula, network or table; its `functions` are the elementary functions that it calls
-    calls: list["Function"] = field(default_factory=list)
-    sizes: Sizes = field(default_factory=dict)  # of a block's own vectors, or of all as a turn of a scan sees them
-    reset: "Function | None" = None
-    renamed: dict[str, str] = field(default_factory=dict)  # vectors of a block that go straight into another's array
-    struct: Struct | None = None
-    members: set[str] = field(default_factory=set)  # the vectors that it gets in that struct
-
-    @property
-    def name(self) -> str:
-        return f"{'run' if self.calls else 'stage'}_{self.word}"
-
-    @property
-    def has_state(self) -> bool:
-        """Then it takes the controller's state first, and returns a status."""
-        return any(isinstance(stage, Block) and stage.uses_state for _, stage in walk({self.word: self.stage}))
-
-    @property
-    def places(self) -> dict[str, str]:
-        """How its body writes each vector that it takes."""
-        through = f"{self.struct.variable}->" if self.struct else ""
-        return {
-            vector: through + vector if vector in self.members else vector for vector in (*self.reads, *self.writes)
-        }
-
-    @property
-    def shared(self) -> dict[str, str]:
-        return shared_arrays(self)
-
-    @property
-    def arrays(self) -> Sizes:
-        return own_arrays(self)
-
-    @property
-    def used(self) -> set[str]:
-        return {vector for call in self.calls for vector in call.reads}
-
-    def below(self) -> Iterator["Function"]:
-        """Those that it calls, at any depth, each before its own."""
-        for call in self.calls:
-            yield from (call, *([call.reset] if call.reset else []), *call.below())
 
 
 class Program:
@@ -106,6 +51,8 @@ class Program:
         match stage := function.stage:
             case Formula():
                 function.body = statements(stage).sparse()
+                if choices := self.indices.choices(function.layouts):
+                    function.body = with_named_choices(function.body, choices)
                 function.reads = function.body.reads
                 function.writes = {name: size for name, size in function.writes.items() if size}
             case Table():
@@ -120,7 +67,7 @@ class Program:
         function = Function(word, path, stage, [], written, _layouts_within(stage, outer, written))
         if isinstance(stage, Block):
             function.sizes = scope(stage, given)
-            self.indices.declare({**stage.state, **stage.parameters, **stage.layouts})
+            self.indices.declare({**stage.state, **stage.parameters, **stage.layouts}, word)
             if stage.reset:
                 function.reset = Function(f"{word}_reset", path, stage.reset, [], writes(stage.reset, given), {})
                 function.reset.layouts = function.layouts
@@ -140,7 +87,7 @@ class Program:
             if isinstance(child, Block):
                 function.layouts = function.layouts | {at: call.layouts[at] for at in call.writes if at in call.layouts}
         function.reads = list(dict.fromkeys(needed))
-        drop_renamings(function)
+        place_vectors(function)
         return function
 
 
