@@ -144,7 +144,7 @@ def test_the_commands_work_without_fork_and_signals_of_posix():
         source = copy_of("dc_motor/pid", folder) / "dc_motor_pid.c"
         source.write_text(source.read_text().replace(opening, opening + statement))
     Path("sitecustomize.py").write_text(WITHOUT_POSIX)
-    Path("motor.toml").write_text('problem = "dc_motor"\n[controllers.pid]\n')
+    Path("motor.toml").write_text('problem = "dc_motor"\ntargets = ["host"]\n[controllers.pid]\n')
     Path("use.py").write_text(USE.format(bundle=str(PID)))
     hidden = os.environ | {"PYTHONPATH": os.pathsep.join([os.getcwd(), *sys.path])}
     result = subprocess.run([sys.executable, "use.py"], capture_output=True, text=True, env=hidden)

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from auvdock import bundle
-from auvdock.assess.verify import verify
+from auvdock.assess.verify import verify_on
 from auvdock.assess.verify.cases import Sampler
 from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput, CheckFailed
@@ -33,8 +33,7 @@ def require_faithful(
 
     `model` is the export, and `source` gives the actions of one episode.
     """
-    draw = Sampler(controller)
-    rows = np.vstack([draw.anywhere(_CASES // 2), draw.central(_CASES // 2)]).astype(np.float32)
+    rows = Sampler(controller).mixed(_CASES)
     expected, exported = source(rows), episode_runner(_network(controller))(rows)
     share, ties = _IN_HALF_PRECISION if has_half(model) else _IN_SINGLE_PRECISION
     allowed = share * np.nanmax(np.abs(expected), initial=1.0)
@@ -53,7 +52,7 @@ def save_verified(
     """With a problem, `controller` is a law for it."""
 
     def check(trial: bundle.Bundle) -> None:
-        verification = verify(trial)
+        verification = verify_on(trial, ["host"], count_branches=False)
         if not verification.passed:
             raise CheckFailed(f"the C differs from onnxruntime, so nothing was written; {verification.failures[0]}")
         log.info(

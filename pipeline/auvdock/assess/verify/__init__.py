@@ -37,7 +37,7 @@ def verify(bundle: Folder | Bundle, target: str = "host") -> Verification:
     return verify_on(load(bundle), [target])
 
 
-def verify_on(bundle: Bundle, targets: list[str]) -> Verification:
+def verify_on(bundle: Bundle, targets: list[str], count_branches: bool = True) -> Verification:
     """On several targets, with the host's checks made once."""
     require_tools(targets)
     trial = Trial(bundle)
@@ -46,7 +46,7 @@ def verify_on(bundle: Bundle, targets: list[str]) -> Verification:
             trial.note("guard", False, f"this C is from format {bundle.format} and has no monitor; {_UPGRADE}")
         else:
             with IsolatedPilot(bundle.controller, bundle.sources()) as c:
-                trial.on_host(c)
+                trial.on_host(c, count_branches)
                 for target in targets:
                     if target != "host":
                         trial.on_target(c, target)

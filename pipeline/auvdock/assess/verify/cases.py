@@ -75,11 +75,10 @@ class Sampler:
         self.low, self.high = _finite_ranges(controller.observations)
         self._commands = _finite_ranges(controller.commands)
         self.steps = 2 if controller.task or controller.remembers else 1
-        weight_bytes = sum(len(stage.data) for stage in controller.all_stages.values() if isinstance(stage, Network))
         width = len(controller.observations) + len(controller.commands)
         most = _RUNS // 4 if controller.remembers else _RUNS  # its first steps are only a part of the matter
         most = min(most, _OPERATIONS_A_SET // (1 + sum(map(operations, controller.stages.values()))))
-        self.runs = max(64, min(most, 1_000_000 // width, 10**10 // (1 + weight_bytes)))
+        self.runs = max(64, min(most, 1_000_000 // width, 10**10 // (1 + weight_bytes(controller))))
 
     def cases(self, name: str, obs: Array, comparable: bool = True) -> Cases:
         return Cases(name, self.handovers(obs.shape[1]), obs.astype(np.float32), comparable)
@@ -95,6 +94,10 @@ class Sampler:
         centre = np.clip(0, self.low, self.high)
         return np.asarray(centre + (self.anywhere(*shape) - centre) * self.rng.uniform(0, 1, (*shape, 1)) ** 2)
 
+    def mixed(self, runs: int) -> Array:
+        """Half anywhere and half central, in single precision."""
+        return np.vstack([self.anywhere(runs // 2), self.central(runs // 2)]).astype(np.float32)
+
     def corners(self, runs: int) -> Array:
         """Which entries are at their upper limit: every corner in turn, or random ones if there are too many."""
         size = len(self.low)
@@ -107,6 +110,10 @@ class Sampler:
         chance = self.rng.random(values.shape)
         alone = self.rng.random((*values.shape[:-1], 1)) < 0.5
         return np.where((chance == chance.min(axis=-1, keepdims=True)) | ((chance < 0.25) & ~alone), others, values)
+
+
+def weight_bytes(controller: Controller) -> int:
+    return sum(len(stage.data) for stage in controller.all_stages.values() if isinstance(stage, Network))
 
 
 def repeated(values: Array) -> Array:

@@ -11,13 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from auvdock.assess.verify.cases import Cases
+from auvdock.assess.verify.cases import Cases, weight_bytes
 from auvdock.assess.verify.steps import Steps
 from auvdock.codegen.render import render
 from auvdock.codegen.stages import function_words
 from auvdock.core.controller import MONITOR, Controller
 from auvdock.core.record import Record
-from auvdock.core.stages import Network
 from auvdock.targets.host import harness_source, resumed_script_bytes, script_bytes
 from auvdock.targets.ports import port_caller
 
@@ -45,8 +44,8 @@ def branch_coverage(
     """Empty if gcc or gcov is missing, or cannot build or run this C."""
     if not (shutil.which("gcc") and shutil.which("gcov")):
         return ()
-    weights = sum(len(stage.data) for stage in controller.all_stages.values() if isinstance(stage, Network))
-    script = b"".join(_affordable(controller, cases, _WEIGHT_BYTES_A_SET / (1 + weights)) for cases in inputs)
+    steps = _WEIGHT_BYTES_A_SET / (1 + weight_bytes(controller))
+    script = b"".join(_affordable(controller, cases, steps) for cases in inputs)
     source = f"{controller.name}.c"
     main = render(
         "host/coverage.c.j2", name=controller.name, port_caller=port_caller(controller.name, controller.ports)

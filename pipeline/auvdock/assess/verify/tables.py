@@ -99,7 +99,7 @@ def _centres(draw: Sampler, table: Table) -> Array:
 def _one_in_each_cell(draw: Sampler, locate: Locator, size: int) -> Array:
     """A search: the observations found so far lend entries to each other, which reaches narrow cells too."""
     batch = min(_CANDIDATES, 4 * size)
-    found = np.vstack([draw.anywhere(batch // 2), draw.central(batch // 2)]).astype(np.float32)
+    found = draw.mixed(batch)
     cells = locate(found)
     for _ in range(8):
         cells, first = np.unique(cells, return_index=True)

@@ -2,6 +2,7 @@
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from auvdock.assess.isolated import IsolatedPilot
 from auvdock.assess.verify.cases import FLOWN, NULL_HANDOVERS, ODD_HANDOVERS, Cases, made_cases
@@ -52,7 +53,7 @@ class Trial:
     def note(self, name: str, passed: bool, finding: str) -> None:
         self.checks.append(Check(name=name, passed=passed, finding=finding))
 
-    def on_host(self, c: IsolatedPilot) -> None:
+    def on_host(self, c: IsolatedPilot, count_branches: bool) -> None:
         controller = self._controller
         log.info("%s: verifying on the host", controller.name)
         self._note_selftest("self-test", c.selftest())
@@ -73,9 +74,10 @@ class Trial:
         stepped = {at: (some, some.answers_of(c)) for at, some in enumerate(self._inputs) if isinstance(some, Steps)}
         with ThreadPoolExecutor(1) as beside:
             counted = [*aimed, *(cases.part(len(cases.obs), slice(_COUNTED_RUNS)) for cases in broad)]
-            branches = beside.submit(branch_coverage, controller, self._bundle.sources(), counted)
+            count = partial(branch_coverage, controller, self._bundle.sources(), counted)
+            branches = beside.submit(count) if count_branches else None
             self._compare(played, stepped)
-        self.branches = branches.result()
+        self.branches = branches.result() if branches else ()
         self._check_comparisons()
         if self._flown:
             self._check_closed_loops()
