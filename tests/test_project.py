@@ -52,6 +52,11 @@ def test_a_fresh_file_is_the_built_in_problem_with_or_without_its_commented_line
     assert list(every_line.problem.task.scenarios) == ["paper", "wide", "harbour", "rough"]
 
 
+def test_mpc_is_made_under_a_budget_only_if_it_is_asked_for():
+    assert "mpc" in project("seed = 1").controllers and "mpc" not in project("budget.ram = 4096").controllers
+    assert "mpc" in project('budget.ram = 65536\ncontrollers = "mpc"').controllers
+
+
 def test_init_never_overwrites():
     assert auvdock("init", "sub/my.toml", "--problem", "auv3d").returncode == 0
     assert load_project("sub/my.toml").problem.task.name == "auv3d"

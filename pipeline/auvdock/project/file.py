@@ -11,6 +11,7 @@ from auvdock.core.budget import Budget
 from auvdock.core.errors import BadInput, require_known
 from auvdock.core.files import read_toml
 from auvdock.core.outside import Outside
+from auvdock.core.problem import Problem
 from auvdock.core.record import Record, as_list
 from auvdock.core.scenario import NonNegative
 from auvdock.logs import LogMapping
@@ -71,11 +72,16 @@ def project_of(table: dict[str, Any], path: Path) -> Project:
             with checking(f"within the ranges of scenario {name}"):
                 for parameters in parameter_extremes(problem.task, scenario):
                     check(parameters)
-    controllers = file.controllers or Project.of(problem).controllers
+    controllers = file.controllers or _usual_controllers(problem, file.budget)
     targets = tuple(dict.fromkeys(file.targets))
     simulator, fit = file.simulator and file.simulator.within(path.parent), file.fit and file.fit.within(path.parent)
     title = file.name or path.stem
     return Project(title, problem, controllers, file.seed, targets, file.budget, file.log, simulator, fit)
+
+
+def _usual_controllers(problem: Problem, budget: Budget) -> dict[str, dict[str, Any]]:
+    """MPC takes several times the memory of the others, and must not fail a run that never asked for it."""
+    return {kind: {} for kind in problem.kinds if kind != "mpc" or budget == Budget()}
 
 
 def _split(table: dict[str, Any]) -> tuple[ProjectFile, dict[str, Any]]:

@@ -32,8 +32,8 @@ def docking_of(name: str, vehicle: Dockable, settings: Docking) -> Problem:
         hints.append(approach_schedule(task, vehicle, dock))
     if suits_tables(vehicle):
         hints.append(table_plan(task, vehicle, dock))
-    papers, tables = ("parametric", "dqn") * as_in_the_paper, ("cells",) * suits_tables(vehicle)
-    kinds = ("pid", *papers, "ddpg", "apg", "mpc", *tables)
+    in_the_plane, tables = ("parametric", "dqn", "mpc") * as_in_the_paper, ("cells",) * suits_tables(vehicle)
+    kinds = ("pid", *in_the_plane, "ddpg", "apg", *tables)
     return Problem(task, kinds, (*hints, *map(Note, vehicle.notes)))
 
 
