@@ -30,6 +30,7 @@ TANH_SHAPES = ((7, 64, 64, 2), (12, 128, 128, 128, 4), (7, 256, 256, 2))
 NETWORKS = (*map(Network, SHAPES), *(Network(sizes, "Tanh") for sizes in TANH_SHAPES))
 BUILDS = ("gcc -O2", "gcc -O3 -march=native", "clang -O2", "clang -O3 -march=native")
 _PRODUCTS_A_ROUND = 10_000_000
+_FEWEST_STEPS = 400  # or bringing the weights back into the cache, after the others' turns, would count
 
 
 def measure(builds: Sequence[str] = BUILDS) -> list[Ratio]:
@@ -56,7 +57,7 @@ def _timers(network: Network, builds: Sequence[str]) -> Timers:
 
 
 def _race(network: Network, timers: Timers) -> dict[tuple[str, str], float]:
-    steps = max(100, _PRODUCTS_A_ROUND // int(np.dot(network.sizes[:-1], network.sizes[1:])))
+    steps = max(_FEWEST_STEPS, _PRODUCTS_A_ROUND // int(np.dot(network.sizes[:-1], network.sizes[1:])))
     rounds = network.inputs(ROUNDS * steps).reshape(ROUNDS, steps, -1)
     return race(timers, rounds, batch_runner(network.model()), 1e-5)
 
