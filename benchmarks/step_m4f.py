@@ -19,12 +19,14 @@ _OUR_STEPS, _PEER_STEPS = 100, 3  # the peer's count hardly depends on the input
 
 
 def measure() -> list[Ratio]:
-    quoted, counted, all_active = {}, {}, []
+    quoted, counted, all_active, plain = {}, {}, [], []
     for network, cmsis in CMSIS_DSP.items():
         ours = _count(network, network.our_sources(), _OUR_STEPS)
         theirs = min(_count(network, c, _PEER_STEPS, ("-O2", "-ffp-contract=fast")) for c in network.peer_sources())
         quoted[network] = Ratio(f"{network}, M4F", "CMSIS-DSP (quoted)", "instructions", ours, cmsis)
         counted[network] = Ratio(f"{network}, M4F", PEER, "instructions", ours, theirs)
+        portable = _count(network, network.our_sources(), _OUR_STEPS, (*EXACT, "-DAUVDOCK_PORTABLE"))
+        plain.append(replace(quoted[network], job=f"{network}, plain loops, M4F", ours=portable))
         if network.activation == "Relu":
             worst = replace(network, all_active=True)
             all_active.append(replace(quoted[network], job=f"{worst}, M4F", ours=_count(worst, worst.our_sources(), 1)))
@@ -32,7 +34,7 @@ def measure() -> list[Ratio]:
     def with_mean(ratios: dict[Network, Ratio]) -> list[Ratio]:
         return [*ratios.values(), mean_of("Relu, M4F", [ratios[n] for n in ratios if n.activation == "Relu"])]
 
-    return [*with_mean(quoted), *all_active, *with_mean(counted)]
+    return [*with_mean(quoted), *all_active, *plain, *with_mean(counted)]
 
 
 def _count(network: Network, sources: dict[str, str], steps: int, flags: tuple[str, ...] = EXACT) -> float:
