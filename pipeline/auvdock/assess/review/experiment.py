@@ -1,7 +1,7 @@
 """The same seeds of one scenario, flown under each of many perturbations."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -28,6 +28,7 @@ class Experiment:
     task: Task
     name: str  # of the scenario
     seeds: range
+    progress: Progress = field(default_factory=Progress)
 
     @classmethod
     def of(cls, bundle: Folder | Bundle, scenario: str | None, runs: int) -> Self:
@@ -56,7 +57,6 @@ class Experiment:
 
     def soft(self, perturbations: Sequence[Perturbation], seeds: range) -> Array:
         """By perturbation and seed. Several perturbations share a batch, since a small one flies no sooner."""
-        progress = Progress()
         together, soft = max(1, BATCH // len(seeds)), np.empty((len(perturbations), len(seeds)), bool)
         parts = [
             (slice(row, row + together), slice(column, column + BATCH))
@@ -68,7 +68,7 @@ class Experiment:
         flown = share_out(self._fly, jobs, "processes" if self.program.edited else "threads")
         for part, outcomes in zip(parts, flown, strict=True):
             soft[part] = outcomes
-            progress.say(f"{self.program.controller.name}: case {part[0].start + 1} of {len(soft)} of a review")
+            self.progress.say(f"{self.program.controller.name}: case {part[0].start + 1} of {len(soft)} of a review")
         return soft
 
     def _fly(self, job: tuple[Sequence[Perturbation], range]) -> Array:
