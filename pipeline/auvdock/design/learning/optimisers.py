@@ -55,6 +55,9 @@ class Soap(Adam):
         self.covariances = [[torch.zeros(size, size) for size in layer.shape] for layer in network.layers]
         self.axes = [[torch.eye(size) for size in layer.shape] for layer in network.layers]
         self._turned, self._move = torch.zeros_like(network.weights), torch.zeros_like(network.weights)
+
+        # With the axes L and R of a layer's outputs and inputs: accumulate G G' and G' G; turn the gradient G and its
+        # mean M to L' G R and L' M R; and turn the move D that follows back to L D R'.
         self._accumulate, self._turn, self._turn_back, self._apply = (list[Product]() for _ in range(4))
         parts = map(network.by_layer, (network.weights, network.gradient, self.mean, self._turned, self._move))
         for (outputs, inputs), (left, right), weights, gradient, mean, turned, move in zip(

@@ -69,12 +69,9 @@ class Rollout:
 
         def group(first_run: int) -> Structs:
             workspace = Workspace(policy)
-            own = {"state": (periods + 1, n_state, GROUP), "noise": (periods, n_noise, GROUP)}
-            fields = shared | {name: np.zeros(shape) for name, shape in own.items()}
-            fields |= {"values": torch.empty(periods, GROUP, workspace.width), "first_run": first_run}
-            return Structs(
-                "Group", fields | {"network": workspace.network, "slopes": torch.zeros(GROUP, workspace.width)}
-            )
+            own = {"first_run": first_run, "network": workspace.network, "slopes": torch.zeros(GROUP, workspace.width)}
+            own |= {"state": np.zeros((periods + 1, n_state, GROUP)), "noise": np.zeros((periods, n_noise, GROUP))}
+            return Structs("Group", shared | own | {"values": torch.empty(periods, GROUP, workspace.width)})
 
         self._groups = [group(first_run) for first_run in range(groups)]
 

@@ -22,7 +22,7 @@ from auvdock.design.learning.validation import Selection
 
 _SAVE_EVERY = 10  # seconds
 _VALIDATIONS = 40  # of each learner
-_LATE = 0.9  # of the last learner's rounds
+_LATE, _LATE_VALIDATIONS = 0.85, 10  # of the last learner's rounds; and long ones from then on
 _STEPS, _RETURN, _DOCKED, _SOFT = range(4)  # the columns of the history
 log = logging.getLogger(__name__)
 
@@ -96,9 +96,12 @@ class Training:
             self.policy.weights.copy_(self.start.weights)
         record[:_DOCKED] = learner.train(number, np.random.default_rng([self._seed, self.done]))
 
-        if is_last and number == min(int(_LATE * learner.rounds), learner.rounds - 1):
+        late = min(int(_LATE * learner.rounds), learner.rounds - 1)
+        if is_last and number == late:
             self.selection.lengthen(int(np.nansum(self.history[:, _STEPS])), [self.start] if self._apg else [])
         every = max(1, learner.rounds // _VALIDATIONS if is_last or self._settings.published else 1)
+        if is_last and number >= late:  # late policies differ most in their rare failures
+            every = math.ceil((learner.rounds - late) / _LATE_VALIDATIONS)
         if number % every == 0 or number == learner.rounds - 1:
             record[_DOCKED:] = self.selection.consider(self.policy)[:2]
         self.done += learner.rounds - number if not is_last and self._settings.is_enough(*record[_DOCKED:]) else 1

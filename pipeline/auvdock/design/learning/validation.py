@@ -15,8 +15,9 @@ from auvdock.simulation.outcomes import FLYING, SOFT, is_docked
 
 Act = Callable[[Array], Array]  # from a network's outputs to the environment's actions
 
-_FEWEST_RUNS, _MOST_RUNS = 128, 12_288
+_FEWEST_RUNS, _MOST_RUNS = 128, 32_768
 _RUNS_A_BATCH = 512  # which stays in the cache, and seldom waits for a run that times out
+_RUNS_A_LOOK, _CLEARLY = 4096, 3  # between two chances to stop short; and standard errors
 _EFFORT = 0.1  # a long validation flies at most this share of the periods that training did
 _HARD, _MISS = 12, 15  # what a hard dock and a run that does not dock cost, in time-outs
 
@@ -27,15 +28,30 @@ class Score(NamedTuple):
     cost: float  # the mean time of a run, in time-outs
 
 
-def validate(environment: Environment, policy: Perceptron, act: Act, seed: int, runs: int, threads: Threads) -> Score:
-    task, flights = environment.task, []
-    for first in range(0, runs, _RUNS_A_BATCH):
+def validate(
+    environment: Environment,
+    policy: Perceptron,
+    act: Act,
+    seed: int,
+    runs: int,
+    threads: Threads,
+    rival: float = math.inf,
+) -> Score:
+    """It stops short once the cost is clearly above the `rival` one."""
+
+    def flight(first: int) -> Callable[[], Array]:
         rng, count = np.random.default_rng([seed, first, 1]), min(_RUNS_A_BATCH, runs - first)
         envs = VectorEnvironment(environment, [(environment.curriculum.target, 1.0)], count, rng)
-        flights.append(partial(_fly, envs, policy, act, rng))
-    outcome, periods = np.hstack(threads.run(flights))
-    soft, docked = outcome == SOFT, is_docked(task, outcome)
-    cost = np.select([soft, docked], [periods / task.most_periods, _HARD], _MISS)
+        return partial(_fly, envs, policy, act, rng)
+
+    task, flown = environment.task, list[Array]()
+    for first in range(0, runs, _RUNS_A_LOOK):
+        flown += threads.run([*map(flight, range(first, min(first + _RUNS_A_LOOK, runs), _RUNS_A_BATCH))])
+        outcome, periods = np.hstack(flown)
+        soft, docked = outcome == SOFT, is_docked(task, outcome)
+        cost = np.select([soft, docked], [periods / task.most_periods, _HARD], _MISS)
+        if cost.mean() - _CLEARLY * cost.std() / math.sqrt(len(cost)) > rival:
+            break
     return Score(float(docked.mean()), float(soft.mean()), float(cost.mean()))
 
 
@@ -60,7 +76,7 @@ class Selection:
         self.best, self.least_cost, self.runs = policy.clone(), math.inf, _FEWEST_RUNS
 
     def consider(self, policy: Perceptron) -> Score:
-        score = validate(self._environment, policy, self._act, self._seed, self.runs, self._threads)
+        score = validate(self._environment, policy, self._act, self._seed, self.runs, self._threads, self.least_cost)
         if score.cost <= self.least_cost:
             self.least_cost = score.cost
             self.best.weights.copy_(policy.weights)
