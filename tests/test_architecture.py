@@ -23,6 +23,7 @@ LAYERS = [
     {"bundle"},
     {"project"},
     {"assess", "environments"},
+    {"sizing"},
     {"report"},
     {"workflows", "fitting"},
     {"export"},

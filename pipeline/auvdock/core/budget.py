@@ -12,5 +12,6 @@ class Budget(Record):
     ram: int | None = Field(default=None, gt=0)  # bytes, the stack included
     stack: int | None = Field(default=None, gt=0)  # bytes
     deadline: float | None = Field(default=None, gt=0, allow_inf_nan=False)  # seconds for the longest step
+    instructions: int | None = Field(default=None, gt=0)  # in the longest step, on an emulated target
     clock: float | None = Field(default=None, ge=10_000, allow_inf_nan=False)  # Hz, of an emulated target
     wait_states: int | None = Field(default=None, ge=0, le=1000)  # of a Cortex-M's flash; by default, by its clock

@@ -2,6 +2,9 @@
 
 `Settings`, a record with good defaults; `PRESETS`, named changes to them; and `design(problem, settings, seed)`.
 It may also have `check(problem, settings)`, which refuses early what its `Settings` cannot judge alone.
+
+One that a budget can shape has `sizes(problem, settings, stated)`, and `sketch(problem, settings)`, which quickly gives
+a controller that costs what the designed one will.
 """
 
 from __future__ import annotations  # so that the command line's help can list the kinds without loading CasADi
@@ -60,6 +63,20 @@ class Method:
                 from auvdock.supervision.mission import law_problem
 
                 check(law_problem(problem), settings)
+
+    def sizes(self, problem: Problem, preset: str, changes: Changes) -> Mapping[str, Changes]:
+        """Further changes that give each size, from the smallest to the usual one. None if the size was stated."""
+        from auvdock.supervision.mission import law_problem
+
+        settings = self.settings(preset, changes, problem.hints_of(Defaults))
+        stated = {*self.parts.PRESETS.get(preset, {}), *changes}
+        return self.parts.sizes(law_problem(problem), settings, stated) if hasattr(self.parts, "sizes") else {}
+
+    def sketch(self, problem: Problem, preset: str, changes: Changes) -> Controller:
+        from auvdock.supervision.mission import deployed, law_problem
+
+        settings = self.settings(preset, changes, problem.hints_of(Defaults))
+        return deployed(problem, self.parts.sketch(law_problem(problem), settings))
 
     def design(self, problem: Problem, seed: int, preset: str, changes: Changes | None) -> Controller:
         from auvdock.supervision.mission import deployed, law_problem

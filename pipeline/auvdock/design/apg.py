@@ -21,10 +21,15 @@ class Settings(ddpg.Settings):
     refinements: int = Field(default=20_000, gt=0, le=10**6)
 
 
-PRESETS = {"quick": {"steps": 1_000_000, "refinements": 1000}}
+PRESETS = {"quick": {"steps": 1_000_000, "refinements": 1000, "imitations": 2000}}
+sizes = ddpg.sizes
 
 
 def design(problem: Problem, settings: Settings, seed: int) -> Controller:
     if settings.start == "random":
         settings = settings.model_copy(update={"steps": 0})
     return ddpg.design(problem, settings, seed, "apg")
+
+
+def sketch(problem: Problem, settings: Settings) -> Controller:
+    return ddpg.sketch(problem, settings, "apg")

@@ -12,8 +12,8 @@ from auvdock.core.formula import Formula, Symbol
 from auvdock.core.problem import Problem
 from auvdock.core.record import Array
 from auvdock.core.signal import ranges
-from auvdock.core.stages import Stage
 from auvdock.design.allocation import allocation_of
+from auvdock.design.distillation import Head, student_sizes, trained, untrained
 from auvdock.design.learning.environment import Environment
 from auvdock.design.learning.features import from_unit
 from auvdock.design.learning.off_policy import OffPolicy
@@ -45,7 +45,7 @@ class Settings(LearnerSettings):
 
 
 PRESETS = {
-    "quick": {"steps": 1_000_000},
+    "quick": {"steps": 1_000_000, "imitations": 2000},
     # The noise has a variance of 0.3, which falls by 0.0001 a step.
     "paper": PAPER
     | {"actor_every": 1, "actor_share": 0.1, "noise": math.sqrt(0.3), "noise_steps": 20_000, "noise_memory": 0.97},
@@ -106,23 +106,22 @@ class Ddpg(OffPolicy):
         self.policy.follow(self.actor, min(1, settings.polyak * settings.actor_every))
 
 
+sizes = student_sizes
+
+
 def design(problem: Problem, settings: Settings, seed: int, kind: str = "ddpg") -> Controller:
-    training = prepare(problem, settings, seed)
-    training.complete()
-    outputs = ca.SX.sym("outputs", training.policy.sizes[-1])
-    stages: dict[str, Stage] = {
-        "command": Formula.trace({"outputs": outputs}, {"cmd": decide(problem, outputs).command})
-    }
-    return training.controller(kind, stages)
+    return trained(prepare(problem, settings, seed), kind, head(problem), settings, seed)
+
+
+def sketch(problem: Problem, settings: Settings, kind: str = "ddpg") -> Controller:
+    return untrained(problem, settings, kind, head(problem))
 
 
 def prepare(problem: Problem, settings: Settings, seed: int) -> Training:
     n_actions = len(allocation_of(problem).efforts)
     environment = Environment.for_learner(problem, settings, lambda a, _: _command(problem, a), False, n_actions)
     ddpg = Ddpg(environment, settings, np.random.default_rng(seed))
-    apg = None
-    if settings.refinements:
-        apg = Apg(environment, settings, ddpg.policy, lambda outputs, _: decide(problem, outputs))
+    apg = Apg(environment, settings, ddpg.policy, head(problem).decide) if settings.refinements else None
     return Training(ddpg, apg, settings, seed)
 
 
@@ -131,6 +130,11 @@ def _command(problem: Problem, action: Symbol) -> Symbol:
     return allocation.commands(from_unit(action, *ranges(allocation.efforts)))
 
 
-def decide(problem: Problem, outputs: Symbol) -> Decision:
-    command = _command(problem, ca.tanh(outputs))
-    return Decision(command, command, _LARGE_OUTPUT_COST * ca.sumsqr(ca.fmax(ca.fabs(outputs) - _LARGE_OUTPUT, 0)))
+def head(problem: Problem) -> Head:
+    def decide(outputs: Symbol, _: Symbol) -> Decision:
+        command, excess = _command(problem, ca.tanh(outputs)), ca.fmax(ca.fabs(outputs) - _LARGE_OUTPUT, 0)
+        return Decision(command, command, _LARGE_OUTPUT_COST * ca.sumsqr(excess))
+
+    outputs = ca.SX.sym("outputs", len(allocation_of(problem).efforts))
+    command = Formula.trace({"outputs": outputs}, {"cmd": _command(problem, ca.tanh(outputs))})
+    return Head(outputs.numel(), {"command": command}, decide, slope=lambda own, wanted: own.tanh() - wanted.tanh())

@@ -16,6 +16,7 @@ from auvdock.core.formula import Formula, Symbol, clip
 from auvdock.core.problem import Problem
 from auvdock.core.record import Array
 from auvdock.core.signal import ranges
+from auvdock.design.distillation import Head, student_sizes, trained, untrained
 from auvdock.design.learning.curriculum import Practice
 from auvdock.design.learning.environment import Environment
 from auvdock.design.learning.features import every_combination
@@ -32,6 +33,7 @@ from auvdock.networks.choosing import choice_stages, first_best
 MOST_COMMANDS = 5  # 243 actions
 _CHANGE = 0.2  # of a command's range, unless the problem suggests a step
 _SHARPNESS = 10  # of the softmax through which APG sees the values
+_TEACHING_SHARPNESS = 30  # and a student, unless APG has already made them preferences
 
 
 class Settings(LearnerSettings):
@@ -48,7 +50,7 @@ class Settings(LearnerSettings):
 
 
 PRESETS = {
-    "quick": {"steps": 1_500_000, "polyak": 0.01},
+    "quick": {"steps": 1_500_000, "polyak": 0.01, "imitations": 2000},
     "paper": PAPER | {"first_exploration": 1, "last_exploration": 0.01, "exploration_steps": 10_000},
 }
 
@@ -102,16 +104,26 @@ class _Preferences(Apg):
         return super().train(number, rng)
 
 
+sizes = student_sizes
+
+
 def design(problem: Problem, settings: Settings, seed: int) -> Controller:
-    training = prepare(problem, settings, seed)
-    training.complete()
-    changes = _changes(problem, settings)
-    change, last = (ca.SX.sym(name, changes.shape[1]) for name in ("change", "last"))
-    command = Formula.trace({"change": change, "last": last}, {"cmd": last + change})
-    return training.controller("dqn", choice_stages("outputs", len(changes), changes, "change") | {"command": command})
+    return trained(prepare(problem, settings, seed), "dqn", head(problem, settings), settings, seed)
+
+
+def sketch(problem: Problem, settings: Settings) -> Controller:
+    return untrained(problem, settings, "dqn", head(problem, settings))
 
 
 def prepare(problem: Problem, settings: Settings, seed: int) -> Training:
+    changes, decide = _changes(problem, settings), head(problem, settings).decide
+    environment = Environment.for_learner(problem, settings, lambda change, last: last + change, incremental=True)
+    dqn = Dqn(environment, settings, changes, np.random.default_rng(seed))
+    apg = _Preferences(environment, settings, dqn.policy, decide) if settings.refinements else None
+    return Training(dqn, apg, settings, seed)
+
+
+def head(problem: Problem, settings: Settings) -> Head:
     changes, limits = _changes(problem, settings), ranges(problem.task.commands)
 
     def decide(values: Symbol, last: Symbol) -> Decision:
@@ -120,10 +132,14 @@ def prepare(problem: Problem, settings: Settings, seed: int) -> Training:
         picked, blend = first_best(values, list(changes)), changes.T @ weights / ca.sum1(weights)
         return Decision(clip(last + picked, *limits), clip(last + blend, *limits))
 
-    environment = Environment.for_learner(problem, settings, lambda change, last: last + change, incremental=True)
-    dqn = Dqn(environment, settings, changes, np.random.default_rng(seed))
-    apg = _Preferences(environment, settings, dqn.policy, decide) if settings.refinements else None
-    return Training(dqn, apg, settings, seed)
+    def slope(own: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+        """Of the cross-entropy. A student has no room for the values, only for which is best."""
+        return own.softmax(0) - (wanted * (1 if settings.refinements else _TEACHING_SHARPNESS)).softmax(0)
+
+    change, last = (ca.SX.sym(name, changes.shape[1]) for name in ("change", "last"))
+    command = Formula.trace({"change": change, "last": last}, {"cmd": last + change})
+    stages = choice_stages("outputs", len(changes), changes, "change") | {"command": command}
+    return Head(len(changes), stages, decide, slope)
 
 
 def _changes(problem: Problem, settings: Settings) -> Array:
@@ -133,7 +149,7 @@ def _changes(problem: Problem, settings: Settings) -> Array:
         (hint.published if settings.published and hint.published else hint).changes
         for hint in problem.hints_of(Practice)
     ]
-    sizes = settings.changes or (suggested[0] if suggested else [_CHANGE * (c.high - c.low) for c in commands])
-    if len(sizes) != len(commands) or len(commands) > MOST_COMMANDS:
+    steps = settings.changes or (suggested[0] if suggested else [_CHANGE * (c.high - c.low) for c in commands])
+    if len(steps) != len(commands) or len(commands) > MOST_COMMANDS:
         raise BadInput(f"dqn needs one of `changes` for each command, and at most {MOST_COMMANDS} commands")
-    return every_combination([(size, 0, -size) for size in sizes])
+    return every_combination([(step, 0, -step) for step in steps])

@@ -22,7 +22,7 @@ def monitor(task: Task, channels: Channels) -> Block:
     """Writes `obs`, the same `unlimited` by its ranges, the supervisor's `mode`, and the statuses."""
     observed, rows = tuple(names(task.observations)), [parameters(channel) for channel in channels.each]
     sliced = ("reading", "wrapped", "present", "forecast", "track", "channel")
-    judge = {"judge": Judge(channels.each).block()}
+    judge: dict[str, Stage] = {"judge": Judge(channels.each).block()}
     stages: dict[str, Stage] = {
         "frame": _frame(channels),
         "forecast": _forecast(task, channels),

@@ -22,10 +22,9 @@ from auvdock.assess.outside import evaluate_outside, require_usable
 from auvdock.assess.proof import missing_analyser, prove
 from auvdock.assess.requirement import MOST_RUNS_TO_DECIDE
 from auvdock.assess.sweeps import judged_scenario, sweeps
-from auvdock.assess.verify import require_tools, verify_on
+from auvdock.assess.verify import verify_on
 from auvdock.assess.workers import in_own_processes
 from auvdock.bundle import Bundle, Folder, save
-from auvdock.core.budget import Budget
 from auvdock.core.errors import BadInput, CheckFailed
 from auvdock.core.outside import Outside
 from auvdock.design import METHODS, Method
@@ -34,7 +33,7 @@ from auvdock.report import report_files
 from auvdock.report.results import Assessment, Report, failures, recommendation
 from auvdock.report.reviewing import reviewed
 from auvdock.simulation.outcomes import hazard_names
-from auvdock.targets.emulated import missing_tools
+from auvdock.sizing import Onboard, design_for, tuning_for
 from auvdock.targets.toolchain import host_compiler
 from auvdock.targets.tools import ToolFailed
 from auvdock.workflows.output import Output
@@ -42,7 +41,6 @@ from auvdock.workflows.output import Output
 _RUNS = {"default": (20_000, 2_000), "quick": (1_000, 300)}  # of each scenario at first, and of a sweep's levels
 _QUICK_MISSIONS = 8_000  # the most that a quick run flies for a verdict where a filter or a station slows each run
 _AT_ONCE = 2  # processes, since each learner brings its own torch
-_USUAL_TARGET = "cortex-m4f"
 _LIBRARIES = ("auvdock", "casadi", "numpy", "torch", "onnx", "onnxruntime")
 log = logging.getLogger(__name__)
 
@@ -61,11 +59,12 @@ def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False, 
     if loaded.simulator:
         require_usable(loaded.simulator, task)
     versions = _versions()
-    targets, notes = _targets(loaded)
+    onboard = Onboard.of(loaded)
+    notes = [f"Only the host was checked: {onboard.missing}"] if onboard.missing else []
     notes += [f"Nothing was proved: {missing}"] if (missing := missing_analyser()) else []
 
     with tempfile.TemporaryDirectory(prefix="auvdock-") as staging:
-        plan = _Plan(loaded, "quick" if quick else "default", targets, Path(staging))
+        plan = _Plan(loaded, "quick" if quick else "default", onboard, Path(staging))
         assessments, bundles = _make_all(plan)
         words = ["auvdock", "run", str(project), *["--quick"] * quick]
         report = Report(
@@ -76,14 +75,14 @@ def run(project: ProjectLike = "auv", out: Folder = "out", quick: bool = False, 
             passed=not failures(assessments),
             failures=tuple(failures(assessments)),
             recommended=recommendation(assessments),
-            target=plan.onboard[0],
+            target=onboard.targets[0],
             notes=(*loaded.notes, *notes),
             older=tuple(folder.relative_to(out).as_posix() for folder in output.older(bundles)),
             controllers=tuple(assessments),
             command=shlex.join(words) if isinstance(project, str | PathLike) else None,
             preset=plan.preset,
             seed=loaded.seed,
-            budget=plan.budget,
+            budget=onboard.budget,
             versions=versions,
         )
         report = reviewed(report, loaded, bundles)
@@ -98,25 +97,18 @@ class _Plan:
 
     project: Project
     preset: str
-    targets: list[str]
+    onboard: Onboard
     staging: Path
 
     @property
-    def onboard(self) -> list[str]:
-        """The targets that the budget is for. The host is one only if there is no other."""
-        return [target for target in self.targets if target != "host"] or ["host"]
-
-    @property
-    def budget(self) -> Budget:
-        """Whatever else is asked, a step must fit its period."""
-        budget = self.project.budget
-        return budget.but(deadline=budget.deadline or self.project.problem.task.period)
+    def targets(self) -> list[str]:
+        return list(dict.fromkeys(["host", *self.onboard.targets]))
 
     def design(self, method: Method) -> Bundle:
         project, kind = self.project, method.kind
         log.info("%s_%s: designing", project.problem.task.name, kind)
-        controller = method.design(project.problem, project.seed, self.preset, project.controllers[kind])
-        return save(controller, self.staging / kind, self.onboard[0] if project.targets else "host")
+        controller = design_for(project, method, project.seed, self.preset, project.controllers[kind])
+        return save(controller, self.staging / kind, tuning_for(project))
 
     def assess(self, kind: str, bundle: Bundle) -> Assessment:
         """C that is not verified is not flown."""
@@ -126,7 +118,9 @@ class _Plan:
         proof = None if missing_analyser() else prove(bundle)
         with parallel_config("threading"):  # more processes would only compete with the other controller's
             evaluations = self._evaluate(bundle)
-        costs = {at: cost(bundle, at, self.budget if at in self.onboard else None) for at in self.targets}
+        costs = {
+            at: cost(bundle, at, self.onboard.budget if at in self.onboard.targets else None) for at in self.targets
+        }
         return Assessment.of(kind, bundle, verification=verification, proof=proof, evaluations=evaluations, costs=costs)
 
     def _evaluate(self, bundle: Bundle) -> dict[str, Evaluation]:
@@ -179,16 +173,6 @@ def _fly_outside(outside: Outside | None, assessment: Assessment, bundle: Bundle
         return assessment.with_outside(evaluate_outside(bundle, outside, decide=True))
     except (BadInput, CheckFailed) as error:
         return assessment.but(ready=False, objections=(str(error), *assessment.objections))
-
-
-def _targets(project: Project) -> tuple[list[str], list[str]]:
-    """Where to verify and measure, and a note if the usual target must be left out. One that is named is a must."""
-    if project.targets:
-        require_tools(list(project.targets))
-        return list(dict.fromkeys(["host", *project.targets])), []
-    if missing := missing_tools(_USUAL_TARGET):
-        return ["host"], [f"Only the host was checked: {missing}"]
-    return ["host", _USUAL_TARGET], []
 
 
 def _versions() -> dict[str, str]:

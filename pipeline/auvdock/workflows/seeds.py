@@ -16,6 +16,7 @@ from auvdock.core.errors import BadInput, CheckFailed, require_known
 from auvdock.core.record import Record
 from auvdock.design import PRESETS, Method, credit, method_of
 from auvdock.project import Project, ProjectLike, load_project
+from auvdock.sizing import design_for, tuning_for
 from auvdock.workflows.older import SUFFIX, notes
 from auvdock.workflows.staging import swap_in
 
@@ -68,7 +69,7 @@ def train_seeds(
     with cluster(scheduler):
         for trained, controller in share_out(partial(_train, project, method, preset, runs), seeds):
             if controller and folders:
-                folder = save(controller, folders[trained.seed], replace=replace).folder
+                folder = save(controller, folders[trained.seed], tuning_for(project), replace=replace).folder
                 older.discard(folder)
                 swap_in(notes(older, folder.parent.glob(f"seed-*{SUFFIX}")))  # now, in case the sweep is cut short
                 trained = trained.but(folder=str(folder))
@@ -86,7 +87,7 @@ def _train(
     project: Project, method: Method, preset: str, runs: int | None, seed: int
 ) -> tuple[Trained, Controller | None]:
     try:
-        controller = method.design(project.problem, seed, preset, project.controllers.get(method.kind))
+        controller = design_for(project, method, seed, preset, project.controllers.get(method.kind, {}))
     except CheckFailed as error:
         return Trained(seed=seed, error=str(error)), None
     with tempfile.TemporaryDirectory(prefix="auvdock-") as folder, parallel_config("sequential"):

@@ -79,22 +79,24 @@ def duration(seconds: float) -> str:
     return f"{seconds / scale:g} {unit}"
 
 
-def broken_limits(cost: Cost, budget: Budget) -> list[str]:
-    subject = f"{cost.controller} on {cost.target}"
+def excesses(cost: Cost, budget: Budget) -> list[str]:
+    """For each limit that is broken, a sentence with no subject."""
     sizes = {
         "flash": (cost.memory.flash, budget.flash),
         "RAM": (cost.memory.ram, budget.ram),
         "stack": (cost.memory.stack, budget.stack),
     }
     broken = [
-        f"{subject} needs {used:,} bytes of {what}, and the budget is {most:,}"
+        f"needs {used:,} bytes of {what}, and the budget is {most:,}"
         for what, (used, most) in sizes.items()
         if most is not None and used > most
     ]
+    if budget.instructions and cost.instructions and (worst := cost.instructions.worst_case) > budget.instructions:
+        broken.append(f"takes up to {worst:,} instructions a step, and the budget is {budget.instructions:,}")
     if budget.deadline is not None and cost.longest_step > budget.deadline:
         basis = "measured"
         if estimate := cost.estimate:
             basis = f"estimated at {estimate.clock / 1e6:g} MHz with {estimate.wait_states} wait states"
         longest, deadline = duration(cost.longest_step), duration(budget.deadline)
-        broken.append(f"{subject} takes up to {longest} a step ({basis}), and the deadline is {deadline}")
+        broken.append(f"takes up to {longest} a step ({basis}), and the deadline is {deadline}")
     return broken

@@ -27,6 +27,9 @@ def command(
     deadline: Annotated[
         str | None, typer.Option(metavar="TIME", help="Budget for the longest step, in seconds or as 500us.")
     ] = None,
+    instructions: Annotated[
+        int | None, typer.Option(metavar="N", help="Budget for the longest step on an emulated processor.")
+    ] = None,
     clock: Annotated[
         str | None, typer.Option(metavar="RATE", help="The emulated processor's clock, in Hz or as 168MHz.")
     ] = None,
@@ -50,7 +53,7 @@ def command(
     for name, text, units in (("deadline", deadline, _SECONDS), ("clock", clock, _HERTZ)):
         if text is not None:
             limits[name] = _amount(name, text, units)
-    result = cost(bundle, target, Budget.parse(limits | {"wait_states": wait_states}))
+    result = cost(bundle, target, Budget.parse(limits | {"instructions": instructions, "wait_states": wait_states}))
     if as_json:
         print(result.model_dump_json(indent=1))
     else:

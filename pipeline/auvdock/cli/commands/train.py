@@ -1,3 +1,4 @@
+import sys
 from typing import Annotated
 
 import typer
@@ -21,7 +22,10 @@ def command(
 ) -> None:
     """Design one controller, and write its bundle with the C."""
     from auvdock.core.tables import assignments
+    from auvdock.sizing import sizing_of
     from auvdock.workflows.training import train
 
     written = train(kind, out, project, seed, preset, assignments(changes or ()), replace)
+    if sizing := sizing_of(written.controller):
+        print(sizing.reason, file=sys.stderr if sizing.chosen.broken else sys.stdout)
     print(f"wrote {written.folder / written.controller.name}.c and .h")

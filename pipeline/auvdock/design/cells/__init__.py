@@ -9,9 +9,10 @@ from auvdock.core.controller import Controller
 from auvdock.core.errors import BadInput, CheckFailed
 from auvdock.core.problem import Problem
 from auvdock.core.stages import Stage, Table
+from auvdock.design import Changes
 from auvdock.design.cells.exploration import Rig, SimulatedRig, explore
 from auvdock.design.cells.grid import TablePlan, Tables
-from auvdock.design.cells.layout import Edges, cell_counts, edges_of
+from auvdock.design.cells.layout import Edges, cell_counts, edges_of, smaller_layouts
 from auvdock.design.cells.observed import observed_grid
 from auvdock.design.cells.settings import PRESETS, Settings
 from auvdock.design.cells.solve import filled_from_nearest, solve
@@ -20,7 +21,7 @@ from auvdock.simulation.draws import VALIDATION_SEEDS
 from auvdock.simulation.loop import Simulator
 from auvdock.targets.reference import ReferencePilot
 
-__all__ = ["PRESETS", "Rig", "Settings", "check", "design", "tabulate"]
+__all__ = ["PRESETS", "Rig", "Settings", "check", "design", "sizes", "sketch", "tabulate"]
 
 _TRIAL_RUNS = 400
 log = logging.getLogger(__name__)
@@ -58,6 +59,21 @@ def design(problem: Problem, settings: Settings, seed: int) -> Controller:
     if (soft := flights.soft.mean()) < required - 2 * math.sqrt(required * (1 - required) / _TRIAL_RUNS):
         log.warning("the tables met the task in %.0f%% of %s; it requires %g%%", 100 * soft, scenario, 100 * required)
     return controller
+
+
+def sizes(problem: Problem, settings: Settings, stated: set[str]) -> dict[str, Changes]:
+    """Less `memory` coarsens only the axes whose cells were not stated."""
+    if "memory" in stated:
+        return {}
+    grids = check(problem, settings)[0].grids
+    layouts = smaller_layouts(grids, settings) | {settings.memory: cell_counts(grids, settings)}
+    named = {" and ".join(" x ".join(map(str, shape)) for shape in shapes): at for at, shapes in layouts.items()}
+    return {f"{name} cells": {"memory": memory} for name, memory in named.items()} if len(named) > 1 else {}
+
+
+def sketch(problem: Problem, settings: Settings) -> Controller:
+    """Blocks of cells that repeat are stored once, so only the tables themselves tell what they take."""
+    return tabulate(problem, settings)
 
 
 def tabulate(problem: Problem, settings: Settings, seed: int = 0, rig: Rig | None = None) -> Controller:

@@ -13,12 +13,31 @@ from auvdock.design.cells.grid import Axis, Grid
 from auvdock.design.cells.settings import Settings
 
 Edges = list[Array]  # for each axis, with both its ends
+Counts = list[list[int]]  # for each grid and axis
 
 MOST_CELLS_AN_AXIS = 65_536
+_SMALLER = 0.85  # each layout that a budget may choose, in bytes
 
 
-def cell_counts(grids: Sequence[Grid], settings: Settings) -> list[list[int]]:
-    """For each grid and axis. The axes that the settings leave free share the memory."""
+def cell_counts(grids: Sequence[Grid], settings: Settings) -> Counts:
+    """The axes that the settings leave free share the memory."""
+    counts = _scaled_counts(grids, settings)
+    if (memory := settings.memory) is None:
+        return counts(1)
+    if (least := _bytes(grids, counts(0))) > memory:
+        raise BadInput(f"memory is {memory:,} bytes, but the cells and accuracy asked for need at least {least:,}")
+    return counts(_largest(lambda factor: _bytes(grids, counts(factor)) <= memory))
+
+
+def smaller_layouts(grids: Sequence[Grid], settings: Settings) -> dict[int | None, Counts]:
+    """By the `memory` that gives each, from the least."""
+    least, usual = _bytes(grids, _scaled_counts(grids, settings)(0)), _bytes(grids, cell_counts(grids, settings))
+    memories = np.geomspace(least, usual, math.ceil(math.log(least / usual, _SMALLER)), endpoint=False)
+    return {memory: cell_counts(grids, settings.but(memory=memory)) for memory in map(round, memories.tolist())}
+
+
+def _scaled_counts(grids: Sequence[Grid], settings: Settings) -> Callable[[float], Counts]:
+    """Given a factor on the usual counts of the free axes."""
     every = [axis.name for grid in grids for axis in grid.axes]
     given = dict.fromkeys(every, settings.cells) if isinstance(settings.cells, int) else settings.cells
     fixed = given | {name: len(edges) - 1 for name, edges in settings.edges.items()}
@@ -33,17 +52,11 @@ def cell_counts(grids: Sequence[Grid], settings: Settings) -> list[list[int]]:
         even = below + core + above
         return min(even, max(min(below + above, 4) + core, int(factor * even)))
 
-    def counts(factor: float) -> list[list[int]]:
-        return [[count(axis, factor) for axis in grid.axes] for grid in grids]
+    return lambda factor: [[count(axis, factor) for axis in grid.axes] for grid in grids]
 
-    def size(factor: float) -> int:
-        return sum(table_bytes(shape, len(grid.actions)) for grid, shape in zip(grids, counts(factor), strict=True))
 
-    if (memory := settings.memory) is None:
-        return counts(1)
-    if size(0) > memory:
-        raise BadInput(f"memory is {memory:,} bytes, but the cells and accuracy asked for need at least {size(0):,}")
-    return counts(_largest(lambda factor: size(factor) <= memory))
+def _bytes(grids: Sequence[Grid], counts: Counts) -> int:
+    return sum(table_bytes(shape, len(grid.actions)) for grid, shape in zip(grids, counts, strict=True))
 
 
 def table_bytes(shape: Sequence[int], actions: int) -> int:

@@ -41,6 +41,10 @@ class LearnerSettings(Record):
     refinement_rate: Share
     caution: Positive  # the cost of a dock right at a soft limit, in fiftieths of the time-out
 
+    # Distillation into a smaller network, at the end.
+    student: tuple[Units, ...] = Field(default=(), max_length=8)  # its hidden layers; a budget may choose them
+    imitations: int = Field(default=20_000, gt=0, le=10**6)  # its steps
+
     @property
     def published(self) -> bool:
         return self.recipe == "published"

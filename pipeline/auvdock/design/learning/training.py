@@ -4,7 +4,8 @@ import logging
 import math
 import time
 from collections.abc import Iterator
-from typing import Any
+from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -13,12 +14,13 @@ from auvdock.core.controller import Controller
 from auvdock.core.progress import Progress
 from auvdock.core.stages import Stage
 from auvdock.design.learning.checkpoint import Checkpoint
+from auvdock.design.learning.environment import Environment
 from auvdock.design.learning.features import controller_of
-from auvdock.design.learning.off_policy import OffPolicy
+from auvdock.design.learning.perceptron import Perceptron
 from auvdock.design.learning.policy_gradient import Apg
 from auvdock.design.learning.settings import LearnerSettings
 from auvdock.design.learning.threads import torch_on_one_thread
-from auvdock.design.learning.validation import Selection
+from auvdock.design.learning.validation import Act, Selection
 
 _SAVE_EVERY = 10  # seconds
 _VALIDATIONS = 40  # of each learner
@@ -27,31 +29,48 @@ _STEPS, _RETURN, _DOCKED, _SOFT = range(4)  # the columns of the history
 log = logging.getLogger(__name__)
 
 
+class Learner(Protocol):
+    name: str
+    rounds: int
+    policy: Perceptron
+    environment: Environment
+
+    @property
+    def act(self) -> Act: ...
+
+    def train(self, number: int, rng: np.random.Generator) -> tuple[int, float | None]: ...
+
+
 class Training:
-    """`first` learns from experience, and `apg`, if given, goes on from its best policy. Iterate to train by rounds."""
+    """`first` finds a policy, and `apg`, if given, goes on from its best one. Iterate to train by rounds."""
 
     saved = ("learners", "selection", "start", "done", "history")
 
-    def __init__(self, first: OffPolicy, apg: Apg | None, settings: LearnerSettings, seed: int) -> None:
+    def __init__(self, first: Learner, apg: Apg | None, settings: LearnerSettings, seed: int) -> None:
         self.learners: dict[str, Any] = {learner.name: learner for learner in (first, apg) if learner}
-        self._first, self._apg, self._settings, self._seed = first, apg, settings, seed
+        self.first, self._apg, self._settings, self._seed = first, apg, settings, seed
         self._plan = [(learner, number) for learner in self.learners.values() for number in range(learner.rounds)]
         self.policy, self.start = first.policy, first.policy.clone()  # `start` is where `apg` began
         self.selection = Selection(first.environment, self.policy, first.act, seed)
         self.done, self.history = 0, np.full((len(self._plan), 4), np.nan)
 
-    def __iter__(self) -> Iterator[tuple[OffPolicy | Apg, int]]:
+    def __iter__(self) -> Iterator[tuple[Learner | Apg, int]]:
         while self.done < len(self._plan):
             learner, number = self._plan[self.done]
             with torch_on_one_thread():
                 self._round(learner, number)
             yield learner, number
 
-    def complete(self) -> None:
-        """The same command resumes an interrupted training."""
-        environment = self._first.environment
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        environment = self.first.environment
         formulas = environment.formula, self._apg and self._apg.rollout.step
-        checkpoint = Checkpoint(repr((self._seed, self._settings, environment.curriculum, environment.task, formulas)))
+        identity = self._seed, list(self.learners), self._settings, environment.curriculum, environment.task, formulas
+        return Checkpoint(repr(identity))
+
+    def complete(self, keep: bool = False) -> None:
+        """The same command resumes an interrupted training. With `keep` it does so even after the end."""
+        checkpoint = self.checkpoint
         if checkpoint.path.exists():
             checkpoint.load(self)
             log.info("resuming an interrupted training, %.0f%% done", 100 * self.done / len(self._plan))
@@ -64,16 +83,19 @@ class Training:
             if time.monotonic() - saved_at > _SAVE_EVERY:
                 checkpoint.save(self)
                 saved_at = time.monotonic()
-        checkpoint.path.unlink(missing_ok=True)
+        if keep:
+            checkpoint.save(self)
+        else:
+            checkpoint.path.unlink(missing_ok=True)
 
     def controller(self, kind: str, decision: dict[str, Stage]) -> Controller:
         """Of the best policy. The stages of `decision` turn its `outputs` into the command."""
-        model, origin = self._first.environment.model, {"method": self.method(kind), "curve": self.curve()}
+        model, origin = self.first.environment.model, {"method": self.method(kind), "curve": self.curve()}
         return controller_of(model.task, kind, model.features, self.selection.best.export(), decision, origin)
 
     def method(self, kind: str) -> str:
         """What made the best policy."""
-        first = self._first.name if self._first.rounds else "random weights"
+        first = self.first.name if self.first.rounds else "random weights"
         if not self._apg:
             return first
         if torch.equal(self.selection.best.weights, self.start.weights):
@@ -89,8 +111,8 @@ class Training:
             if not math.isnan(soft)
         ]
 
-    def _round(self, learner: OffPolicy | Apg, number: int) -> None:
-        record, is_last = self.history[self.done], learner is (self._apg or self._first)
+    def _round(self, learner: Learner | Apg, number: int) -> None:
+        record, is_last = self.history[self.done], learner is (self._apg or self.first)
         if learner is self._apg and number == 0:
             self.start.weights.copy_(self.selection.best.weights)
             self.policy.weights.copy_(self.start.weights)

@@ -75,8 +75,11 @@ class Selection:
         self._environment, self._act, self._seed, self._threads = environment, act, seed, Threads()
         self.best, self.least_cost, self.runs = policy.clone(), math.inf, _FEWEST_RUNS
 
+    def score(self, policy: Perceptron, runs: int, rival: float = math.inf) -> Score:
+        return validate(self._environment, policy, self._act, self._seed, runs, self._threads, rival)
+
     def consider(self, policy: Perceptron) -> Score:
-        score = validate(self._environment, policy, self._act, self._seed, self.runs, self._threads, self.least_cost)
+        score = self.score(policy, self.runs, self.least_cost)
         if score.cost <= self.least_cost:
             self.least_cost = score.cost
             self.best.weights.copy_(policy.weights)
