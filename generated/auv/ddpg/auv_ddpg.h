@@ -10,14 +10,15 @@
 extern "C" {
 #endif
 
-#define AUV_DDPG_FINGERPRINT "7e944949266e73f0" /* of the saved controller */
+#define AUV_DDPG_FINGERPRINT "c13f92f4f7482838" /* of the saved controller */
 #define AUV_DDPG_PERIOD_S 0.2f /* seconds between two calls of auv_ddpg_step */
 
 #define AUV_DDPG_N_OBS 7
 #define AUV_DDPG_OBS_X_R       0 /* x_r [m], -2 to 22: along the approach; dock minus vehicle, dock's axes */
 #define AUV_DDPG_OBS_Z_R       1 /* z_r [m], -4 to 4: down; dock minus vehicle, dock's axes */
 #define AUV_DDPG_OBS_THETA_R   2 /* theta_r [rad], -0.785398 to 0.785398: pitch, nose up; dock minus vehicle */
-#define AUV_DDPG_OBS_X_DOT     3 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing; relative to the dock, dock's axes */
+#define AUV_DDPG_OBS_X_DOT     3 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing;
+                                  * relative to the dock, dock's axes */
 #define AUV_DDPG_OBS_Z_DOT     4 /* z_dot [m/s], -2 to 2: velocity downwards; relative to the dock, dock's axes */
 #define AUV_DDPG_OBS_THETA_DOT 5 /* theta_dot [rad/s], -2 to 2: the vehicle's pitch rate, nose up */
 #define AUV_DDPG_OBS_N         6 /* n [rad/s], -220 to 220: propeller speed, positive ahead */
@@ -36,6 +37,8 @@ extern "C" {
 #define AUV_DDPG_SUSPECT      64 /* an entry of obs was implausible or stale: an estimate stands in for it */
 /* The safe command is 0.0, 0.0. */
 
+#define AUV_DDPG_N_PARAM 5
+
 /* All the memory that the controller keeps. */
 typedef struct {
     float last[AUV_DDPG_N_CMD]; /* the previous command */
@@ -49,13 +52,37 @@ typedef struct {
     struct {
         float memory[8];
     } law;
+    float parameters[AUV_DDPG_N_PARAM]; /* change them only through the setter, which checks their ranges */
 } auv_ddpg_state;
 
-/* Call before the first step, and at every hand-over. cmd: where the actuators are now. */
+/* Call before the first step, and at every hand-over. cmd: where the actuators are now. It undoes any tuning of the
+ * parameters; auv_ddpg_hand_over does not. */
 void auv_ddpg_reset(auv_ddpg_state *state, const float *cmd);
 
 /* Call once a period. Reads obs, writes cmd, and returns the status. */
 int auv_ddpg_step(auv_ddpg_state *state, const float *obs, float *cmd);
+
+/* Parameters that may be changed between two steps. auv_ddpg_reset gives each its designed value again. */
+/* supervisor.arrival_sigmas, 1 to 10, designed 3: standard deviations inside the goal that make an estimate sure */
+#define AUV_DDPG_PARAM_SUPERVISOR_ARRIVAL_SIGMAS 0
+/* supervisor.arrival_periods [periods], 1 to 50, designed 2: in a row that sure, after which it has arrived */
+#define AUV_DDPG_PARAM_SUPERVISOR_ARRIVAL_PERIODS 1
+/* supervisor.abort_sigmas, 1 to 30, designed 3: standard deviations beyond a bound at which it gives up */
+#define AUV_DDPG_PARAM_SUPERVISOR_ABORT_SIGMAS 2
+/* supervisor.inside_periods [periods], 2 to 50, designed 4: in a row read as inside the goal, which is arrival too */
+#define AUV_DDPG_PARAM_SUPERVISOR_INSIDE_PERIODS 3
+/* supervisor.rest_scale, 0 to 2, designed 1: on the movement up to which a vehicle at the goal's rim is held there */
+#define AUV_DDPG_PARAM_SUPERVISOR_REST_SCALE 4
+
+/* Call after a reset. Returns 0, and the next step uses the value.
+ * Returns 1 and changes nothing if the value is out of range or not finite, or if `which` is none of the above. */
+int auv_ddpg_set_parameter(auv_ddpg_state *state, int which, float value);
+
+/* Writes the value in use and returns 0, or returns 1 if `which` is none of the above. */
+int auv_ddpg_get_parameter(const auv_ddpg_state *state, int which, float *value);
+
+/* A reset that keeps the parameters as they were set. It is for later hand-overs: the first needs a plain reset. */
+void auv_ddpg_hand_over(auv_ddpg_state *state, const float *cmd);
 
 /* Replays embedded reference vectors. Returns 0 if this build reproduces them. */
 int auv_ddpg_selftest(void);

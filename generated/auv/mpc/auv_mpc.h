@@ -10,14 +10,15 @@
 extern "C" {
 #endif
 
-#define AUV_MPC_FINGERPRINT "db02b69259149bf9" /* of the saved controller */
+#define AUV_MPC_FINGERPRINT "64f4c08b39de1329" /* of the saved controller */
 #define AUV_MPC_PERIOD_S 0.2f /* seconds between two calls of auv_mpc_step */
 
 #define AUV_MPC_N_OBS 7
 #define AUV_MPC_OBS_X_R       0 /* x_r [m], -2 to 22: along the approach; dock minus vehicle, dock's axes */
 #define AUV_MPC_OBS_Z_R       1 /* z_r [m], -4 to 4: down; dock minus vehicle, dock's axes */
 #define AUV_MPC_OBS_THETA_R   2 /* theta_r [rad], -0.785398 to 0.785398: pitch, nose up; dock minus vehicle */
-#define AUV_MPC_OBS_X_DOT     3 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing; relative to the dock, dock's axes */
+#define AUV_MPC_OBS_X_DOT     3 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing;
+                                 * relative to the dock, dock's axes */
 #define AUV_MPC_OBS_Z_DOT     4 /* z_dot [m/s], -2 to 2: velocity downwards; relative to the dock, dock's axes */
 #define AUV_MPC_OBS_THETA_DOT 5 /* theta_dot [rad/s], -2 to 2: the vehicle's pitch rate, nose up */
 #define AUV_MPC_OBS_N         6 /* n [rad/s], -220 to 220: propeller speed, positive ahead */
@@ -35,6 +36,8 @@ extern "C" {
 #define AUV_MPC_ABORTED      32 /* it left the designed region and gave up: cmd stops it until the next reset */
 #define AUV_MPC_SUSPECT      64 /* an entry of obs was implausible or stale: an estimate stands in for it */
 /* The safe command is 0.0, 0.0. */
+
+#define AUV_MPC_N_PARAM 21
 
 /* All the memory that the controller keeps. */
 typedef struct {
@@ -56,13 +59,70 @@ typedef struct {
         float kept_plan[182];
         float kept_end[10];
     } mpc;
+    float parameters[AUV_MPC_N_PARAM]; /* change them only through the setter, which checks their ranges */
 } auv_mpc_state;
 
-/* Call before the first step, and at every hand-over. cmd: where the actuators are now. */
+/* Call before the first step, and at every hand-over. cmd: where the actuators are now. It undoes any tuning of the
+ * parameters; auv_mpc_hand_over does not. */
 void auv_mpc_reset(auv_mpc_state *state, const float *cmd);
 
 /* Call once a period. Reads obs, writes cmd, and returns the status. */
 int auv_mpc_step(auv_mpc_state *state, const float *obs, float *cmd);
+
+/* Parameters that may be changed between two steps. auv_mpc_reset gives each its designed value again. */
+/* weights.time, 0 to 370, designed 37: the cost of a plan that takes the whole horizon */
+#define AUV_MPC_PARAM_WEIGHTS_TIME 0
+/* weights.along, 0.87 to 87, designed 8.7: on the final error along the approach */
+#define AUV_MPC_PARAM_WEIGHTS_ALONG 1
+/* weights.across, 0 to 25, designed 2.5: on the final error across the approach */
+#define AUV_MPC_PARAM_WEIGHTS_ACROSS 2
+/* weights.drift, 0 to 27, designed 2.7: on the final drift across the approach, in the time of the shortest plan */
+#define AUV_MPC_PARAM_WEIGHTS_DRIFT 3
+/* weights.closing, 0 to 42, designed 4.2: on the error in the final velocity into the goal */
+#define AUV_MPC_PARAM_WEIGHTS_CLOSING 4
+/* weights.contact, 0 to 10, designed 1: on whatever else a limit on contact holds */
+#define AUV_MPC_PARAM_WEIGHTS_CONTACT 5
+/* weights.hardness, 0 to 150, designed 15: on coming near a limit on contact, and beyond it */
+#define AUV_MPC_PARAM_WEIGHTS_HARDNESS 6
+/* weights.offset, 0 to 18, designed 1.8: on the offset from the approach's axis */
+#define AUV_MPC_PARAM_WEIGHTS_OFFSET 7
+/* weights.motion, 0 to 54, designed 5.4: on observations that are not in the goal, in half-ranges */
+#define AUV_MPC_PARAM_WEIGHTS_MOTION 8
+/* weights.effort, 0 to 6.7, designed 0.67: on commands, in half-ranges from the safe command */
+#define AUV_MPC_PARAM_WEIGHTS_EFFORT 9
+/* weights.bounds, 0 to 400, designed 40: on coming near the task's bounds */
+#define AUV_MPC_PARAM_WEIGHTS_BOUNDS 10
+/* weights.pace, 0.3 to 0.99, designed 0.85: the speed at contact, from the least allowed at 0 to the most at 1 */
+#define AUV_MPC_PARAM_WEIGHTS_PACE 11
+/* weights.creep, 0 to 2.3, designed 0.23: the time at that speed before contact, as a share of the shortest plan */
+#define AUV_MPC_PARAM_WEIGHTS_CREEP 12
+/* weights.caution, 0 to 0.9, designed 0.15: the share of the way left by which a plan of the whole horizon stops
+ * short */
+#define AUV_MPC_PARAM_WEIGHTS_CAUTION 13
+/* weights.lead, 0 to 9, designed 0.9: the time for which drift is allowed for, as a share of the shortest plan */
+#define AUV_MPC_PARAM_WEIGHTS_LEAD 14
+/* weights.miss, 0 to 3, designed 0.3: how soon a plan that misses its aim ceases to count time */
+#define AUV_MPC_PARAM_WEIGHTS_MISS 15
+/* supervisor.arrival_sigmas, 1 to 10, designed 3: standard deviations inside the goal that make an estimate sure */
+#define AUV_MPC_PARAM_SUPERVISOR_ARRIVAL_SIGMAS 16
+/* supervisor.arrival_periods [periods], 1 to 50, designed 2: in a row that sure, after which it has arrived */
+#define AUV_MPC_PARAM_SUPERVISOR_ARRIVAL_PERIODS 17
+/* supervisor.abort_sigmas, 1 to 30, designed 3: standard deviations beyond a bound at which it gives up */
+#define AUV_MPC_PARAM_SUPERVISOR_ABORT_SIGMAS 18
+/* supervisor.inside_periods [periods], 2 to 50, designed 4: in a row read as inside the goal, which is arrival too */
+#define AUV_MPC_PARAM_SUPERVISOR_INSIDE_PERIODS 19
+/* supervisor.rest_scale, 0 to 2, designed 1: on the movement up to which a vehicle at the goal's rim is held there */
+#define AUV_MPC_PARAM_SUPERVISOR_REST_SCALE 20
+
+/* Call after a reset. Returns 0, and the next step uses the value.
+ * Returns 1 and changes nothing if the value is out of range or not finite, or if `which` is none of the above. */
+int auv_mpc_set_parameter(auv_mpc_state *state, int which, float value);
+
+/* Writes the value in use and returns 0, or returns 1 if `which` is none of the above. */
+int auv_mpc_get_parameter(const auv_mpc_state *state, int which, float *value);
+
+/* A reset that keeps the parameters as they were set. It is for later hand-overs: the first needs a plain reset. */
+void auv_mpc_hand_over(auv_mpc_state *state, const float *cmd);
 
 /* Replays embedded reference vectors. Returns 0 if this build reproduces them. */
 int auv_mpc_selftest(void);

@@ -10,31 +10,36 @@
 extern "C" {
 #endif
 
-#define AUV_PARAMETRIC_FINGERPRINT "43984145689cec6e" /* of the saved controller */
+#define AUV_PARAMETRIC_FINGERPRINT "5bcde880aa20378f" /* of the saved controller */
 #define AUV_PARAMETRIC_PERIOD_S 0.2f /* seconds between two calls of auv_parametric_step */
 
 #define AUV_PARAMETRIC_N_OBS 7
 #define AUV_PARAMETRIC_OBS_X_R       0 /* x_r [m], -2 to 22: along the approach; dock minus vehicle, dock's axes */
 #define AUV_PARAMETRIC_OBS_Z_R       1 /* z_r [m], -4 to 4: down; dock minus vehicle, dock's axes */
 #define AUV_PARAMETRIC_OBS_THETA_R   2 /* theta_r [rad], -0.785398 to 0.785398: pitch, nose up; dock minus vehicle */
-#define AUV_PARAMETRIC_OBS_X_DOT     3 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing; relative to the dock, dock's axes */
+#define AUV_PARAMETRIC_OBS_X_DOT     3 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing;
+                                        * relative to the dock, dock's axes */
 #define AUV_PARAMETRIC_OBS_Z_DOT     4 /* z_dot [m/s], -2 to 2: velocity downwards; relative to the dock, dock's axes */
 #define AUV_PARAMETRIC_OBS_THETA_DOT 5 /* theta_dot [rad/s], -2 to 2: the vehicle's pitch rate, nose up */
 #define AUV_PARAMETRIC_OBS_N         6 /* n [rad/s], -220 to 220: propeller speed, positive ahead */
 
 #define AUV_PARAMETRIC_N_CMD 2
 #define AUV_PARAMETRIC_CMD_Q_M     0 /* Q_m [N m], -100 to 100: motor torque, positive ahead */
-#define AUV_PARAMETRIC_CMD_DELTA_S 1 /* delta_s [rad], -0.261799 to 0.261799: sternplane, positive pitches the nose down */
+#define AUV_PARAMETRIC_CMD_DELTA_S 1 /* delta_s [rad], -0.261799 to 0.261799: sternplane, positive pitches the nose
+                                      * down */
 
 /* A step returns 0, or a sum of these. Whatever it returns, cmd is finite and within its limits. */
 #define AUV_PARAMETRIC_NOT_FINITE   1  /* obs holds a NaN or an infinity: an estimate stands in for that entry */
 #define AUV_PARAMETRIC_OUT_OF_RANGE 2  /* obs is outside the designed range: the law sees no more than its edge */
-#define AUV_PARAMETRIC_SIGNAL_LOST  4  /* an entry has been missing, frozen or wild for too long: cmd is the safe command */
+#define AUV_PARAMETRIC_SIGNAL_LOST  4  /* an entry has been missing, frozen or wild for too long: cmd is the safe
+                                        * command */
 #define AUV_PARAMETRIC_ARRIVED      8  /* the goal was reached: cmd is the arrived command until the next reset */
 #define AUV_PARAMETRIC_FAULT        16 /* a result was not finite: cmd is the safe command */
 #define AUV_PARAMETRIC_ABORTED      32 /* it left the designed region and gave up: cmd stops it until the next reset */
 #define AUV_PARAMETRIC_SUSPECT      64 /* an entry of obs was implausible or stale: an estimate stands in for it */
 /* The safe command is 0.0, 0.0. */
+
+#define AUV_PARAMETRIC_N_PARAM 5
 
 /* All the memory that the controller keeps. */
 typedef struct {
@@ -49,13 +54,37 @@ typedef struct {
     struct {
         float memory[1];
     } law;
+    float parameters[AUV_PARAMETRIC_N_PARAM]; /* change them only through the setter, which checks their ranges */
 } auv_parametric_state;
 
-/* Call before the first step, and at every hand-over. cmd: where the actuators are now. */
+/* Call before the first step, and at every hand-over. cmd: where the actuators are now. It undoes any tuning of the
+ * parameters; auv_parametric_hand_over does not. */
 void auv_parametric_reset(auv_parametric_state *state, const float *cmd);
 
 /* Call once a period. Reads obs, writes cmd, and returns the status. */
 int auv_parametric_step(auv_parametric_state *state, const float *obs, float *cmd);
+
+/* Parameters that may be changed between two steps. auv_parametric_reset gives each its designed value again. */
+/* supervisor.arrival_sigmas, 1 to 10, designed 3: standard deviations inside the goal that make an estimate sure */
+#define AUV_PARAMETRIC_PARAM_SUPERVISOR_ARRIVAL_SIGMAS 0
+/* supervisor.arrival_periods [periods], 1 to 50, designed 2: in a row that sure, after which it has arrived */
+#define AUV_PARAMETRIC_PARAM_SUPERVISOR_ARRIVAL_PERIODS 1
+/* supervisor.abort_sigmas, 1 to 30, designed 3: standard deviations beyond a bound at which it gives up */
+#define AUV_PARAMETRIC_PARAM_SUPERVISOR_ABORT_SIGMAS 2
+/* supervisor.inside_periods [periods], 2 to 50, designed 4: in a row read as inside the goal, which is arrival too */
+#define AUV_PARAMETRIC_PARAM_SUPERVISOR_INSIDE_PERIODS 3
+/* supervisor.rest_scale, 0 to 2, designed 1: on the movement up to which a vehicle at the goal's rim is held there */
+#define AUV_PARAMETRIC_PARAM_SUPERVISOR_REST_SCALE 4
+
+/* Call after a reset. Returns 0, and the next step uses the value.
+ * Returns 1 and changes nothing if the value is out of range or not finite, or if `which` is none of the above. */
+int auv_parametric_set_parameter(auv_parametric_state *state, int which, float value);
+
+/* Writes the value in use and returns 0, or returns 1 if `which` is none of the above. */
+int auv_parametric_get_parameter(const auv_parametric_state *state, int which, float *value);
+
+/* A reset that keeps the parameters as they were set. It is for later hand-overs: the first needs a plain reset. */
+void auv_parametric_hand_over(auv_parametric_state *state, const float *cmd);
 
 /* Replays embedded reference vectors. Returns 0 if this build reproduces them. */
 int auv_parametric_selftest(void);

@@ -10,14 +10,15 @@
 extern "C" {
 #endif
 
-#define AUV_PID_FINGERPRINT "01c8e8a9535b9fe9" /* of the saved controller */
+#define AUV_PID_FINGERPRINT "731a1423b5f1a0b3" /* of the saved controller */
 #define AUV_PID_PERIOD_S 0.2f /* seconds between two calls of auv_pid_step */
 
 #define AUV_PID_N_OBS 7
 #define AUV_PID_OBS_X_R       0 /* x_r [m], -2 to 22: along the approach; dock minus vehicle, dock's axes */
 #define AUV_PID_OBS_Z_R       1 /* z_r [m], -4 to 4: down; dock minus vehicle, dock's axes */
 #define AUV_PID_OBS_THETA_R   2 /* theta_r [rad], -0.785398 to 0.785398: pitch, nose up; dock minus vehicle */
-#define AUV_PID_OBS_X_DOT     3 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing; relative to the dock, dock's axes */
+#define AUV_PID_OBS_X_DOT     3 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing;
+                                 * relative to the dock, dock's axes */
 #define AUV_PID_OBS_Z_DOT     4 /* z_dot [m/s], -2 to 2: velocity downwards; relative to the dock, dock's axes */
 #define AUV_PID_OBS_THETA_DOT 5 /* theta_dot [rad/s], -2 to 2: the vehicle's pitch rate, nose up */
 #define AUV_PID_OBS_N         6 /* n [rad/s], -220 to 220: propeller speed, positive ahead */
@@ -36,6 +37,8 @@ extern "C" {
 #define AUV_PID_SUSPECT      64 /* an entry of obs was implausible or stale: an estimate stands in for it */
 /* The safe command is 0.0, 0.0. */
 
+#define AUV_PID_N_PARAM 19
+
 /* All the memory that the controller keeps. */
 typedef struct {
     float last[AUV_PID_N_CMD]; /* the previous command */
@@ -49,13 +52,65 @@ typedef struct {
     struct {
         float memory[4];
     } law;
+    float parameters[AUV_PID_N_PARAM]; /* change them only through the setter, which checks their ranges */
 } auv_pid_state;
 
-/* Call before the first step, and at every hand-over. cmd: where the actuators are now. */
+/* Call before the first step, and at every hand-over. cmd: where the actuators are now. It undoes any tuning of the
+ * parameters; auv_pid_hand_over does not. */
 void auv_pid_reset(auv_pid_state *state, const float *cmd);
 
 /* Call once a period. Reads obs, writes cmd, and returns the status. */
 int auv_pid_step(auv_pid_state *state, const float *obs, float *cmd);
+
+/* Parameters that may be changed between two steps. auv_pid_reset gives each its designed value again. */
+/* u_0 [m/s], 0.2 to 5.54, designed 1.36: the speed wanted far from the dock */
+#define AUV_PID_PARAM_U_0 0
+/* u_dock [m/s], 0 to 0.2, designed 0.0511: the speed wanted at the dock */
+#define AUV_PID_PARAM_U_DOCK 1
+/* x_d [m], 0 to 29.7, designed 2.97: the distance at which the speed wanted has fallen halfway */
+#define AUV_PID_PARAM_X_D 2
+/* x_width [m], 0.178 to 17.8, designed 1.78: most of that fall is within this of x_d */
+#define AUV_PID_PARAM_X_WIDTH 3
+/* kp_speed [N m/(m/s)], 0 to 10600, designed 1060: proportional gain of the speed loop */
+#define AUV_PID_PARAM_KP_SPEED 4
+/* ki_speed [N m/(m/s s)], 0 to 54.4, designed 5.44: integral gain of the speed loop */
+#define AUV_PID_PARAM_KI_SPEED 5
+/* kd_speed [N m s/(m/s)], 0 to 1360, designed 136: derivative gain of the speed loop */
+#define AUV_PID_PARAM_KD_SPEED 6
+/* k_trim, 0 to 27.9, designed 2.79: times the model's command for the speed wanted, fed forward */
+#define AUV_PID_PARAM_K_TRIM 7
+/* k_propeller [N m s/rad], 0 to 10.6, designed 1.06: on the error in the propeller's speed */
+#define AUV_PID_PARAM_K_PROPELLER 8
+/* z_d [m], 0.267 to 26.7, designed 2.67: how far ahead on the axis it aims, in depth */
+#define AUV_PID_PARAM_Z_D 9
+/* z_lead [s], 0 to 2.48, designed 0.248: by which it foresees its depth */
+#define AUV_PID_PARAM_Z_LEAD 10
+/* kp_pitch [rad/rad], 0 to 36, designed 3.6: proportional gain of the pitch loop */
+#define AUV_PID_PARAM_KP_PITCH 11
+/* ki_pitch [rad/(rad s)], 0 to 0.53, designed 0.053: integral gain of the pitch loop */
+#define AUV_PID_PARAM_KI_PITCH 12
+/* kd_pitch [rad s/rad], 0 to 17.7, designed 1.77: derivative gain of the pitch loop */
+#define AUV_PID_PARAM_KD_PITCH 13
+/* supervisor.arrival_sigmas, 1 to 10, designed 3: standard deviations inside the goal that make an estimate sure */
+#define AUV_PID_PARAM_SUPERVISOR_ARRIVAL_SIGMAS 14
+/* supervisor.arrival_periods [periods], 1 to 50, designed 2: in a row that sure, after which it has arrived */
+#define AUV_PID_PARAM_SUPERVISOR_ARRIVAL_PERIODS 15
+/* supervisor.abort_sigmas, 1 to 30, designed 3: standard deviations beyond a bound at which it gives up */
+#define AUV_PID_PARAM_SUPERVISOR_ABORT_SIGMAS 16
+/* supervisor.inside_periods [periods], 2 to 50, designed 4: in a row read as inside the goal, which is arrival too */
+#define AUV_PID_PARAM_SUPERVISOR_INSIDE_PERIODS 17
+/* supervisor.rest_scale, 0 to 2, designed 1: on the movement up to which a vehicle at the goal's rim is held there */
+#define AUV_PID_PARAM_SUPERVISOR_REST_SCALE 18
+
+/* Call after a reset. Returns 0, and the next step uses the value.
+ * Returns 1 and changes nothing if the value is out of range or not finite, or if `which` is none of the above. */
+int auv_pid_set_parameter(auv_pid_state *state, int which, float value);
+
+/* Writes the value in use and returns 0, or returns 1 if `which` is none of the above. */
+int auv_pid_get_parameter(const auv_pid_state *state, int which, float *value);
+
+/* A reset that keeps the parameters as they were set. It is for later hand-overs: the first needs a plain reset. */
+void auv_pid_hand_over(auv_pid_state *state, const float *cmd);
 
 /* Replays embedded reference vectors. Returns 0 if this build reproduces them. */
 int auv_pid_selftest(void);

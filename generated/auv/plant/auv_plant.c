@@ -68,9 +68,10 @@ void auv_plant_rates(const double *x, const double *u, const double *param, doub
     const double t2 = x[X_N] * fabs(x[X_N]);
     const double t3 = param[P_T_NN] * t2;
     const double t4 = x[X_W] * x[X_Q];
-    const double t5 = param[P_X_UU] * (x[X_U] * fabs(x[X_U])) + param[P_X_WQ] * t4 + param[P_X_QQ] * (x[X_Q] * x[X_Q]);
+    const double t5 =
+        (param[P_X_UU] * (x[X_U] * fabs(x[X_U]))) + (param[P_X_WQ] * t4) + (param[P_X_QQ] * (x[X_Q] * x[X_Q]));
     const double t6 = param[P_M] - param[P_X_UDOT];
-    const double t7 = ((1.0 - param[P_TAU_P]) * t3 - (param[P_M] * t4 + param[P_W_MINUS_B] * t1) + t5) / t6;
+    const double t7 = (((1.0 - param[P_TAU_P]) * t3) - ((param[P_M] * t4) + (param[P_W_MINUS_B] * t1)) + t5) / t6;
     const double t8 = param[P_M] * param[P_Z_G];
     const double t9 = t8 / t6;
     const double t10 = x[X_U] * x[X_W];
@@ -78,23 +79,24 @@ void auv_plant_rates(const double *x, const double *u, const double *param, doub
     const double t12 = x[X_W] * fabs(x[X_W]);
     const double t13 = x[X_Q] * fabs(x[X_Q]);
     const double t14 = x[X_U] * x[X_U] * u[U_DELTA_S];
-    const double t15 = param[P_M_UW] * t10 + param[P_M_UQ] * t11 + param[P_M_WW] * t12 + param[P_M_QQ] * t13;
-    const double t16 = t15 + param[P_M_UUDS] * t14 - (t8 * t4 + param[P_W] * param[P_Z_G] * t1);
-    const double t17 = param[P_Z_UW] * t10 + param[P_Z_UQ] * t11 + param[P_Z_WW] * t12 + param[P_Z_QQ] * t13;
-    const double t18 = param[P_M] * t11 + x[X_Q] * t8 * x[X_Q] + param[P_W_MINUS_B] * t0;
+    const double t15 = (param[P_M_UW] * t10) + (param[P_M_UQ] * t11) + (param[P_M_WW] * t12) + (param[P_M_QQ] * t13);
+    const double t16 = t15 + (param[P_M_UUDS] * t14) - ((t8 * t4) + (param[P_W] * param[P_Z_G] * t1));
+    const double t17 = (param[P_Z_UW] * t10) + (param[P_Z_UQ] * t11) + (param[P_Z_WW] * t12) + (param[P_Z_QQ] * t13);
+    const double t18 = (param[P_M] * t11) + (x[X_Q] * t8 * x[X_Q]) + (param[P_W_MINUS_B] * t0);
     const double t19 = param[P_M] - param[P_Z_WDOT];
-    const double t20 = (t18 + (t17 + param[P_Z_UUDS] * t14)) / t19;
+    const double t20 = (t18 + (t17 + (param[P_Z_UUDS] * t14))) / t19;
     const double t21 = param[P_Z_QDOT] / t19;
-    const double t22 = param[P_I_YY] - param[P_M_QDOT] - t8 * t9 - param[P_M_WDOT] * t21;
-    const double t23 = (t16 - t8 * t7 + param[P_M_WDOT] * t20) / t22;
-    const double t24 = param[P_D_L] * x[X_U_P] + param[P_D_Q] * fabs(x[X_U_P]) * (x[X_U_P] - (1.0 - param[P_W_P]) * x[X_U]);
-    dx[X_X] = x[X_U] * t0 + x[X_W] * t1 + param[P_CURRENT_X];
-    dx[X_Z] = x[X_W] * t0 - x[X_U] * t1 + param[P_CURRENT_Z];
+    const double t22 = param[P_I_YY] - param[P_M_QDOT] - (t8 * t9) - (param[P_M_WDOT] * t21);
+    const double t23 = (t16 - (t8 * t7) + (param[P_M_WDOT] * t20)) / t22;
+    const double t24 =
+        (param[P_D_L] * x[X_U_P]) + (param[P_D_Q] * fabs(x[X_U_P]) * (x[X_U_P] - ((1.0 - param[P_W_P]) * x[X_U])));
+    dx[X_X] = (x[X_U] * t0) + (x[X_W] * t1) + param[P_CURRENT_X];
+    dx[X_Z] = (x[X_W] * t0) - (x[X_U] * t1) + param[P_CURRENT_Z];
     dx[X_THETA] = x[X_Q];
-    dx[X_U] = t7 - t9 * t23;
-    dx[X_W] = t20 + t21 * t23;
+    dx[X_U] = t7 - (t9 * t23);
+    dx[X_W] = t20 + (t21 * t23);
     dx[X_Q] = t23;
-    dx[X_N] = (u[U_Q_M] - (param[P_K_N] * x[X_N] + param[P_Q_NN] * t2)) / param[P_J_M];
+    dx[X_N] = (u[U_Q_M] - ((param[P_K_N] * x[X_N]) + (param[P_Q_NN] * t2))) / param[P_J_M];
     dx[X_U_P] = (t3 - t24) / param[P_M_F];
 }
 
@@ -121,4 +123,4 @@ void auv_plant_step(const double *x, const double *u, const double *param, doubl
         next[i] = x[i] + h / 6.0 * (k1[i] + 2.0 * k2[i] + 2.0 * k3[i] + k4[i]);
     }
 }
-/* Digest of the lines above, by which auvdock sees an edit: 098740eb4fe703ce */
+/* Digest of the lines above, by which auvdock sees an edit: 1020614fb96eeb16 */

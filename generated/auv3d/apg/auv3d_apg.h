@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_APG_FINGERPRINT "533296d4a66094d4" /* of the saved controller */
+#define AUV3D_APG_FINGERPRINT "7771889f45f6dbf4" /* of the saved controller */
 #define AUV3D_APG_PERIOD_S 0.2f /* seconds between two calls of auv3d_apg_step */
 
 #define AUV3D_APG_N_OBS 13
@@ -21,7 +21,8 @@ extern "C" {
 #define AUV3D_APG_OBS_PHI_R   3 /* phi_r [rad], -1.5708 to 1.5708: roll, starboard down; dock minus vehicle */
 #define AUV3D_APG_OBS_THETA_R 4 /* theta_r [rad], -0.785398 to 0.785398: pitch, nose up; dock minus vehicle */
 #define AUV3D_APG_OBS_PSI_R   5 /* psi_r [rad], -1.5708 to 1.5708: yaw, nose to starboard; dock minus vehicle */
-#define AUV3D_APG_OBS_X_DOT   6 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing; relative to the dock, dock's axes */
+#define AUV3D_APG_OBS_X_DOT   6 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing;
+                                 * relative to the dock, dock's axes */
 #define AUV3D_APG_OBS_Y_DOT   7 /* y_dot [m/s], -2 to 2: velocity to starboard; relative to the dock, dock's axes */
 #define AUV3D_APG_OBS_Z_DOT   8 /* z_dot [m/s], -2 to 2: velocity downwards; relative to the dock, dock's axes */
 #define AUV3D_APG_OBS_P       9 /* p [rad/s], -2 to 2: roll rate, body axes */
@@ -44,6 +45,8 @@ extern "C" {
 #define AUV3D_APG_SUSPECT      64 /* an entry of obs was implausible or stale: an estimate stands in for it */
 /* The safe command is 0.0, 0.0, 0.0. */
 
+#define AUV3D_APG_N_PARAM 5
+
 /* All the memory that the controller keeps. */
 typedef struct {
     float last[AUV3D_APG_N_CMD]; /* the previous command */
@@ -57,13 +60,37 @@ typedef struct {
     struct {
         float memory[14];
     } law;
+    float parameters[AUV3D_APG_N_PARAM]; /* change them only through the setter, which checks their ranges */
 } auv3d_apg_state;
 
-/* Call before the first step, and at every hand-over. cmd: where the actuators are now. */
+/* Call before the first step, and at every hand-over. cmd: where the actuators are now. It undoes any tuning of the
+ * parameters; auv3d_apg_hand_over does not. */
 void auv3d_apg_reset(auv3d_apg_state *state, const float *cmd);
 
 /* Call once a period. Reads obs, writes cmd, and returns the status. */
 int auv3d_apg_step(auv3d_apg_state *state, const float *obs, float *cmd);
+
+/* Parameters that may be changed between two steps. auv3d_apg_reset gives each its designed value again. */
+/* supervisor.arrival_sigmas, 1 to 10, designed 3: standard deviations inside the goal that make an estimate sure */
+#define AUV3D_APG_PARAM_SUPERVISOR_ARRIVAL_SIGMAS 0
+/* supervisor.arrival_periods [periods], 1 to 50, designed 2: in a row that sure, after which it has arrived */
+#define AUV3D_APG_PARAM_SUPERVISOR_ARRIVAL_PERIODS 1
+/* supervisor.abort_sigmas, 1 to 30, designed 3: standard deviations beyond a bound at which it gives up */
+#define AUV3D_APG_PARAM_SUPERVISOR_ABORT_SIGMAS 2
+/* supervisor.inside_periods [periods], 2 to 50, designed 4: in a row read as inside the goal, which is arrival too */
+#define AUV3D_APG_PARAM_SUPERVISOR_INSIDE_PERIODS 3
+/* supervisor.rest_scale, 0 to 2, designed 1: on the movement up to which a vehicle at the goal's rim is held there */
+#define AUV3D_APG_PARAM_SUPERVISOR_REST_SCALE 4
+
+/* Call after a reset. Returns 0, and the next step uses the value.
+ * Returns 1 and changes nothing if the value is out of range or not finite, or if `which` is none of the above. */
+int auv3d_apg_set_parameter(auv3d_apg_state *state, int which, float value);
+
+/* Writes the value in use and returns 0, or returns 1 if `which` is none of the above. */
+int auv3d_apg_get_parameter(const auv3d_apg_state *state, int which, float *value);
+
+/* A reset that keeps the parameters as they were set. It is for later hand-overs: the first needs a plain reset. */
+void auv3d_apg_hand_over(auv3d_apg_state *state, const float *cmd);
 
 /* Replays embedded reference vectors. Returns 0 if this build reproduces them. */
 int auv3d_apg_selftest(void);

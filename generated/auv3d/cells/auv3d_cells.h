@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_CELLS_FINGERPRINT "947a01fcf4e0144f" /* of the saved controller */
+#define AUV3D_CELLS_FINGERPRINT "6b9ad0c1aad9685f" /* of the saved controller */
 #define AUV3D_CELLS_PERIOD_S 0.2f /* seconds between two calls of auv3d_cells_step */
 
 #define AUV3D_CELLS_N_OBS 13
@@ -20,7 +20,8 @@ extern "C" {
 #define AUV3D_CELLS_OBS_PHI_R   3 /* phi_r [rad], -1.5708 to 1.5708: roll, starboard down; dock minus vehicle */
 #define AUV3D_CELLS_OBS_THETA_R 4 /* theta_r [rad], -0.785398 to 0.785398: pitch, nose up; dock minus vehicle */
 #define AUV3D_CELLS_OBS_PSI_R   5 /* psi_r [rad], -1.5708 to 1.5708: yaw, nose to starboard; dock minus vehicle */
-#define AUV3D_CELLS_OBS_X_DOT   6 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing; relative to the dock, dock's axes */
+#define AUV3D_CELLS_OBS_X_DOT   6 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing;
+                                   * relative to the dock, dock's axes */
 #define AUV3D_CELLS_OBS_Y_DOT   7 /* y_dot [m/s], -2 to 2: velocity to starboard; relative to the dock, dock's axes */
 #define AUV3D_CELLS_OBS_Z_DOT   8 /* z_dot [m/s], -2 to 2: velocity downwards; relative to the dock, dock's axes */
 #define AUV3D_CELLS_OBS_P       9 /* p [rad/s], -2 to 2: roll rate, body axes */
@@ -36,12 +37,15 @@ extern "C" {
 /* A step returns 0, or a sum of these. Whatever it returns, cmd is finite and within its limits. */
 #define AUV3D_CELLS_NOT_FINITE   1  /* obs holds a NaN or an infinity: an estimate stands in for that entry */
 #define AUV3D_CELLS_OUT_OF_RANGE 2  /* obs is outside the designed range: the law sees no more than its edge */
-#define AUV3D_CELLS_SIGNAL_LOST  4  /* an entry has been missing, frozen or wild for too long: cmd is the safe command */
+#define AUV3D_CELLS_SIGNAL_LOST  4  /* an entry has been missing, frozen or wild for too long: cmd is the safe
+                                     * command */
 #define AUV3D_CELLS_ARRIVED      8  /* the goal was reached: cmd is the arrived command until the next reset */
 #define AUV3D_CELLS_FAULT        16 /* a result was not finite: cmd is the safe command */
 #define AUV3D_CELLS_ABORTED      32 /* it left the designed region and gave up: cmd stops it until the next reset */
 #define AUV3D_CELLS_SUSPECT      64 /* an entry of obs was implausible or stale: an estimate stands in for it */
 /* The safe command is 0.0, 0.0, 0.0. */
+
+#define AUV3D_CELLS_N_PARAM 5
 
 /* All the memory that the controller keeps. */
 typedef struct {
@@ -61,13 +65,37 @@ typedef struct {
     struct {
         float memory[13];
     } estimate;
+    float parameters[AUV3D_CELLS_N_PARAM]; /* change them only through the setter, which checks their ranges */
 } auv3d_cells_state;
 
-/* Call before the first step, and at every hand-over. cmd: where the actuators are now. */
+/* Call before the first step, and at every hand-over. cmd: where the actuators are now. It undoes any tuning of the
+ * parameters; auv3d_cells_hand_over does not. */
 void auv3d_cells_reset(auv3d_cells_state *state, const float *cmd);
 
 /* Call once a period. Reads obs, writes cmd, and returns the status. */
 int auv3d_cells_step(auv3d_cells_state *state, const float *obs, float *cmd);
+
+/* Parameters that may be changed between two steps. auv3d_cells_reset gives each its designed value again. */
+/* supervisor.arrival_sigmas, 1 to 10, designed 3: standard deviations inside the goal that make an estimate sure */
+#define AUV3D_CELLS_PARAM_SUPERVISOR_ARRIVAL_SIGMAS 0
+/* supervisor.arrival_periods [periods], 1 to 50, designed 2: in a row that sure, after which it has arrived */
+#define AUV3D_CELLS_PARAM_SUPERVISOR_ARRIVAL_PERIODS 1
+/* supervisor.abort_sigmas, 1 to 30, designed 3: standard deviations beyond a bound at which it gives up */
+#define AUV3D_CELLS_PARAM_SUPERVISOR_ABORT_SIGMAS 2
+/* supervisor.inside_periods [periods], 2 to 50, designed 4: in a row read as inside the goal, which is arrival too */
+#define AUV3D_CELLS_PARAM_SUPERVISOR_INSIDE_PERIODS 3
+/* supervisor.rest_scale, 0 to 2, designed 1: on the movement up to which a vehicle at the goal's rim is held there */
+#define AUV3D_CELLS_PARAM_SUPERVISOR_REST_SCALE 4
+
+/* Call after a reset. Returns 0, and the next step uses the value.
+ * Returns 1 and changes nothing if the value is out of range or not finite, or if `which` is none of the above. */
+int auv3d_cells_set_parameter(auv3d_cells_state *state, int which, float value);
+
+/* Writes the value in use and returns 0, or returns 1 if `which` is none of the above. */
+int auv3d_cells_get_parameter(const auv3d_cells_state *state, int which, float *value);
+
+/* A reset that keeps the parameters as they were set. It is for later hand-overs: the first needs a plain reset. */
+void auv3d_cells_hand_over(auv3d_cells_state *state, const float *cmd);
 
 /* Replays embedded reference vectors. Returns 0 if this build reproduces them. */
 int auv3d_cells_selftest(void);

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV3D_PID_FINGERPRINT "c415b46fd35d1088" /* of the saved controller */
+#define AUV3D_PID_FINGERPRINT "9d553bfca5281503" /* of the saved controller */
 #define AUV3D_PID_PERIOD_S 0.2f /* seconds between two calls of auv3d_pid_step */
 
 #define AUV3D_PID_N_OBS 13
@@ -20,7 +20,8 @@ extern "C" {
 #define AUV3D_PID_OBS_PHI_R   3 /* phi_r [rad], -1.5708 to 1.5708: roll, starboard down; dock minus vehicle */
 #define AUV3D_PID_OBS_THETA_R 4 /* theta_r [rad], -0.785398 to 0.785398: pitch, nose up; dock minus vehicle */
 #define AUV3D_PID_OBS_PSI_R   5 /* psi_r [rad], -1.5708 to 1.5708: yaw, nose to starboard; dock minus vehicle */
-#define AUV3D_PID_OBS_X_DOT   6 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing; relative to the dock, dock's axes */
+#define AUV3D_PID_OBS_X_DOT   6 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing;
+                                 * relative to the dock, dock's axes */
 #define AUV3D_PID_OBS_Y_DOT   7 /* y_dot [m/s], -2 to 2: velocity to starboard; relative to the dock, dock's axes */
 #define AUV3D_PID_OBS_Z_DOT   8 /* z_dot [m/s], -2 to 2: velocity downwards; relative to the dock, dock's axes */
 #define AUV3D_PID_OBS_P       9 /* p [rad/s], -2 to 2: roll rate, body axes */
@@ -43,6 +44,8 @@ extern "C" {
 #define AUV3D_PID_SUSPECT      64 /* an entry of obs was implausible or stale: an estimate stands in for it */
 /* The safe command is 0.0, 0.0, 0.0. */
 
+#define AUV3D_PID_N_PARAM 24
+
 /* All the memory that the controller keeps. */
 typedef struct {
     float last[AUV3D_PID_N_CMD]; /* the previous command */
@@ -56,13 +59,75 @@ typedef struct {
     struct {
         float memory[6];
     } law;
+    float parameters[AUV3D_PID_N_PARAM]; /* change them only through the setter, which checks their ranges */
 } auv3d_pid_state;
 
-/* Call before the first step, and at every hand-over. cmd: where the actuators are now. */
+/* Call before the first step, and at every hand-over. cmd: where the actuators are now. It undoes any tuning of the
+ * parameters; auv3d_pid_hand_over does not. */
 void auv3d_pid_reset(auv3d_pid_state *state, const float *cmd);
 
 /* Call once a period. Reads obs, writes cmd, and returns the status. */
 int auv3d_pid_step(auv3d_pid_state *state, const float *obs, float *cmd);
+
+/* Parameters that may be changed between two steps. auv3d_pid_reset gives each its designed value again. */
+/* u_0 [m/s], 0.2 to 5.54, designed 1.23: the speed wanted far from the dock */
+#define AUV3D_PID_PARAM_U_0 0
+/* u_dock [m/s], 0 to 0.2, designed 0.084: the speed wanted at the dock */
+#define AUV3D_PID_PARAM_U_DOCK 1
+/* x_d [m], 0 to 26.7, designed 2.67: the distance at which the speed wanted has fallen halfway */
+#define AUV3D_PID_PARAM_X_D 2
+/* x_width [m], 0.161 to 16.1, designed 1.61: most of that fall is within this of x_d */
+#define AUV3D_PID_PARAM_X_WIDTH 3
+/* kp_speed [N m/(m/s)], 0 to 6290, designed 629: proportional gain of the speed loop */
+#define AUV3D_PID_PARAM_KP_SPEED 4
+/* ki_speed [N m/(m/s s)], 0 to 85, designed 8.5: integral gain of the speed loop */
+#define AUV3D_PID_PARAM_KI_SPEED 5
+/* kd_speed [N m s/(m/s)], 0 to 790, designed 79: derivative gain of the speed loop */
+#define AUV3D_PID_PARAM_KD_SPEED 6
+/* k_trim, 0 to 10.2, designed 1.02: times the model's command for the speed wanted, fed forward */
+#define AUV3D_PID_PARAM_K_TRIM 7
+/* k_propeller [N m s/rad], 0 to 6.56, designed 0.656: on the error in the propeller's speed */
+#define AUV3D_PID_PARAM_K_PROPELLER 8
+/* z_d [m], 0.213 to 21.3, designed 2.13: how far ahead on the axis it aims, in depth */
+#define AUV3D_PID_PARAM_Z_D 9
+/* z_lead [s], 0 to 6.24, designed 0.624: by which it foresees its depth */
+#define AUV3D_PID_PARAM_Z_LEAD 10
+/* kp_pitch [rad/rad], 0 to 29.3, designed 2.93: proportional gain of the pitch loop */
+#define AUV3D_PID_PARAM_KP_PITCH 11
+/* ki_pitch [rad/(rad s)], 0 to 0.377, designed 0.0377: integral gain of the pitch loop */
+#define AUV3D_PID_PARAM_KI_PITCH 12
+/* kd_pitch [rad s/rad], 0 to 17.8, designed 1.78: derivative gain of the pitch loop */
+#define AUV3D_PID_PARAM_KD_PITCH 13
+/* y_d [m], 0.0869 to 8.69, designed 0.869: how far ahead on the axis it aims, sideways */
+#define AUV3D_PID_PARAM_Y_D 14
+/* y_lead [s], 0 to 11.7, designed 1.17: by which it foresees its offset sideways */
+#define AUV3D_PID_PARAM_Y_LEAD 15
+/* kp_yaw [rad/rad], 0 to 23.7, designed 2.37: proportional gain of the yaw loop */
+#define AUV3D_PID_PARAM_KP_YAW 16
+/* ki_yaw [rad/(rad s)], 0 to 0.507, designed 0.0507: integral gain of the yaw loop */
+#define AUV3D_PID_PARAM_KI_YAW 17
+/* kd_yaw [rad s/rad], 0 to 51.6, designed 5.16: derivative gain of the yaw loop */
+#define AUV3D_PID_PARAM_KD_YAW 18
+/* supervisor.arrival_sigmas, 1 to 10, designed 3: standard deviations inside the goal that make an estimate sure */
+#define AUV3D_PID_PARAM_SUPERVISOR_ARRIVAL_SIGMAS 19
+/* supervisor.arrival_periods [periods], 1 to 50, designed 2: in a row that sure, after which it has arrived */
+#define AUV3D_PID_PARAM_SUPERVISOR_ARRIVAL_PERIODS 20
+/* supervisor.abort_sigmas, 1 to 30, designed 3: standard deviations beyond a bound at which it gives up */
+#define AUV3D_PID_PARAM_SUPERVISOR_ABORT_SIGMAS 21
+/* supervisor.inside_periods [periods], 2 to 50, designed 4: in a row read as inside the goal, which is arrival too */
+#define AUV3D_PID_PARAM_SUPERVISOR_INSIDE_PERIODS 22
+/* supervisor.rest_scale, 0 to 2, designed 1: on the movement up to which a vehicle at the goal's rim is held there */
+#define AUV3D_PID_PARAM_SUPERVISOR_REST_SCALE 23
+
+/* Call after a reset. Returns 0, and the next step uses the value.
+ * Returns 1 and changes nothing if the value is out of range or not finite, or if `which` is none of the above. */
+int auv3d_pid_set_parameter(auv3d_pid_state *state, int which, float value);
+
+/* Writes the value in use and returns 0, or returns 1 if `which` is none of the above. */
+int auv3d_pid_get_parameter(const auv3d_pid_state *state, int which, float *value);
+
+/* A reset that keeps the parameters as they were set. It is for later hand-overs: the first needs a plain reset. */
+void auv3d_pid_hand_over(auv3d_pid_state *state, const float *cmd);
 
 /* Replays embedded reference vectors. Returns 0 if this build reproduces them. */
 int auv3d_pid_selftest(void);

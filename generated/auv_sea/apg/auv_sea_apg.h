@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#define AUV_SEA_APG_FINGERPRINT "228237cf52b722d1" /* of the saved controller */
+#define AUV_SEA_APG_FINGERPRINT "434d64a2302a0ad0" /* of the saved controller */
 #define AUV_SEA_APG_PERIOD_S 0.2f /* seconds between two calls of auv_sea_apg_step */
 
 /* obs holds the sensors' readings. Give each reading once, in the period when it arrives, and a NaN in every period
@@ -34,18 +34,23 @@ extern "C" {
  */
 #define AUV_SEA_APG_N_OBS 18
 #define AUV_SEA_APG_OBS_USBL_RANGE       0 /* usbl_range [m], 0 to 400: from the sensor to its target */
-#define AUV_SEA_APG_OBS_USBL_AZIMUTH     1 /* usbl_azimuth [rad], -3.14159 to 3.14159: of the target in body axes, positive to starboard */
-#define AUV_SEA_APG_OBS_USBL_ELEVATION   2 /* usbl_elevation [rad], -1.5708 to 1.5708: of the target in body axes, positive upwards */
+#define AUV_SEA_APG_OBS_USBL_AZIMUTH     1 /* usbl_azimuth [rad], -3.14159 to 3.14159: of the target in body axes,
+                                            * positive to starboard */
+#define AUV_SEA_APG_OBS_USBL_ELEVATION   2 /* usbl_elevation [rad], -1.5708 to 1.5708: of the target in body axes,
+                                            * positive upwards */
 #define AUV_SEA_APG_OBS_USBL_AGE         3 /* usbl_age [s], 0 to 2.8: how long ago this period's reading was measured */
 #define AUV_SEA_APG_OBS_CAMERA_RANGE     4 /* camera_range [m], 0 to 50: from the sensor to its target */
-#define AUV_SEA_APG_OBS_CAMERA_AZIMUTH   5 /* camera_azimuth [rad], -3.14159 to 3.14159: of the target in body axes, positive to starboard */
-#define AUV_SEA_APG_OBS_CAMERA_ELEVATION 6 /* camera_elevation [rad], -1.5708 to 1.5708: of the target in body axes, positive upwards */
+#define AUV_SEA_APG_OBS_CAMERA_AZIMUTH   5 /* camera_azimuth [rad], -3.14159 to 3.14159: of the target in body axes,
+                                            * positive to starboard */
+#define AUV_SEA_APG_OBS_CAMERA_ELEVATION 6 /* camera_elevation [rad], -1.5708 to 1.5708: of the target in body axes,
+                                            * positive upwards */
 #define AUV_SEA_APG_OBS_DVL_U            7 /* dvl_u [m/s], -6 to 6: the sensor's velocity over the ground, body axes */
 #define AUV_SEA_APG_OBS_DVL_V            8 /* dvl_v [m/s], -6 to 6: the sensor's velocity over the ground, body axes */
 #define AUV_SEA_APG_OBS_DVL_W            9 /* dvl_w [m/s], -6 to 6: the sensor's velocity over the ground, body axes */
 #define AUV_SEA_APG_OBS_PHI              10 /* phi [rad], -3.14159 to 3.14159: roll, starboard down */
 #define AUV_SEA_APG_OBS_THETA            11 /* theta [rad], -1.5708 to 1.5708: pitch, nose up */
-#define AUV_SEA_APG_OBS_PSI              12 /* psi [rad], -3.14159 to 3.14159: heading less the dock's, nose to starboard */
+#define AUV_SEA_APG_OBS_PSI              12 /* psi [rad], -3.14159 to 3.14159: heading less the dock's, nose to
+                                             * starboard */
 #define AUV_SEA_APG_OBS_P                13 /* p [rad/s], -4 to 4: roll rate, body axes */
 #define AUV_SEA_APG_OBS_Q                14 /* q [rad/s], -4 to 4: pitch rate, body axes */
 #define AUV_SEA_APG_OBS_R                15 /* r [rad/s], -4 to 4: yaw rate, body axes */
@@ -66,6 +71,8 @@ extern "C" {
 #define AUV_SEA_APG_ABORTED      32 /* it has given up, and will not try again until the next reset; keep writing cmd */
 #define AUV_SEA_APG_SUSPECT      64 /* a reading was implausible, and was set aside */
 /* The safe command is 0.0, 0.0, 0.0. */
+
+#define AUV_SEA_APG_N_PARAM 17
 
 /* All the memory that the controller keeps. */
 typedef struct {
@@ -94,29 +101,37 @@ typedef struct {
     struct {
         float smoothed[1];
     } governor;
+    float parameters[AUV_SEA_APG_N_PARAM]; /* change them only through the setter, which checks their ranges */
 } auv_sea_apg_state;
 
-/* Call before the first step, and at every hand-over. cmd: where the actuators are now. */
+/* Call before the first step, and at every hand-over. cmd: where the actuators are now. It undoes any tuning of the
+ * parameters; auv_sea_apg_hand_over does not. */
 void auv_sea_apg_reset(auv_sea_apg_state *state, const float *cmd);
 
 /* Call once a period. Reads obs, writes cmd, and returns the status. */
 int auv_sea_apg_step(auv_sea_apg_state *state, const float *obs, float *cmd);
 
 #define AUV_SEA_APG_N_ESTIMATE 16
-#define AUV_SEA_APG_ESTIMATE_X_R       0 /* x_r [m], -300 to 300: along the approach; the mouth minus the nose, dock's axes */
+#define AUV_SEA_APG_ESTIMATE_X_R       0 /* x_r [m], -300 to 300: along the approach; the mouth minus the nose,
+                                          * dock's axes */
 #define AUV_SEA_APG_ESTIMATE_Y_R       1 /* y_r [m], -300 to 300: to starboard; the mouth minus the nose, dock's axes */
 #define AUV_SEA_APG_ESTIMATE_Z_R       2 /* z_r [m], -20 to 20: down; the mouth minus the nose, dock's axes */
 #define AUV_SEA_APG_ESTIMATE_PHI_R     3 /* phi_r [rad], -1.5708 to 1.5708: roll, starboard down; dock minus vehicle */
 #define AUV_SEA_APG_ESTIMATE_THETA_R   4 /* theta_r [rad], -0.785398 to 0.785398: pitch, nose up; dock minus vehicle */
-#define AUV_SEA_APG_ESTIMATE_PSI_R     5 /* psi_r [rad], -3.14159 to 3.14159: yaw, nose to starboard; dock minus vehicle */
-#define AUV_SEA_APG_ESTIMATE_X_DOT     6 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing; relative to the dock, dock's axes */
-#define AUV_SEA_APG_ESTIMATE_Y_DOT     7 /* y_dot [m/s], -4 to 4: velocity to starboard; relative to the dock, dock's axes */
-#define AUV_SEA_APG_ESTIMATE_Z_DOT     8 /* z_dot [m/s], -4 to 4: velocity downwards; relative to the dock, dock's axes */
+#define AUV_SEA_APG_ESTIMATE_PSI_R     5 /* psi_r [rad], -3.14159 to 3.14159: yaw, nose to starboard; dock minus
+                                          * vehicle */
+#define AUV_SEA_APG_ESTIMATE_X_DOT     6 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while
+                                          * closing; relative to the dock, dock's axes */
+#define AUV_SEA_APG_ESTIMATE_Y_DOT     7 /* y_dot [m/s], -4 to 4: velocity to starboard; relative to the dock, dock's
+                                          * axes */
+#define AUV_SEA_APG_ESTIMATE_Z_DOT     8 /* z_dot [m/s], -4 to 4: velocity downwards; relative to the dock, dock's
+                                          * axes */
 #define AUV_SEA_APG_ESTIMATE_P         9 /* p [rad/s], -2 to 2: roll rate, body axes */
 #define AUV_SEA_APG_ESTIMATE_Q         10 /* q [rad/s], -2 to 2: pitch rate, body axes */
 #define AUV_SEA_APG_ESTIMATE_R         11 /* r [rad/s], -2 to 2: yaw rate, body axes */
 #define AUV_SEA_APG_ESTIMATE_N         12 /* n [rad/s], -220 to 220: propeller speed, positive ahead */
-#define AUV_SEA_APG_ESTIMATE_ABEAM     13 /* abeam [m], -300 to 300: how far the mouth lies to starboard of the nose's heading */
+#define AUV_SEA_APG_ESTIMATE_ABEAM     13 /* abeam [m], -300 to 300: how far the mouth lies to starboard of the
+                                           * nose's heading */
 #define AUV_SEA_APG_ESTIMATE_CURRENT_X 14 /* current_x [m/s], -4 to 4: the current along the approach */
 #define AUV_SEA_APG_ESTIMATE_CURRENT_Y 15 /* current_y [m/s], -4 to 4: the current to starboard */
 
@@ -124,20 +139,25 @@ int auv_sea_apg_step(auv_sea_apg_state *state, const float *obs, float *cmd);
 void auv_sea_apg_estimate(const auv_sea_apg_state *state, float *values);
 
 #define AUV_SEA_APG_N_UNCERTAINTY 16
-#define AUV_SEA_APG_UNCERTAINTY_X_R       0 /* x_r [m], 0 to inf: along the approach; the mouth minus the nose, dock's axes */
+#define AUV_SEA_APG_UNCERTAINTY_X_R       0 /* x_r [m], 0 to inf: along the approach; the mouth minus the nose,
+                                             * dock's axes */
 #define AUV_SEA_APG_UNCERTAINTY_Y_R       1 /* y_r [m], 0 to inf: to starboard; the mouth minus the nose, dock's axes */
 #define AUV_SEA_APG_UNCERTAINTY_Z_R       2 /* z_r [m], 0 to inf: down; the mouth minus the nose, dock's axes */
 #define AUV_SEA_APG_UNCERTAINTY_PHI_R     3 /* phi_r [rad], 0 to inf: roll, starboard down; dock minus vehicle */
 #define AUV_SEA_APG_UNCERTAINTY_THETA_R   4 /* theta_r [rad], 0 to inf: pitch, nose up; dock minus vehicle */
 #define AUV_SEA_APG_UNCERTAINTY_PSI_R     5 /* psi_r [rad], 0 to inf: yaw, nose to starboard; dock minus vehicle */
-#define AUV_SEA_APG_UNCERTAINTY_X_DOT     6 /* x_dot [m/s], 0 to inf: velocity along the approach, positive while closing; relative to the dock, dock's axes */
-#define AUV_SEA_APG_UNCERTAINTY_Y_DOT     7 /* y_dot [m/s], 0 to inf: velocity to starboard; relative to the dock, dock's axes */
-#define AUV_SEA_APG_UNCERTAINTY_Z_DOT     8 /* z_dot [m/s], 0 to inf: velocity downwards; relative to the dock, dock's axes */
+#define AUV_SEA_APG_UNCERTAINTY_X_DOT     6 /* x_dot [m/s], 0 to inf: velocity along the approach, positive while
+                                             * closing; relative to the dock, dock's axes */
+#define AUV_SEA_APG_UNCERTAINTY_Y_DOT     7 /* y_dot [m/s], 0 to inf: velocity to starboard; relative to the dock,
+                                             * dock's axes */
+#define AUV_SEA_APG_UNCERTAINTY_Z_DOT     8 /* z_dot [m/s], 0 to inf: velocity downwards; relative to the dock,
+                                             * dock's axes */
 #define AUV_SEA_APG_UNCERTAINTY_P         9 /* p [rad/s], 0 to inf: roll rate, body axes */
 #define AUV_SEA_APG_UNCERTAINTY_Q         10 /* q [rad/s], 0 to inf: pitch rate, body axes */
 #define AUV_SEA_APG_UNCERTAINTY_R         11 /* r [rad/s], 0 to inf: yaw rate, body axes */
 #define AUV_SEA_APG_UNCERTAINTY_N         12 /* n [rad/s], 0 to inf: propeller speed, positive ahead */
-#define AUV_SEA_APG_UNCERTAINTY_ABEAM     13 /* abeam [m], 0 to inf: how far the mouth lies to starboard of the nose's heading */
+#define AUV_SEA_APG_UNCERTAINTY_ABEAM     13 /* abeam [m], 0 to inf: how far the mouth lies to starboard of the
+                                              * nose's heading */
 #define AUV_SEA_APG_UNCERTAINTY_CURRENT_X 14 /* current_x [m/s], 0 to inf: the current along the approach */
 #define AUV_SEA_APG_UNCERTAINTY_CURRENT_Y 15 /* current_y [m/s], 0 to inf: the current to starboard */
 
@@ -157,8 +177,59 @@ void auv_sea_apg_uncertainty(const auv_sea_apg_state *state, float *values);
 /* Mode. Returns one of AUV_SEA_APG_MODE_*, as of the last step. */
 int auv_sea_apg_mode(const auv_sea_apg_state *state);
 
-/* Go round if that is still possible, and start no approach for 10 s. The next step acts on it; call it between two steps. */
+/* Go round if that is still possible, and start no approach for 10 s. The next step acts on it; call it between two
+ * steps. */
 void auv_sea_apg_wave_off(auv_sea_apg_state *state);
+
+/* Parameters that may be changed between two steps. auv_sea_apg_reset gives each its designed value again. */
+/* navigation.gate, 4 to 100, designed 16: on a measurement's squared Mahalanobis distance, with 3 more for each of
+ * its readings */
+#define AUV_SEA_APG_PARAM_NAVIGATION_GATE 0
+/* navigation.confirm_after, 2 to 20, designed 3: measurements that agree, after which the estimate is trusted */
+#define AUV_SEA_APG_PARAM_NAVIGATION_CONFIRM_AFTER 1
+/* navigation.ride_through [s], 0 to 10, designed 1: that a sensor may be silent beyond its usual gaps, before its
+ * signal is lost */
+#define AUV_SEA_APG_PARAM_NAVIGATION_RIDE_THROUGH 2
+/* supervisor.tries, 1 to 100, designed 6: failed approaches, after which it gives up */
+#define AUV_SEA_APG_PARAM_SUPERVISOR_TRIES 3
+/* supervisor.patience [s], 31.5 to 126, designed 42: of circling, or of one approach, that count as a failure */
+#define AUV_SEA_APG_PARAM_SUPERVISOR_PATIENCE 4
+/* supervisor.timeout [s], 168 to 9000, designed 900: from the reset; it gives up once less than its patience is left */
+#define AUV_SEA_APG_PARAM_SUPERVISOR_TIMEOUT 5
+/* supervisor.room_at_rest [m], 3.76 to 6.98, designed 4.68: the room for an escape, to which motion adds */
+#define AUV_SEA_APG_PARAM_SUPERVISOR_ROOM_AT_REST 6
+/* supervisor.room_a_doubt, 0 to 20, designed 5: more room for each metre of doubt beyond doubt_with_fixes */
+#define AUV_SEA_APG_PARAM_SUPERVISOR_ROOM_A_DOUBT 7
+/* supervisor.most_miss [m], 0.04 to 0.4, designed 0.2: the miss foreseen at the mouth, above which it goes round */
+#define AUV_SEA_APG_PARAM_SUPERVISOR_MOST_MISS 8
+/* supervisor.doubt_with_fixes [m], 0.12 to 0.4, designed 0.14: the most uncertainty at the last chance to escape */
+#define AUV_SEA_APG_PARAM_SUPERVISOR_DOUBT_WITH_FIXES 9
+/* supervisor.doubt_without [m], 0.02 to 0.12, designed 0.1: the most uncertainty there, once fixes are stale */
+#define AUV_SEA_APG_PARAM_SUPERVISOR_DOUBT_WITHOUT 10
+/* supervisor.stale_after [s], 0 to 60, designed 5: the age at which a fix is stale */
+#define AUV_SEA_APG_PARAM_SUPERVISOR_STALE_AFTER 11
+/* supervisor.at_rest [m/s], 0.02 to 0.25, designed 0.1: slower than this in the mouth, it has arrived */
+#define AUV_SEA_APG_PARAM_SUPERVISOR_AT_REST 12
+/* supervisor.steepest_pitch [rad], 0.236 to 0.707, designed 0.5497787: the pitch at which the autopilot takes over
+ * from a law that is homing */
+#define AUV_SEA_APG_PARAM_SUPERVISOR_STEEPEST_PITCH 13
+/* supervisor.deepest [m], 0 to 2, designed 1: the depth below the axis at which the autopilot takes over from a law
+ * that is homing */
+#define AUV_SEA_APG_PARAM_SUPERVISOR_DEEPEST 14
+/* governor.final_speed [m/s], 0.65 to 1, designed 0.909: the most speed in the last metres */
+#define AUV_SEA_APG_PARAM_GOVERNOR_FINAL_SPEED 15
+/* governor.slow_from [m], 0 to 12, designed 6: before the mouth, from where final_speed holds */
+#define AUV_SEA_APG_PARAM_GOVERNOR_SLOW_FROM 16
+
+/* Call after a reset. Returns 0, and the next step uses the value.
+ * Returns 1 and changes nothing if the value is out of range or not finite, or if `which` is none of the above. */
+int auv_sea_apg_set_parameter(auv_sea_apg_state *state, int which, float value);
+
+/* Writes the value in use and returns 0, or returns 1 if `which` is none of the above. */
+int auv_sea_apg_get_parameter(const auv_sea_apg_state *state, int which, float *value);
+
+/* A reset that keeps the parameters as they were set. It is for later hand-overs: the first needs a plain reset. */
+void auv_sea_apg_hand_over(auv_sea_apg_state *state, const float *cmd);
 
 /* Replays embedded reference vectors. Returns 0 if this build reproduces them. */
 int auv_sea_apg_selftest(void);

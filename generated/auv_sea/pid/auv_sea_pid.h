@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_SEA_PID_FINGERPRINT "df2df3b5c2098b6e" /* of the saved controller */
+#define AUV_SEA_PID_FINGERPRINT "e13570d9e123e6a1" /* of the saved controller */
 #define AUV_SEA_PID_PERIOD_S 0.2f /* seconds between two calls of auv_sea_pid_step */
 
 /* obs holds the sensors' readings. Give each reading once, in the period when it arrives, and a NaN in every period
@@ -33,18 +33,23 @@ extern "C" {
  */
 #define AUV_SEA_PID_N_OBS 18
 #define AUV_SEA_PID_OBS_USBL_RANGE       0 /* usbl_range [m], 0 to 400: from the sensor to its target */
-#define AUV_SEA_PID_OBS_USBL_AZIMUTH     1 /* usbl_azimuth [rad], -3.14159 to 3.14159: of the target in body axes, positive to starboard */
-#define AUV_SEA_PID_OBS_USBL_ELEVATION   2 /* usbl_elevation [rad], -1.5708 to 1.5708: of the target in body axes, positive upwards */
+#define AUV_SEA_PID_OBS_USBL_AZIMUTH     1 /* usbl_azimuth [rad], -3.14159 to 3.14159: of the target in body axes,
+                                            * positive to starboard */
+#define AUV_SEA_PID_OBS_USBL_ELEVATION   2 /* usbl_elevation [rad], -1.5708 to 1.5708: of the target in body axes,
+                                            * positive upwards */
 #define AUV_SEA_PID_OBS_USBL_AGE         3 /* usbl_age [s], 0 to 2.8: how long ago this period's reading was measured */
 #define AUV_SEA_PID_OBS_CAMERA_RANGE     4 /* camera_range [m], 0 to 50: from the sensor to its target */
-#define AUV_SEA_PID_OBS_CAMERA_AZIMUTH   5 /* camera_azimuth [rad], -3.14159 to 3.14159: of the target in body axes, positive to starboard */
-#define AUV_SEA_PID_OBS_CAMERA_ELEVATION 6 /* camera_elevation [rad], -1.5708 to 1.5708: of the target in body axes, positive upwards */
+#define AUV_SEA_PID_OBS_CAMERA_AZIMUTH   5 /* camera_azimuth [rad], -3.14159 to 3.14159: of the target in body axes,
+                                            * positive to starboard */
+#define AUV_SEA_PID_OBS_CAMERA_ELEVATION 6 /* camera_elevation [rad], -1.5708 to 1.5708: of the target in body axes,
+                                            * positive upwards */
 #define AUV_SEA_PID_OBS_DVL_U            7 /* dvl_u [m/s], -6 to 6: the sensor's velocity over the ground, body axes */
 #define AUV_SEA_PID_OBS_DVL_V            8 /* dvl_v [m/s], -6 to 6: the sensor's velocity over the ground, body axes */
 #define AUV_SEA_PID_OBS_DVL_W            9 /* dvl_w [m/s], -6 to 6: the sensor's velocity over the ground, body axes */
 #define AUV_SEA_PID_OBS_PHI              10 /* phi [rad], -3.14159 to 3.14159: roll, starboard down */
 #define AUV_SEA_PID_OBS_THETA            11 /* theta [rad], -1.5708 to 1.5708: pitch, nose up */
-#define AUV_SEA_PID_OBS_PSI              12 /* psi [rad], -3.14159 to 3.14159: heading less the dock's, nose to starboard */
+#define AUV_SEA_PID_OBS_PSI              12 /* psi [rad], -3.14159 to 3.14159: heading less the dock's, nose to
+                                             * starboard */
 #define AUV_SEA_PID_OBS_P                13 /* p [rad/s], -4 to 4: roll rate, body axes */
 #define AUV_SEA_PID_OBS_Q                14 /* q [rad/s], -4 to 4: pitch rate, body axes */
 #define AUV_SEA_PID_OBS_R                15 /* r [rad/s], -4 to 4: yaw rate, body axes */
@@ -65,6 +70,8 @@ extern "C" {
 #define AUV_SEA_PID_ABORTED      32 /* it has given up, and will not try again until the next reset; keep writing cmd */
 #define AUV_SEA_PID_SUSPECT      64 /* a reading was implausible, and was set aside */
 /* The safe command is 0.0, 0.0, 0.0. */
+
+#define AUV_SEA_PID_N_PARAM 37
 
 /* All the memory that the controller keeps. */
 typedef struct {
@@ -96,29 +103,37 @@ typedef struct {
     struct {
         float smoothed[1];
     } governor;
+    float parameters[AUV_SEA_PID_N_PARAM]; /* change them only through the setter, which checks their ranges */
 } auv_sea_pid_state;
 
-/* Call before the first step, and at every hand-over. cmd: where the actuators are now. */
+/* Call before the first step, and at every hand-over. cmd: where the actuators are now. It undoes any tuning of the
+ * parameters; auv_sea_pid_hand_over does not. */
 void auv_sea_pid_reset(auv_sea_pid_state *state, const float *cmd);
 
 /* Call once a period. Reads obs, writes cmd, and returns the status. */
 int auv_sea_pid_step(auv_sea_pid_state *state, const float *obs, float *cmd);
 
 #define AUV_SEA_PID_N_ESTIMATE 16
-#define AUV_SEA_PID_ESTIMATE_X_R       0 /* x_r [m], -300 to 300: along the approach; the mouth minus the nose, dock's axes */
+#define AUV_SEA_PID_ESTIMATE_X_R       0 /* x_r [m], -300 to 300: along the approach; the mouth minus the nose,
+                                          * dock's axes */
 #define AUV_SEA_PID_ESTIMATE_Y_R       1 /* y_r [m], -300 to 300: to starboard; the mouth minus the nose, dock's axes */
 #define AUV_SEA_PID_ESTIMATE_Z_R       2 /* z_r [m], -20 to 20: down; the mouth minus the nose, dock's axes */
 #define AUV_SEA_PID_ESTIMATE_PHI_R     3 /* phi_r [rad], -1.5708 to 1.5708: roll, starboard down; dock minus vehicle */
 #define AUV_SEA_PID_ESTIMATE_THETA_R   4 /* theta_r [rad], -0.785398 to 0.785398: pitch, nose up; dock minus vehicle */
-#define AUV_SEA_PID_ESTIMATE_PSI_R     5 /* psi_r [rad], -3.14159 to 3.14159: yaw, nose to starboard; dock minus vehicle */
-#define AUV_SEA_PID_ESTIMATE_X_DOT     6 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while closing; relative to the dock, dock's axes */
-#define AUV_SEA_PID_ESTIMATE_Y_DOT     7 /* y_dot [m/s], -4 to 4: velocity to starboard; relative to the dock, dock's axes */
-#define AUV_SEA_PID_ESTIMATE_Z_DOT     8 /* z_dot [m/s], -4 to 4: velocity downwards; relative to the dock, dock's axes */
+#define AUV_SEA_PID_ESTIMATE_PSI_R     5 /* psi_r [rad], -3.14159 to 3.14159: yaw, nose to starboard; dock minus
+                                          * vehicle */
+#define AUV_SEA_PID_ESTIMATE_X_DOT     6 /* x_dot [m/s], -4 to 4: velocity along the approach, positive while
+                                          * closing; relative to the dock, dock's axes */
+#define AUV_SEA_PID_ESTIMATE_Y_DOT     7 /* y_dot [m/s], -4 to 4: velocity to starboard; relative to the dock, dock's
+                                          * axes */
+#define AUV_SEA_PID_ESTIMATE_Z_DOT     8 /* z_dot [m/s], -4 to 4: velocity downwards; relative to the dock, dock's
+                                          * axes */
 #define AUV_SEA_PID_ESTIMATE_P         9 /* p [rad/s], -2 to 2: roll rate, body axes */
 #define AUV_SEA_PID_ESTIMATE_Q         10 /* q [rad/s], -2 to 2: pitch rate, body axes */
 #define AUV_SEA_PID_ESTIMATE_R         11 /* r [rad/s], -2 to 2: yaw rate, body axes */
 #define AUV_SEA_PID_ESTIMATE_N         12 /* n [rad/s], -220 to 220: propeller speed, positive ahead */
-#define AUV_SEA_PID_ESTIMATE_ABEAM     13 /* abeam [m], -300 to 300: how far the mouth lies to starboard of the nose's heading */
+#define AUV_SEA_PID_ESTIMATE_ABEAM     13 /* abeam [m], -300 to 300: how far the mouth lies to starboard of the
+                                           * nose's heading */
 #define AUV_SEA_PID_ESTIMATE_CURRENT_X 14 /* current_x [m/s], -4 to 4: the current along the approach */
 #define AUV_SEA_PID_ESTIMATE_CURRENT_Y 15 /* current_y [m/s], -4 to 4: the current to starboard */
 
@@ -126,20 +141,25 @@ int auv_sea_pid_step(auv_sea_pid_state *state, const float *obs, float *cmd);
 void auv_sea_pid_estimate(const auv_sea_pid_state *state, float *values);
 
 #define AUV_SEA_PID_N_UNCERTAINTY 16
-#define AUV_SEA_PID_UNCERTAINTY_X_R       0 /* x_r [m], 0 to inf: along the approach; the mouth minus the nose, dock's axes */
+#define AUV_SEA_PID_UNCERTAINTY_X_R       0 /* x_r [m], 0 to inf: along the approach; the mouth minus the nose,
+                                             * dock's axes */
 #define AUV_SEA_PID_UNCERTAINTY_Y_R       1 /* y_r [m], 0 to inf: to starboard; the mouth minus the nose, dock's axes */
 #define AUV_SEA_PID_UNCERTAINTY_Z_R       2 /* z_r [m], 0 to inf: down; the mouth minus the nose, dock's axes */
 #define AUV_SEA_PID_UNCERTAINTY_PHI_R     3 /* phi_r [rad], 0 to inf: roll, starboard down; dock minus vehicle */
 #define AUV_SEA_PID_UNCERTAINTY_THETA_R   4 /* theta_r [rad], 0 to inf: pitch, nose up; dock minus vehicle */
 #define AUV_SEA_PID_UNCERTAINTY_PSI_R     5 /* psi_r [rad], 0 to inf: yaw, nose to starboard; dock minus vehicle */
-#define AUV_SEA_PID_UNCERTAINTY_X_DOT     6 /* x_dot [m/s], 0 to inf: velocity along the approach, positive while closing; relative to the dock, dock's axes */
-#define AUV_SEA_PID_UNCERTAINTY_Y_DOT     7 /* y_dot [m/s], 0 to inf: velocity to starboard; relative to the dock, dock's axes */
-#define AUV_SEA_PID_UNCERTAINTY_Z_DOT     8 /* z_dot [m/s], 0 to inf: velocity downwards; relative to the dock, dock's axes */
+#define AUV_SEA_PID_UNCERTAINTY_X_DOT     6 /* x_dot [m/s], 0 to inf: velocity along the approach, positive while
+                                             * closing; relative to the dock, dock's axes */
+#define AUV_SEA_PID_UNCERTAINTY_Y_DOT     7 /* y_dot [m/s], 0 to inf: velocity to starboard; relative to the dock,
+                                             * dock's axes */
+#define AUV_SEA_PID_UNCERTAINTY_Z_DOT     8 /* z_dot [m/s], 0 to inf: velocity downwards; relative to the dock,
+                                             * dock's axes */
 #define AUV_SEA_PID_UNCERTAINTY_P         9 /* p [rad/s], 0 to inf: roll rate, body axes */
 #define AUV_SEA_PID_UNCERTAINTY_Q         10 /* q [rad/s], 0 to inf: pitch rate, body axes */
 #define AUV_SEA_PID_UNCERTAINTY_R         11 /* r [rad/s], 0 to inf: yaw rate, body axes */
 #define AUV_SEA_PID_UNCERTAINTY_N         12 /* n [rad/s], 0 to inf: propeller speed, positive ahead */
-#define AUV_SEA_PID_UNCERTAINTY_ABEAM     13 /* abeam [m], 0 to inf: how far the mouth lies to starboard of the nose's heading */
+#define AUV_SEA_PID_UNCERTAINTY_ABEAM     13 /* abeam [m], 0 to inf: how far the mouth lies to starboard of the
+                                              * nose's heading */
 #define AUV_SEA_PID_UNCERTAINTY_CURRENT_X 14 /* current_x [m/s], 0 to inf: the current along the approach */
 #define AUV_SEA_PID_UNCERTAINTY_CURRENT_Y 15 /* current_y [m/s], 0 to inf: the current to starboard */
 
@@ -159,8 +179,99 @@ void auv_sea_pid_uncertainty(const auv_sea_pid_state *state, float *values);
 /* Mode. Returns one of AUV_SEA_PID_MODE_*, as of the last step. */
 int auv_sea_pid_mode(const auv_sea_pid_state *state);
 
-/* Go round if that is still possible, and start no approach for 10 s. The next step acts on it; call it between two steps. */
+/* Go round if that is still possible, and start no approach for 10 s. The next step acts on it; call it between two
+ * steps. */
 void auv_sea_pid_wave_off(auv_sea_pid_state *state);
+
+/* Parameters that may be changed between two steps. auv_sea_pid_reset gives each its designed value again. */
+/* u_dock [m/s], 0.65 to 1, designed 0.745: the speed wanted at the dock */
+#define AUV_SEA_PID_PARAM_U_DOCK 0
+/* x_d [m], 0 to 77.5, designed 7.75: the distance at which the speed wanted has fallen halfway */
+#define AUV_SEA_PID_PARAM_X_D 1
+/* x_width [m], 0.501 to 50.1, designed 5.01: most of that fall is within this of x_d */
+#define AUV_SEA_PID_PARAM_X_WIDTH 2
+/* kp_speed [N m/(m/s)], 0 to 3810, designed 381: proportional gain of the speed loop */
+#define AUV_SEA_PID_PARAM_KP_SPEED 3
+/* ki_speed [N m/(m/s s)], 0 to 40.4, designed 4.04: integral gain of the speed loop */
+#define AUV_SEA_PID_PARAM_KI_SPEED 4
+/* kd_speed [N m s/(m/s)], 0 to 1440, designed 144: derivative gain of the speed loop */
+#define AUV_SEA_PID_PARAM_KD_SPEED 5
+/* k_trim, 0 to 6.2, designed 0.62: times the model's command for the speed wanted, fed forward */
+#define AUV_SEA_PID_PARAM_K_TRIM 6
+/* k_propeller [N m s/rad], 0 to 1.98, designed 0.198: on the error in the propeller's speed */
+#define AUV_SEA_PID_PARAM_K_PROPELLER 7
+/* z_d [m], 0.328 to 32.8, designed 3.28: how far ahead on the axis it aims, in depth */
+#define AUV_SEA_PID_PARAM_Z_D 8
+/* z_lead [s], 0 to 1.75, designed 0.175: by which it foresees its depth */
+#define AUV_SEA_PID_PARAM_Z_LEAD 9
+/* kp_pitch [rad/rad], 0 to 19.6, designed 1.96: proportional gain of the pitch loop */
+#define AUV_SEA_PID_PARAM_KP_PITCH 10
+/* ki_pitch [rad/(rad s)], 0 to 1.92, designed 0.192: integral gain of the pitch loop */
+#define AUV_SEA_PID_PARAM_KI_PITCH 11
+/* kd_pitch [rad s/rad], 0 to 18.2, designed 1.82: derivative gain of the pitch loop */
+#define AUV_SEA_PID_PARAM_KD_PITCH 12
+/* y_d [m], 0.311 to 31.1, designed 3.11: how far ahead on the axis it aims, sideways */
+#define AUV_SEA_PID_PARAM_Y_D 13
+/* y_lead [s], 0 to 2.38, designed 0.238: by which it foresees its offset sideways */
+#define AUV_SEA_PID_PARAM_Y_LEAD 14
+/* kp_yaw [rad/rad], 0 to 21.2, designed 2.12: proportional gain of the yaw loop */
+#define AUV_SEA_PID_PARAM_KP_YAW 15
+/* ki_yaw [rad/(rad s)], 0 to 2.12, designed 0: integral gain of the yaw loop */
+#define AUV_SEA_PID_PARAM_KI_YAW 16
+/* kd_yaw [rad s/rad], 0 to 26.4, designed 2.64: derivative gain of the yaw loop */
+#define AUV_SEA_PID_PARAM_KD_YAW 17
+/* kp_fall, 0 to 9.88, designed 0.988: how fast kp and ki of pitch and yaw fall as the speed rises above an entry's */
+#define AUV_SEA_PID_PARAM_KP_FALL 18
+/* kd_fall, 0 to 9.11, designed 0.911: how fast kd of pitch and yaw falls as the speed rises above an entry's */
+#define AUV_SEA_PID_PARAM_KD_FALL 19
+/* navigation.gate, 4 to 100, designed 16: on a measurement's squared Mahalanobis distance, with 3 more for each of
+ * its readings */
+#define AUV_SEA_PID_PARAM_NAVIGATION_GATE 20
+/* navigation.confirm_after, 2 to 20, designed 3: measurements that agree, after which the estimate is trusted */
+#define AUV_SEA_PID_PARAM_NAVIGATION_CONFIRM_AFTER 21
+/* navigation.ride_through [s], 0 to 10, designed 1: that a sensor may be silent beyond its usual gaps, before its
+ * signal is lost */
+#define AUV_SEA_PID_PARAM_NAVIGATION_RIDE_THROUGH 22
+/* supervisor.tries, 1 to 100, designed 6: failed approaches, after which it gives up */
+#define AUV_SEA_PID_PARAM_SUPERVISOR_TRIES 23
+/* supervisor.patience [s], 31.5 to 126, designed 42: of circling, or of one approach, that count as a failure */
+#define AUV_SEA_PID_PARAM_SUPERVISOR_PATIENCE 24
+/* supervisor.timeout [s], 168 to 9000, designed 900: from the reset; it gives up once less than its patience is left */
+#define AUV_SEA_PID_PARAM_SUPERVISOR_TIMEOUT 25
+/* supervisor.room_at_rest [m], 3.76 to 6.98, designed 4.68: the room for an escape, to which motion adds */
+#define AUV_SEA_PID_PARAM_SUPERVISOR_ROOM_AT_REST 26
+/* supervisor.room_a_doubt, 0 to 20, designed 5: more room for each metre of doubt beyond doubt_with_fixes */
+#define AUV_SEA_PID_PARAM_SUPERVISOR_ROOM_A_DOUBT 27
+/* supervisor.most_miss [m], 0.04 to 0.4, designed 0.2: the miss foreseen at the mouth, above which it goes round */
+#define AUV_SEA_PID_PARAM_SUPERVISOR_MOST_MISS 28
+/* supervisor.doubt_with_fixes [m], 0.12 to 0.4, designed 0.14: the most uncertainty at the last chance to escape */
+#define AUV_SEA_PID_PARAM_SUPERVISOR_DOUBT_WITH_FIXES 29
+/* supervisor.doubt_without [m], 0.02 to 0.12, designed 0.1: the most uncertainty there, once fixes are stale */
+#define AUV_SEA_PID_PARAM_SUPERVISOR_DOUBT_WITHOUT 30
+/* supervisor.stale_after [s], 0 to 60, designed 5: the age at which a fix is stale */
+#define AUV_SEA_PID_PARAM_SUPERVISOR_STALE_AFTER 31
+/* supervisor.at_rest [m/s], 0.02 to 0.25, designed 0.1: slower than this in the mouth, it has arrived */
+#define AUV_SEA_PID_PARAM_SUPERVISOR_AT_REST 32
+/* supervisor.steepest_pitch [rad], 0.236 to 0.707, designed 0.5497787: the pitch at which the autopilot takes over
+ * from a law that is homing */
+#define AUV_SEA_PID_PARAM_SUPERVISOR_STEEPEST_PITCH 33
+/* supervisor.deepest [m], 0 to 2, designed 1: the depth below the axis at which the autopilot takes over from a law
+ * that is homing */
+#define AUV_SEA_PID_PARAM_SUPERVISOR_DEEPEST 34
+/* governor.final_speed [m/s], 0.65 to 1, designed 0.909: the most speed in the last metres */
+#define AUV_SEA_PID_PARAM_GOVERNOR_FINAL_SPEED 35
+/* governor.slow_from [m], 0 to 12, designed 6: before the mouth, from where final_speed holds */
+#define AUV_SEA_PID_PARAM_GOVERNOR_SLOW_FROM 36
+
+/* Call after a reset. Returns 0, and the next step uses the value.
+ * Returns 1 and changes nothing if the value is out of range or not finite, or if `which` is none of the above. */
+int auv_sea_pid_set_parameter(auv_sea_pid_state *state, int which, float value);
+
+/* Writes the value in use and returns 0, or returns 1 if `which` is none of the above. */
+int auv_sea_pid_get_parameter(const auv_sea_pid_state *state, int which, float *value);
+
+/* A reset that keeps the parameters as they were set. It is for later hand-overs: the first needs a plain reset. */
+void auv_sea_pid_hand_over(auv_sea_pid_state *state, const float *cmd);
 
 /* Replays embedded reference vectors. Returns 0 if this build reproduces them. */
 int auv_sea_pid_selftest(void);

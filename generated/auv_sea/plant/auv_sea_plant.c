@@ -101,13 +101,13 @@ void auv_sea_plant_rates(const double *x, const double *u, const double *param, 
     const double t0 = cos(x[X_THETA]);
     const double t1 = sin(x[X_PHI]);
     const double t2 = cos(x[X_PHI]);
-    const double t3 = x[X_V] * t1 + x[X_W] * t2;
+    const double t3 = (x[X_V] * t1) + (x[X_W] * t2);
     const double t4 = sin(x[X_THETA]);
-    const double t5 = x[X_U] * t0 + t3 * t4;
+    const double t5 = (x[X_U] * t0) + (t3 * t4);
     const double t6 = cos(x[X_PSI]);
-    const double t7 = x[X_V] * t2 - x[X_W] * t1;
+    const double t7 = (x[X_V] * t2) - (x[X_W] * t1);
     const double t8 = sin(x[X_PSI]);
-    const double t9 = (x[X_Q] * t1 + x[X_R] * t2) / t0;
+    const double t9 = ((x[X_Q] * t1) + (x[X_R] * t2)) / t0;
     const double t10 = x[X_V] * x[X_R];
     const double t11 = x[X_W] * x[X_Q];
     const double t12 = t10 - t11;
@@ -115,10 +115,11 @@ void auv_sea_plant_rates(const double *x, const double *u, const double *param, 
     const double t14 = x[X_P] * t13;
     const double t15 = x[X_N] * fabs(x[X_N]);
     const double t16 = param[P_T_NN] * t15;
-    const double t17 = param[P_X_UU] * (x[X_U] * fabs(x[X_U])) + param[P_X_WQ] * t11 + param[P_X_QQ] * (x[X_Q] * x[X_Q]);
-    const double t18 = param[P_M] * t12 - t14 * x[X_R] - param[P_W_MINUS_B] * t4 + (1.0 - param[P_TAU_P]) * t16;
+    const double t17 =
+        (param[P_X_UU] * (x[X_U] * fabs(x[X_U]))) + (param[P_X_WQ] * t11) + (param[P_X_QQ] * (x[X_Q] * x[X_Q]));
+    const double t18 = (param[P_M] * t12) - (t14 * x[X_R]) - (param[P_W_MINUS_B] * t4) + ((1.0 - param[P_TAU_P]) * t16);
     const double t19 = param[P_M] - param[P_X_UDOT];
-    const double t20 = (t18 + (t17 + param[P_X_VR] * t10 + param[P_X_RR] * (x[X_R] * x[X_R]))) / t19;
+    const double t20 = (t18 + (t17 + (param[P_X_VR] * t10) + (param[P_X_RR] * (x[X_R] * x[X_R])))) / t19;
     const double t21 = t13 / t19;
     const double t22 = param[P_I_ZZ] * x[X_R];
     const double t23 = param[P_I_XX] * x[X_P];
@@ -129,20 +130,20 @@ void auv_sea_plant_rates(const double *x, const double *u, const double *param, 
     const double t28 = x[X_Q] * fabs(x[X_Q]);
     const double t29 = x[X_U] * x[X_U];
     const double t30 = t29 * u[U_DELTA_S];
-    const double t31 = param[P_M_UW] * t25 + param[P_M_UQ] * t26 + param[P_M_WW] * t27 + param[P_M_QQ] * t28;
+    const double t31 = (param[P_M_UW] * t25) + (param[P_M_UQ] * t26) + (param[P_M_WW] * t27) + (param[P_M_QQ] * t28);
     const double t32 = x[X_V] * x[X_P];
     const double t33 = x[X_R] * x[X_P];
-    const double t34 = t22 * x[X_P] - t23 * x[X_R] + t13 * t12 - t24 * t4;
-    const double t35 = t34 + (t31 + param[P_M_UUDS] * t30 + param[P_M_VP] * t32 + param[P_M_RP] * t33);
+    const double t34 = (t22 * x[X_P]) - (t23 * x[X_R]) + (t13 * t12) - (t24 * t4);
+    const double t35 = t34 + (t31 + (param[P_M_UUDS] * t30) + (param[P_M_VP] * t32) + (param[P_M_RP] * t33));
     const double t36 = x[X_Q] * t13;
-    const double t37 = param[P_M] * (t26 - t32) + (t36 * x[X_Q] + t14 * x[X_P]);
-    const double t38 = param[P_Z_UW] * t25 + param[P_Z_UQ] * t26 + param[P_Z_WW] * t27 + param[P_Z_QQ] * t28;
-    const double t39 = t38 + param[P_Z_UUDS] * t30 + param[P_Z_VP] * t32 + param[P_Z_RP] * t33;
+    const double t37 = (param[P_M] * (t26 - t32)) + ((t36 * x[X_Q]) + (t14 * x[X_P]));
+    const double t38 = (param[P_Z_UW] * t25) + (param[P_Z_UQ] * t26) + (param[P_Z_WW] * t27) + (param[P_Z_QQ] * t28);
+    const double t39 = t38 + (param[P_Z_UUDS] * t30) + (param[P_Z_VP] * t32) + (param[P_Z_RP] * t33);
     const double t40 = param[P_M] - param[P_Z_WDOT];
-    const double t41 = (t37 + param[P_W_MINUS_B] * (t0 * t2) + t39) / t40;
+    const double t41 = (t37 + (param[P_W_MINUS_B] * (t0 * t2)) + t39) / t40;
     const double t42 = param[P_Z_QDOT] / t40;
-    const double t43 = param[P_I_YY] - param[P_M_QDOT] - t13 * t21 - param[P_M_WDOT] * t42;
-    const double t44 = (t35 - t13 * t20 + param[P_M_WDOT] * t41) / t43;
+    const double t43 = param[P_I_YY] - param[P_M_QDOT] - (t13 * t21) - (param[P_M_WDOT] * t42);
+    const double t44 = (t35 - (t13 * t20) + (param[P_M_WDOT] * t41)) / t43;
     const double t45 = x[X_W] * x[X_P];
     const double t46 = x[X_U] * x[X_R];
     const double t47 = t45 - t46;
@@ -150,40 +151,41 @@ void auv_sea_plant_rates(const double *x, const double *u, const double *param, 
     const double t49 = x[X_V] * fabs(x[X_V]);
     const double t50 = x[X_R] * fabs(x[X_R]);
     const double t51 = x[X_U] * x[X_V];
-    const double t52 = param[P_Y_VV] * t49 + param[P_Y_RR] * t50 + param[P_Y_UV] * t51 + param[P_Y_UR] * t46;
+    const double t52 = (param[P_Y_VV] * t49) + (param[P_Y_RR] * t50) + (param[P_Y_UV] * t51) + (param[P_Y_UR] * t46);
     const double t53 = x[X_P] * x[X_Q];
     const double t54 = t29 * u[U_DELTA_R];
-    const double t55 = t52 + param[P_Y_WP] * t45 + param[P_Y_PQ] * t53 + param[P_Y_UUDR] * t54;
+    const double t55 = t52 + (param[P_Y_WP] * t45) + (param[P_Y_PQ] * t53) + (param[P_Y_UUDR] * t54);
     const double t56 = param[P_M] - param[P_Y_VDOT];
-    const double t57 = (param[P_M] * t47 - t36 * x[X_R] + param[P_W_MINUS_B] * t48 + t55) / t56;
+    const double t57 = ((param[P_M] * t47) - (t36 * x[X_R]) + (param[P_W_MINUS_B] * t48) + t55) / t56;
     const double t58 = t13 / t56;
     const double t59 = param[P_I_YY] * x[X_Q];
     const double t60 = param[P_Q_NN] * t15;
-    const double t61 = t59 * x[X_R] - t22 * x[X_Q] - t13 * t47 - t24 * t48 + t60;
-    const double t62 = param[P_I_XX] - param[P_K_PDOT] - t13 * t58;
-    const double t63 = (t61 + param[P_K_PP] * (x[X_P] * fabs(x[X_P])) + t13 * t57) / t62;
+    const double t61 = (t59 * x[X_R]) - (t22 * x[X_Q]) - (t13 * t47) - (t24 * t48) + t60;
+    const double t62 = param[P_I_XX] - param[P_K_PDOT] - (t13 * t58);
+    const double t63 = (t61 + (param[P_K_PP] * (x[X_P] * fabs(x[X_P]))) + (t13 * t57)) / t62;
     const double t64 = param[P_Y_RDOT] / t56;
     const double t65 = t13 * t64 / t62;
-    const double t66 = param[P_N_VV] * t49 + param[P_N_RR] * t50 + param[P_N_UV] * t51 + param[P_N_UR] * t46;
-    const double t67 = t66 + param[P_N_WP] * t45 + param[P_N_PQ] * t53 + param[P_N_UUDR] * t54;
+    const double t66 = (param[P_N_VV] * t49) + (param[P_N_RR] * t50) + (param[P_N_UV] * t51) + (param[P_N_UR] * t46);
+    const double t67 = t66 + (param[P_N_WP] * t45) + (param[P_N_PQ] * t53) + (param[P_N_UUDR] * t54);
     const double t68 = param[P_N_VDOT] * t58;
-    const double t69 = t23 * x[X_Q] - t59 * x[X_P] + t67 + param[P_N_VDOT] * t57 + t68 * t63;
-    const double t70 = t69 / (param[P_I_ZZ] - param[P_N_RDOT] - param[P_N_VDOT] * t64 - t68 * t65);
-    const double t71 = t63 + t65 * t70;
-    const double t72 = param[P_D_L] * x[X_U_P] + param[P_D_Q] * fabs(x[X_U_P]) * (x[X_U_P] - (1.0 - param[P_W_P]) * x[X_U]);
-    dx[X_X] = t5 * t6 - t7 * t8 + param[P_CURRENT_X];
-    dx[X_Y] = t5 * t8 + t7 * t6 + param[P_CURRENT_Y];
-    dx[X_Z] = t3 * t0 - x[X_U] * t4 + param[P_CURRENT_Z];
-    dx[X_PHI] = x[X_P] + t9 * t4;
-    dx[X_THETA] = x[X_Q] * t2 - x[X_R] * t1;
+    const double t69 = (t23 * x[X_Q]) - (t59 * x[X_P]) + t67 + (param[P_N_VDOT] * t57) + (t68 * t63);
+    const double t70 = t69 / (param[P_I_ZZ] - param[P_N_RDOT] - (param[P_N_VDOT] * t64) - (t68 * t65));
+    const double t71 = t63 + (t65 * t70);
+    const double t72 =
+        (param[P_D_L] * x[X_U_P]) + (param[P_D_Q] * fabs(x[X_U_P]) * (x[X_U_P] - ((1.0 - param[P_W_P]) * x[X_U])));
+    dx[X_X] = (t5 * t6) - (t7 * t8) + param[P_CURRENT_X];
+    dx[X_Y] = (t5 * t8) + (t7 * t6) + param[P_CURRENT_Y];
+    dx[X_Z] = (t3 * t0) - (x[X_U] * t4) + param[P_CURRENT_Z];
+    dx[X_PHI] = x[X_P] + (t9 * t4);
+    dx[X_THETA] = (x[X_Q] * t2) - (x[X_R] * t1);
     dx[X_PSI] = t9;
-    dx[X_U] = t20 - t21 * t44;
-    dx[X_V] = t57 + (t58 * t71 + t64 * t70);
-    dx[X_W] = t41 + t42 * t44;
+    dx[X_U] = t20 - (t21 * t44);
+    dx[X_V] = t57 + ((t58 * t71) + (t64 * t70));
+    dx[X_W] = t41 + (t42 * t44);
     dx[X_P] = t71;
     dx[X_Q] = t44;
     dx[X_R] = t70;
-    dx[X_N] = (u[U_Q_M] - (param[P_K_N] * x[X_N] + t60)) / param[P_J_M];
+    dx[X_N] = (u[U_Q_M] - ((param[P_K_N] * x[X_N]) + t60)) / param[P_J_M];
     dx[X_U_P] = (t16 - t72) / param[P_M_F];
 }
 
@@ -210,4 +212,4 @@ void auv_sea_plant_step(const double *x, const double *u, const double *param, d
         next[i] = x[i] + h / 6.0 * (k1[i] + 2.0 * k2[i] + 2.0 * k3[i] + k4[i]);
     }
 }
-/* Digest of the lines above, by which auvdock sees an edit: 8659ca852956d1b9 */
+/* Digest of the lines above, by which auvdock sees an edit: 49aa61e793d89988 */

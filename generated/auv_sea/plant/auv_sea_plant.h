@@ -26,7 +26,8 @@ extern "C" {
 
 #define AUV_SEA_PLANT_N_CMD 3
 #define AUV_SEA_PLANT_CMD_Q_M     0 /* Q_m [N m], -100 to 100: motor torque, positive ahead */
-#define AUV_SEA_PLANT_CMD_DELTA_S 1 /* delta_s [rad], -0.261799 to 0.261799: sternplane, positive pitches the nose down */
+#define AUV_SEA_PLANT_CMD_DELTA_S 1 /* delta_s [rad], -0.261799 to 0.261799: sternplane, positive pitches the nose
+                                     * down */
 #define AUV_SEA_PLANT_CMD_DELTA_R 2 /* delta_r [rad], -0.261799 to 0.261799: rudder, positive turns to port */
 
 #define AUV_SEA_PLANT_N_PARAM 67
@@ -93,7 +94,8 @@ extern "C" {
 #define AUV_SEA_PLANT_PARAM_CURRENT_X      60 /* current_x [m/s]: current along the approach */
 #define AUV_SEA_PLANT_PARAM_CURRENT_Y      61 /* current_y [m/s]: current to starboard */
 #define AUV_SEA_PLANT_PARAM_CURRENT_Z      62 /* current_z [m/s]: current downwards */
-#define AUV_SEA_PLANT_PARAM_DOCK_SPEED     63 /* dock_speed [m/s]: speed at which the dock is towed along the approach */
+#define AUV_SEA_PLANT_PARAM_DOCK_SPEED     63 /* dock_speed [m/s]: speed at which the dock is towed along the
+                                               * approach */
 #define AUV_SEA_PLANT_PARAM_DOCK_HEAVE     64 /* dock_heave [m]: amplitude of the dock's heave */
 #define AUV_SEA_PLANT_PARAM_DOCK_FREQUENCY 65 /* dock_frequency [rad/s]: frequency of the dock's heave */
 #define AUV_SEA_PLANT_PARAM_DOCK_PHASE     66 /* dock_phase [rad]: phase of the dock's heave at the start */
@@ -111,4 +113,4 @@ void auv_sea_plant_step(const double *x, const double *u, const double *param, d
 #endif
 
 #endif
-/* Digest of the lines above, by which auvdock sees an edit: 69403d9b22641b2a */
+/* Digest of the lines above, by which auvdock sees an edit: 18c114839f181cb2 */

@@ -21,11 +21,11 @@ const double car_on_hill_plant_nominal[CAR_ON_HILL_PLANT_N_PARAM] = {
 
 void car_on_hill_plant_rates(const double *x, const double *u, const double *param, double *dx)
 {
-    const double t0 = 1.0 + 5.0 * (x[X_POSITION] * x[X_POSITION]);
-    const double t1 = x[X_POSITION] < 0.0 ? 2.0 * x[X_POSITION] + 1.0 : 1.0 / (t0 * sqrt(t0));
-    const double t2 = 1.0 + t1 * t1;
+    const double t0 = 1.0 + (5.0 * (x[X_POSITION] * x[X_POSITION]));
+    const double t1 = (x[X_POSITION] < 0.0) ? ((2.0 * x[X_POSITION]) + 1.0) : (1.0 / (t0 * sqrt(t0)));
+    const double t2 = 1.0 + (t1 * t1);
     dx[X_POSITION] = x[X_VELOCITY];
-    dx[X_VELOCITY] = (u[U_FORCE] / param[P_MASS] * sqrt(t2) - param[P_G] * t1) / t2;
+    dx[X_VELOCITY] = ((u[U_FORCE] / param[P_MASS] * sqrt(t2)) - (param[P_G] * t1)) / t2;
 }
 
 void car_on_hill_plant_step(const double *x, const double *u, const double *param, double *next)
@@ -51,4 +51,4 @@ void car_on_hill_plant_step(const double *x, const double *u, const double *para
         next[i] = x[i] + h / 6.0 * (k1[i] + 2.0 * k2[i] + 2.0 * k3[i] + k4[i]);
     }
 }
-/* Digest of the lines above, by which auvdock sees an edit: 4f9b7a1912bed094 */
+/* Digest of the lines above, by which auvdock sees an edit: c8639f3be6b6402a */

@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define DC_MOTOR_PID_FINGERPRINT "808920a733ef7887" /* of the saved controller */
+#define DC_MOTOR_PID_FINGERPRINT "b33fe0bb8645e20b" /* of the saved controller */
 #define DC_MOTOR_PID_PERIOD_S 0.005f /* seconds between two calls of dc_motor_pid_step */
 
 #define DC_MOTOR_PID_N_OBS 2
@@ -23,12 +23,15 @@ extern "C" {
 /* A step returns 0, or a sum of these. Whatever it returns, cmd is finite and within its limits. */
 #define DC_MOTOR_PID_NOT_FINITE   1  /* obs holds a NaN or an infinity: an estimate stands in for that entry */
 #define DC_MOTOR_PID_OUT_OF_RANGE 2  /* obs is outside the designed range: the law sees no more than its edge */
-#define DC_MOTOR_PID_SIGNAL_LOST  4  /* an entry has been missing, frozen or wild for too long: cmd is the safe command */
+#define DC_MOTOR_PID_SIGNAL_LOST  4  /* an entry has been missing, frozen or wild for too long: cmd is the safe
+                                      * command */
 #define DC_MOTOR_PID_ARRIVED      8  /* the goal was reached: cmd is the arrived command until the next reset */
 #define DC_MOTOR_PID_FAULT        16 /* a result was not finite: cmd is the safe command */
 #define DC_MOTOR_PID_ABORTED      32 /* it left the designed region and gave up: cmd stops it until the next reset */
 #define DC_MOTOR_PID_SUSPECT      64 /* an entry of obs was implausible or stale: an estimate stands in for it */
 /* The safe command is 0.0. */
+
+#define DC_MOTOR_PID_N_PARAM 5
 
 /* All the memory that the controller keeps. */
 typedef struct {
@@ -42,13 +45,37 @@ typedef struct {
     struct {
         float memory[2];
     } law;
+    float parameters[DC_MOTOR_PID_N_PARAM]; /* change them only through the setter, which checks their ranges */
 } dc_motor_pid_state;
 
-/* Call before the first step, and at every hand-over. cmd: where the actuators are now. */
+/* Call before the first step, and at every hand-over. cmd: where the actuators are now. It undoes any tuning of the
+ * parameters; dc_motor_pid_hand_over does not. */
 void dc_motor_pid_reset(dc_motor_pid_state *state, const float *cmd);
 
 /* Call once a period. Reads obs, writes cmd, and returns the status. */
 int dc_motor_pid_step(dc_motor_pid_state *state, const float *obs, float *cmd);
+
+/* Parameters that may be changed between two steps. dc_motor_pid_reset gives each its designed value again. */
+/* kp_angle [V/rad], 0 to 1950, designed 195: proportional gain of the angle loop */
+#define DC_MOTOR_PID_PARAM_KP_ANGLE 0
+/* ki_angle [V/(rad s)], 0 to 15.3, designed 1.53: integral gain of the angle loop */
+#define DC_MOTOR_PID_PARAM_KI_ANGLE 1
+/* kd_angle [V s/rad], 0 to 390, designed 39: derivative gain of the angle loop */
+#define DC_MOTOR_PID_PARAM_KD_ANGLE 2
+/* supervisor.arrival_periods [periods], 1 to 50, designed 2: in a row that sure, after which it has arrived */
+#define DC_MOTOR_PID_PARAM_SUPERVISOR_ARRIVAL_PERIODS 3
+/* supervisor.inside_periods [periods], 2 to 50, designed 4: in a row read as inside the goal, which is arrival too */
+#define DC_MOTOR_PID_PARAM_SUPERVISOR_INSIDE_PERIODS 4
+
+/* Call after a reset. Returns 0, and the next step uses the value.
+ * Returns 1 and changes nothing if the value is out of range or not finite, or if `which` is none of the above. */
+int dc_motor_pid_set_parameter(dc_motor_pid_state *state, int which, float value);
+
+/* Writes the value in use and returns 0, or returns 1 if `which` is none of the above. */
+int dc_motor_pid_get_parameter(const dc_motor_pid_state *state, int which, float *value);
+
+/* A reset that keeps the parameters as they were set. It is for later hand-overs: the first needs a plain reset. */
+void dc_motor_pid_hand_over(dc_motor_pid_state *state, const float *cmd);
 
 /* Replays embedded reference vectors. Returns 0 if this build reproduces them. */
 int dc_motor_pid_selftest(void);

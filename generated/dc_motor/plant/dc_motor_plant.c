@@ -22,7 +22,7 @@ const double dc_motor_plant_nominal[DC_MOTOR_PLANT_N_PARAM] = {
 void dc_motor_plant_rates(const double *x, const double *u, const double *param, double *dx)
 {
     dx[X_ANGLE] = x[X_ANGULAR_VELOCITY];
-    dx[X_ANGULAR_VELOCITY] = (param[P_K] * u[U_VOLTAGE] - x[X_ANGULAR_VELOCITY]) / param[P_TAU];
+    dx[X_ANGULAR_VELOCITY] = ((param[P_K] * u[U_VOLTAGE]) - x[X_ANGULAR_VELOCITY]) / param[P_TAU];
 }
 
 void dc_motor_plant_step(const double *x, const double *u, const double *param, double *next)
@@ -48,4 +48,4 @@ void dc_motor_plant_step(const double *x, const double *u, const double *param, 
         next[i] = x[i] + h / 6.0 * (k1[i] + 2.0 * k2[i] + 2.0 * k3[i] + k4[i]);
     }
 }
-/* Digest of the lines above, by which auvdock sees an edit: f397cc331fd5b5cd */
+/* Digest of the lines above, by which auvdock sees an edit: bb9acf325d5a49c5 */

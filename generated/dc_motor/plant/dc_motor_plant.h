@@ -9,7 +9,8 @@ extern "C" {
 #define DC_MOTOR_PLANT_STEP_S 0.005 /* seconds in one call of dc_motor_plant_step */
 
 #define DC_MOTOR_PLANT_N_STATE 2
-#define DC_MOTOR_PLANT_STATE_ANGLE            0 /* angle [rad], -3.14159 to 3.14159: from the wanted position; no wrap */
+#define DC_MOTOR_PLANT_STATE_ANGLE            0 /* angle [rad], -3.14159 to 3.14159: from the wanted position; no
+                                                 * wrap */
 #define DC_MOTOR_PLANT_STATE_ANGULAR_VELOCITY 1 /* angular_velocity [rad/s], -8.72665 to 8.72665 */
 
 #define DC_MOTOR_PLANT_N_CMD 1
@@ -32,4 +33,4 @@ void dc_motor_plant_step(const double *x, const double *u, const double *param, 
 #endif
 
 #endif
-/* Digest of the lines above, by which auvdock sees an edit: 0f179d545219216f */
+/* Digest of the lines above, by which auvdock sees an edit: d7853c38665ae79c */

@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#define ROV_APG_FINGERPRINT "c57045edf1fb3f4c" /* of the saved controller */
+#define ROV_APG_FINGERPRINT "dd5666e770a9edd6" /* of the saved controller */
 #define ROV_APG_PERIOD_S 0.1f /* seconds between two calls of rov_apg_step */
 
 #define ROV_APG_N_OBS 12
@@ -29,14 +29,22 @@ extern "C" {
 #define ROV_APG_OBS_R       11 /* r [rad/s], -4 to 4: yaw, nose to starboard; its rate, body axes */
 
 #define ROV_APG_N_CMD 8
-#define ROV_APG_CMD_LEVEL_FORE_STBD    0 /* level_fore_stbd [N], -30 to 30: thruster, positive along (0.71, -0.71, 0) in body axes */
-#define ROV_APG_CMD_LEVEL_FORE_PORT    1 /* level_fore_port [N], -30 to 30: thruster, positive along (0.71, 0.71, 0) in body axes */
-#define ROV_APG_CMD_LEVEL_AFT_STBD     2 /* level_aft_stbd [N], -30 to 30: thruster, positive along (0.71, 0.71, 0) in body axes */
-#define ROV_APG_CMD_LEVEL_AFT_PORT     3 /* level_aft_port [N], -30 to 30: thruster, positive along (0.71, -0.71, 0) in body axes */
-#define ROV_APG_CMD_VERTICAL_FORE_STBD 4 /* vertical_fore_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
-#define ROV_APG_CMD_VERTICAL_FORE_PORT 5 /* vertical_fore_port [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
-#define ROV_APG_CMD_VERTICAL_AFT_STBD  6 /* vertical_aft_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
-#define ROV_APG_CMD_VERTICAL_AFT_PORT  7 /* vertical_aft_port [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
+#define ROV_APG_CMD_LEVEL_FORE_STBD    0 /* level_fore_stbd [N], -30 to 30: thruster, positive along (0.71, -0.71, 0)
+                                          * in body axes */
+#define ROV_APG_CMD_LEVEL_FORE_PORT    1 /* level_fore_port [N], -30 to 30: thruster, positive along (0.71, 0.71, 0)
+                                          * in body axes */
+#define ROV_APG_CMD_LEVEL_AFT_STBD     2 /* level_aft_stbd [N], -30 to 30: thruster, positive along (0.71, 0.71, 0)
+                                          * in body axes */
+#define ROV_APG_CMD_LEVEL_AFT_PORT     3 /* level_aft_port [N], -30 to 30: thruster, positive along (0.71, -0.71, 0)
+                                          * in body axes */
+#define ROV_APG_CMD_VERTICAL_FORE_STBD 4 /* vertical_fore_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in
+                                          * body axes */
+#define ROV_APG_CMD_VERTICAL_FORE_PORT 5 /* vertical_fore_port [N], -30 to 30: thruster, positive along (0, 0, 1) in
+                                          * body axes */
+#define ROV_APG_CMD_VERTICAL_AFT_STBD  6 /* vertical_aft_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in
+                                          * body axes */
+#define ROV_APG_CMD_VERTICAL_AFT_PORT  7 /* vertical_aft_port [N], -30 to 30: thruster, positive along (0, 0, 1) in
+                                          * body axes */
 
 /* A step returns 0, or a sum of these. Whatever it returns, cmd is finite and within its limits. */
 #define ROV_APG_NOT_FINITE   1  /* obs holds a NaN or an infinity: an estimate stands in for that entry */
@@ -47,6 +55,8 @@ extern "C" {
 #define ROV_APG_ABORTED      32 /* it left the designed region and gave up: cmd stops it until the next reset */
 #define ROV_APG_SUSPECT      64 /* an entry of obs was implausible or stale: an estimate stands in for it */
 /* The safe command is 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0. */
+
+#define ROV_APG_N_PARAM 11
 
 /* All the memory that the controller keeps. */
 typedef struct {
@@ -68,13 +78,49 @@ typedef struct {
     struct {
         float memory[13];
     } law;
+    float parameters[ROV_APG_N_PARAM]; /* change them only through the setter, which checks their ranges */
 } rov_apg_state;
 
-/* Call before the first step, and at every hand-over. cmd: where the actuators are now. */
+/* Call before the first step, and at every hand-over. cmd: where the actuators are now. It undoes any tuning of the
+ * parameters; rov_apg_hand_over does not. */
 void rov_apg_reset(rov_apg_state *state, const float *cmd);
 
 /* Call once a period. Reads obs, writes cmd, and returns the status. */
 int rov_apg_step(rov_apg_state *state, const float *obs, float *cmd);
+
+/* Parameters that may be changed between two steps. rov_apg_reset gives each its designed value again. */
+/* supervisor.arrival_sigmas, 1 to 10, designed 3: standard deviations inside the goal that make an estimate sure */
+#define ROV_APG_PARAM_SUPERVISOR_ARRIVAL_SIGMAS 0
+/* supervisor.arrival_periods [periods], 1 to 50, designed 2: in a row that sure, after which it has arrived */
+#define ROV_APG_PARAM_SUPERVISOR_ARRIVAL_PERIODS 1
+/* supervisor.abort_sigmas, 1 to 30, designed 3: standard deviations beyond a bound at which it gives up */
+#define ROV_APG_PARAM_SUPERVISOR_ABORT_SIGMAS 2
+/* supervisor.inside_periods [periods], 2 to 50, designed 4: in a row read as inside the goal, which is arrival too */
+#define ROV_APG_PARAM_SUPERVISOR_INSIDE_PERIODS 3
+/* supervisor.rest_scale, 0 to 2, designed 1: on the movement up to which a vehicle at the goal's rim is held there */
+#define ROV_APG_PARAM_SUPERVISOR_REST_SCALE 4
+/* keeper.position_bandwidth [rad/s], 0.9 to 2.7, designed 1.8: of the position, on station */
+#define ROV_APG_PARAM_KEEPER_POSITION_BANDWIDTH 5
+/* keeper.attitude_bandwidth [rad/s], 1.1 to 3.3, designed 2.2: of the attitude, on station */
+#define ROV_APG_PARAM_KEEPER_ATTITUDE_BANDWIDTH 6
+/* keeper.observer_bandwidth [rad/s], 1.4 to 4.2, designed 2.8: of the observer, on station */
+#define ROV_APG_PARAM_KEEPER_OBSERVER_BANDWIDTH 7
+/* keeper.position_filter_bandwidth [rad/s], 0.5 to 1.5, designed 1: of the position filter, on station */
+#define ROV_APG_PARAM_KEEPER_POSITION_FILTER_BANDWIDTH 8
+/* keeper.damping, 0.5 to 2, designed 1: the damping ratio on station */
+#define ROV_APG_PARAM_KEEPER_DAMPING 9
+/* keeper.return_speed [m/s], 0.0306 to 0.612, designed 0.31: at most, back to the station */
+#define ROV_APG_PARAM_KEEPER_RETURN_SPEED 10
+
+/* Call after a reset. Returns 0, and the next step uses the value.
+ * Returns 1 and changes nothing if the value is out of range or not finite, or if `which` is none of the above. */
+int rov_apg_set_parameter(rov_apg_state *state, int which, float value);
+
+/* Writes the value in use and returns 0, or returns 1 if `which` is none of the above. */
+int rov_apg_get_parameter(const rov_apg_state *state, int which, float *value);
+
+/* A reset that keeps the parameters as they were set. It is for later hand-overs: the first needs a plain reset. */
+void rov_apg_hand_over(rov_apg_state *state, const float *cmd);
 
 /* Replays embedded reference vectors. Returns 0 if this build reproduces them. */
 int rov_apg_selftest(void);

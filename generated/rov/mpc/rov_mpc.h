@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define ROV_MPC_FINGERPRINT "e855e492076ac966" /* of the saved controller */
+#define ROV_MPC_FINGERPRINT "d04395b6209be95d" /* of the saved controller */
 #define ROV_MPC_PERIOD_S 0.1f /* seconds between two calls of rov_mpc_step */
 
 #define ROV_MPC_N_OBS 12
@@ -28,14 +28,22 @@ extern "C" {
 #define ROV_MPC_OBS_R       11 /* r [rad/s], -4 to 4: yaw, nose to starboard; its rate, body axes */
 
 #define ROV_MPC_N_CMD 8
-#define ROV_MPC_CMD_LEVEL_FORE_STBD    0 /* level_fore_stbd [N], -30 to 30: thruster, positive along (0.71, -0.71, 0) in body axes */
-#define ROV_MPC_CMD_LEVEL_FORE_PORT    1 /* level_fore_port [N], -30 to 30: thruster, positive along (0.71, 0.71, 0) in body axes */
-#define ROV_MPC_CMD_LEVEL_AFT_STBD     2 /* level_aft_stbd [N], -30 to 30: thruster, positive along (0.71, 0.71, 0) in body axes */
-#define ROV_MPC_CMD_LEVEL_AFT_PORT     3 /* level_aft_port [N], -30 to 30: thruster, positive along (0.71, -0.71, 0) in body axes */
-#define ROV_MPC_CMD_VERTICAL_FORE_STBD 4 /* vertical_fore_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
-#define ROV_MPC_CMD_VERTICAL_FORE_PORT 5 /* vertical_fore_port [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
-#define ROV_MPC_CMD_VERTICAL_AFT_STBD  6 /* vertical_aft_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
-#define ROV_MPC_CMD_VERTICAL_AFT_PORT  7 /* vertical_aft_port [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
+#define ROV_MPC_CMD_LEVEL_FORE_STBD    0 /* level_fore_stbd [N], -30 to 30: thruster, positive along (0.71, -0.71, 0)
+                                          * in body axes */
+#define ROV_MPC_CMD_LEVEL_FORE_PORT    1 /* level_fore_port [N], -30 to 30: thruster, positive along (0.71, 0.71, 0)
+                                          * in body axes */
+#define ROV_MPC_CMD_LEVEL_AFT_STBD     2 /* level_aft_stbd [N], -30 to 30: thruster, positive along (0.71, 0.71, 0)
+                                          * in body axes */
+#define ROV_MPC_CMD_LEVEL_AFT_PORT     3 /* level_aft_port [N], -30 to 30: thruster, positive along (0.71, -0.71, 0)
+                                          * in body axes */
+#define ROV_MPC_CMD_VERTICAL_FORE_STBD 4 /* vertical_fore_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in
+                                          * body axes */
+#define ROV_MPC_CMD_VERTICAL_FORE_PORT 5 /* vertical_fore_port [N], -30 to 30: thruster, positive along (0, 0, 1) in
+                                          * body axes */
+#define ROV_MPC_CMD_VERTICAL_AFT_STBD  6 /* vertical_aft_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in
+                                          * body axes */
+#define ROV_MPC_CMD_VERTICAL_AFT_PORT  7 /* vertical_aft_port [N], -30 to 30: thruster, positive along (0, 0, 1) in
+                                          * body axes */
 
 /* A step returns 0, or a sum of these. Whatever it returns, cmd is finite and within its limits. */
 #define ROV_MPC_NOT_FINITE   1  /* obs holds a NaN or an infinity: an estimate stands in for that entry */
@@ -46,6 +54,8 @@ extern "C" {
 #define ROV_MPC_ABORTED      32 /* it left the designed region and gave up: cmd stops it until the next reset */
 #define ROV_MPC_SUSPECT      64 /* an entry of obs was implausible or stale: an estimate stands in for it */
 /* The safe command is 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0. */
+
+#define ROV_MPC_N_PARAM 22
 
 /* All the memory that the controller keeps. */
 typedef struct {
@@ -74,13 +84,72 @@ typedef struct {
         float kept_plan[585];
         float kept_end[23];
     } mpc;
+    float parameters[ROV_MPC_N_PARAM]; /* change them only through the setter, which checks their ranges */
 } rov_mpc_state;
 
-/* Call before the first step, and at every hand-over. cmd: where the actuators are now. */
+/* Call before the first step, and at every hand-over. cmd: where the actuators are now. It undoes any tuning of the
+ * parameters; rov_mpc_hand_over does not. */
 void rov_mpc_reset(rov_mpc_state *state, const float *cmd);
 
 /* Call once a period. Reads obs, writes cmd, and returns the status. */
 int rov_mpc_step(rov_mpc_state *state, const float *obs, float *cmd);
+
+/* Parameters that may be changed between two steps. rov_mpc_reset gives each its designed value again. */
+/* weights.time, 0 to 370, designed 12: the cost of a plan that takes the whole horizon */
+#define ROV_MPC_PARAM_WEIGHTS_TIME 0
+/* weights.along, 0.3 to 87, designed 3: on the final error along the approach */
+#define ROV_MPC_PARAM_WEIGHTS_ALONG 1
+/* weights.closing, 0 to 42, designed 4.2: on the error in the final velocity into the goal */
+#define ROV_MPC_PARAM_WEIGHTS_CLOSING 2
+/* weights.hardness, 0 to 150, designed 15: on coming near a limit on contact, and beyond it */
+#define ROV_MPC_PARAM_WEIGHTS_HARDNESS 3
+/* weights.motion, 0 to 120, designed 12: on observations that are not in the goal, in half-ranges */
+#define ROV_MPC_PARAM_WEIGHTS_MOTION 4
+/* weights.effort, 0 to 30, designed 3: on commands, in half-ranges from the safe command */
+#define ROV_MPC_PARAM_WEIGHTS_EFFORT 5
+/* weights.bounds, 0 to 400, designed 40: on coming near the task's bounds */
+#define ROV_MPC_PARAM_WEIGHTS_BOUNDS 6
+/* weights.pace, 0.3 to 0.99, designed 0.7: the speed at contact, from the least allowed at 0 to the most at 1 */
+#define ROV_MPC_PARAM_WEIGHTS_PACE 7
+/* weights.creep, 0 to 2.3, designed 0.23: the time at that speed before contact, as a share of the shortest plan */
+#define ROV_MPC_PARAM_WEIGHTS_CREEP 8
+/* weights.caution, 0 to 0.9, designed 0.15: the share of the way left by which a plan of the whole horizon stops
+ * short */
+#define ROV_MPC_PARAM_WEIGHTS_CAUTION 9
+/* weights.miss, 0 to 3, designed 0.3: how soon a plan that misses its aim ceases to count time */
+#define ROV_MPC_PARAM_WEIGHTS_MISS 10
+/* supervisor.arrival_sigmas, 1 to 10, designed 3: standard deviations inside the goal that make an estimate sure */
+#define ROV_MPC_PARAM_SUPERVISOR_ARRIVAL_SIGMAS 11
+/* supervisor.arrival_periods [periods], 1 to 50, designed 2: in a row that sure, after which it has arrived */
+#define ROV_MPC_PARAM_SUPERVISOR_ARRIVAL_PERIODS 12
+/* supervisor.abort_sigmas, 1 to 30, designed 3: standard deviations beyond a bound at which it gives up */
+#define ROV_MPC_PARAM_SUPERVISOR_ABORT_SIGMAS 13
+/* supervisor.inside_periods [periods], 2 to 50, designed 4: in a row read as inside the goal, which is arrival too */
+#define ROV_MPC_PARAM_SUPERVISOR_INSIDE_PERIODS 14
+/* supervisor.rest_scale, 0 to 2, designed 1: on the movement up to which a vehicle at the goal's rim is held there */
+#define ROV_MPC_PARAM_SUPERVISOR_REST_SCALE 15
+/* keeper.position_bandwidth [rad/s], 0.9 to 2.7, designed 1.8: of the position, on station */
+#define ROV_MPC_PARAM_KEEPER_POSITION_BANDWIDTH 16
+/* keeper.attitude_bandwidth [rad/s], 1.1 to 3.3, designed 2.2: of the attitude, on station */
+#define ROV_MPC_PARAM_KEEPER_ATTITUDE_BANDWIDTH 17
+/* keeper.observer_bandwidth [rad/s], 1.4 to 4.2, designed 2.8: of the observer, on station */
+#define ROV_MPC_PARAM_KEEPER_OBSERVER_BANDWIDTH 18
+/* keeper.position_filter_bandwidth [rad/s], 0.5 to 1.5, designed 1: of the position filter, on station */
+#define ROV_MPC_PARAM_KEEPER_POSITION_FILTER_BANDWIDTH 19
+/* keeper.damping, 0.5 to 2, designed 1: the damping ratio on station */
+#define ROV_MPC_PARAM_KEEPER_DAMPING 20
+/* keeper.return_speed [m/s], 0.0306 to 0.612, designed 0.31: at most, back to the station */
+#define ROV_MPC_PARAM_KEEPER_RETURN_SPEED 21
+
+/* Call after a reset. Returns 0, and the next step uses the value.
+ * Returns 1 and changes nothing if the value is out of range or not finite, or if `which` is none of the above. */
+int rov_mpc_set_parameter(rov_mpc_state *state, int which, float value);
+
+/* Writes the value in use and returns 0, or returns 1 if `which` is none of the above. */
+int rov_mpc_get_parameter(const rov_mpc_state *state, int which, float *value);
+
+/* A reset that keeps the parameters as they were set. It is for later hand-overs: the first needs a plain reset. */
+void rov_mpc_hand_over(rov_mpc_state *state, const float *cmd);
 
 /* Replays embedded reference vectors. Returns 0 if this build reproduces them. */
 int rov_mpc_selftest(void);

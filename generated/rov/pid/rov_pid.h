@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define ROV_PID_FINGERPRINT "546795a88abb0bce" /* of the saved controller */
+#define ROV_PID_FINGERPRINT "5464062fea9842de" /* of the saved controller */
 #define ROV_PID_PERIOD_S 0.1f /* seconds between two calls of rov_pid_step */
 
 #define ROV_PID_N_OBS 12
@@ -28,14 +28,22 @@ extern "C" {
 #define ROV_PID_OBS_R       11 /* r [rad/s], -4 to 4: yaw, nose to starboard; its rate, body axes */
 
 #define ROV_PID_N_CMD 8
-#define ROV_PID_CMD_LEVEL_FORE_STBD    0 /* level_fore_stbd [N], -30 to 30: thruster, positive along (0.71, -0.71, 0) in body axes */
-#define ROV_PID_CMD_LEVEL_FORE_PORT    1 /* level_fore_port [N], -30 to 30: thruster, positive along (0.71, 0.71, 0) in body axes */
-#define ROV_PID_CMD_LEVEL_AFT_STBD     2 /* level_aft_stbd [N], -30 to 30: thruster, positive along (0.71, 0.71, 0) in body axes */
-#define ROV_PID_CMD_LEVEL_AFT_PORT     3 /* level_aft_port [N], -30 to 30: thruster, positive along (0.71, -0.71, 0) in body axes */
-#define ROV_PID_CMD_VERTICAL_FORE_STBD 4 /* vertical_fore_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
-#define ROV_PID_CMD_VERTICAL_FORE_PORT 5 /* vertical_fore_port [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
-#define ROV_PID_CMD_VERTICAL_AFT_STBD  6 /* vertical_aft_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
-#define ROV_PID_CMD_VERTICAL_AFT_PORT  7 /* vertical_aft_port [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
+#define ROV_PID_CMD_LEVEL_FORE_STBD    0 /* level_fore_stbd [N], -30 to 30: thruster, positive along (0.71, -0.71, 0)
+                                          * in body axes */
+#define ROV_PID_CMD_LEVEL_FORE_PORT    1 /* level_fore_port [N], -30 to 30: thruster, positive along (0.71, 0.71, 0)
+                                          * in body axes */
+#define ROV_PID_CMD_LEVEL_AFT_STBD     2 /* level_aft_stbd [N], -30 to 30: thruster, positive along (0.71, 0.71, 0)
+                                          * in body axes */
+#define ROV_PID_CMD_LEVEL_AFT_PORT     3 /* level_aft_port [N], -30 to 30: thruster, positive along (0.71, -0.71, 0)
+                                          * in body axes */
+#define ROV_PID_CMD_VERTICAL_FORE_STBD 4 /* vertical_fore_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in
+                                          * body axes */
+#define ROV_PID_CMD_VERTICAL_FORE_PORT 5 /* vertical_fore_port [N], -30 to 30: thruster, positive along (0, 0, 1) in
+                                          * body axes */
+#define ROV_PID_CMD_VERTICAL_AFT_STBD  6 /* vertical_aft_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in
+                                          * body axes */
+#define ROV_PID_CMD_VERTICAL_AFT_PORT  7 /* vertical_aft_port [N], -30 to 30: thruster, positive along (0, 0, 1) in
+                                          * body axes */
 
 /* A step returns 0, or a sum of these. Whatever it returns, cmd is finite and within its limits. */
 #define ROV_PID_NOT_FINITE   1  /* obs holds a NaN or an infinity: an estimate stands in for that entry */
@@ -46,6 +54,8 @@ extern "C" {
 #define ROV_PID_ABORTED      32 /* it left the designed region and gave up: cmd stops it until the next reset */
 #define ROV_PID_SUSPECT      64 /* an entry of obs was implausible or stale: an estimate stands in for it */
 /* The safe command is 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0. */
+
+#define ROV_PID_N_PARAM 30
 
 /* All the memory that the controller keeps. */
 typedef struct {
@@ -67,13 +77,87 @@ typedef struct {
     struct {
         float memory[12];
     } law;
+    float parameters[ROV_PID_N_PARAM]; /* change them only through the setter, which checks their ranges */
 } rov_pid_state;
 
-/* Call before the first step, and at every hand-over. cmd: where the actuators are now. */
+/* Call before the first step, and at every hand-over. cmd: where the actuators are now. It undoes any tuning of the
+ * parameters; rov_pid_hand_over does not. */
 void rov_pid_reset(rov_pid_state *state, const float *cmd);
 
 /* Call once a period. Reads obs, writes cmd, and returns the status. */
 int rov_pid_step(rov_pid_state *state, const float *obs, float *cmd);
+
+/* Parameters that may be changed between two steps. rov_pid_reset gives each its designed value again. */
+/* cruise [m/s], 0.0306 to 1.22, designed 0.306: the most speed that it wants */
+#define ROV_PID_PARAM_CRUISE 0
+/* k_closing [1/s], 0 to 5.06, designed 0.506: the speed that it wants for each metre from the station */
+#define ROV_PID_PARAM_K_CLOSING 1
+/* steepest_turn [rad], 0.04 to 3.14, designed 0.4: a larger error in an angle asks for no more */
+#define ROV_PID_PARAM_STEEPEST_TURN 2
+/* k_trim, 0 to 2, designed 1: of the speed wanted, for which the model's thrust is fed forward */
+#define ROV_PID_PARAM_K_TRIM 3
+/* kp_surge [1/(m/s)], 0 to 556, designed 55.6: proportional gain of the surge loop */
+#define ROV_PID_PARAM_KP_SURGE 4
+/* ki_surge [1/(m/s s)], 0 to 667, designed 66.7: integral gain of the surge loop */
+#define ROV_PID_PARAM_KI_SURGE 5
+/* kp_sway [1/(m/s)], 0 to 577, designed 57.7: proportional gain of the sway loop */
+#define ROV_PID_PARAM_KP_SWAY 6
+/* ki_sway [1/(m/s s)], 0 to 693, designed 69.3: integral gain of the sway loop */
+#define ROV_PID_PARAM_KI_SWAY 7
+/* kp_heave [1/(m/s)], 0 to 901, designed 90.1: proportional gain of the heave loop */
+#define ROV_PID_PARAM_KP_HEAVE 8
+/* ki_heave [1/(m/s s)], 0 to 1080, designed 108: integral gain of the heave loop */
+#define ROV_PID_PARAM_KI_HEAVE 9
+/* kp_roll [1/rad], 0 to 27.6, designed 2.76: proportional gain of the roll loop */
+#define ROV_PID_PARAM_KP_ROLL 10
+/* ki_roll [1/(rad s)], 0 to 3.31, designed 0.331: integral gain of the roll loop */
+#define ROV_PID_PARAM_KI_ROLL 11
+/* kd_roll [1 s/rad], 0 to 16.7, designed 1.67: derivative gain of the roll loop */
+#define ROV_PID_PARAM_KD_ROLL 12
+/* kp_pitch [1/rad], 0 to 22.4, designed 2.24: proportional gain of the pitch loop */
+#define ROV_PID_PARAM_KP_PITCH 13
+/* ki_pitch [1/(rad s)], 0 to 2.69, designed 0.269: integral gain of the pitch loop */
+#define ROV_PID_PARAM_KI_PITCH 14
+/* kd_pitch [1 s/rad], 0 to 13.6, designed 1.36: derivative gain of the pitch loop */
+#define ROV_PID_PARAM_KD_PITCH 15
+/* kp_yaw [1/rad], 0 to 36.4, designed 3.64: proportional gain of the yaw loop */
+#define ROV_PID_PARAM_KP_YAW 16
+/* ki_yaw [1/(rad s)], 0 to 4.37, designed 0.437: integral gain of the yaw loop */
+#define ROV_PID_PARAM_KI_YAW 17
+/* kd_yaw [1 s/rad], 0 to 22, designed 2.2: derivative gain of the yaw loop */
+#define ROV_PID_PARAM_KD_YAW 18
+/* supervisor.arrival_sigmas, 1 to 10, designed 3: standard deviations inside the goal that make an estimate sure */
+#define ROV_PID_PARAM_SUPERVISOR_ARRIVAL_SIGMAS 19
+/* supervisor.arrival_periods [periods], 1 to 50, designed 2: in a row that sure, after which it has arrived */
+#define ROV_PID_PARAM_SUPERVISOR_ARRIVAL_PERIODS 20
+/* supervisor.abort_sigmas, 1 to 30, designed 3: standard deviations beyond a bound at which it gives up */
+#define ROV_PID_PARAM_SUPERVISOR_ABORT_SIGMAS 21
+/* supervisor.inside_periods [periods], 2 to 50, designed 4: in a row read as inside the goal, which is arrival too */
+#define ROV_PID_PARAM_SUPERVISOR_INSIDE_PERIODS 22
+/* supervisor.rest_scale, 0 to 2, designed 1: on the movement up to which a vehicle at the goal's rim is held there */
+#define ROV_PID_PARAM_SUPERVISOR_REST_SCALE 23
+/* keeper.position_bandwidth [rad/s], 0.9 to 2.7, designed 1.8: of the position, on station */
+#define ROV_PID_PARAM_KEEPER_POSITION_BANDWIDTH 24
+/* keeper.attitude_bandwidth [rad/s], 1.1 to 3.3, designed 2.2: of the attitude, on station */
+#define ROV_PID_PARAM_KEEPER_ATTITUDE_BANDWIDTH 25
+/* keeper.observer_bandwidth [rad/s], 1.4 to 4.2, designed 2.8: of the observer, on station */
+#define ROV_PID_PARAM_KEEPER_OBSERVER_BANDWIDTH 26
+/* keeper.position_filter_bandwidth [rad/s], 0.5 to 1.5, designed 1: of the position filter, on station */
+#define ROV_PID_PARAM_KEEPER_POSITION_FILTER_BANDWIDTH 27
+/* keeper.damping, 0.5 to 2, designed 1: the damping ratio on station */
+#define ROV_PID_PARAM_KEEPER_DAMPING 28
+/* keeper.return_speed [m/s], 0.0306 to 0.612, designed 0.31: at most, back to the station */
+#define ROV_PID_PARAM_KEEPER_RETURN_SPEED 29
+
+/* Call after a reset. Returns 0, and the next step uses the value.
+ * Returns 1 and changes nothing if the value is out of range or not finite, or if `which` is none of the above. */
+int rov_pid_set_parameter(rov_pid_state *state, int which, float value);
+
+/* Writes the value in use and returns 0, or returns 1 if `which` is none of the above. */
+int rov_pid_get_parameter(const rov_pid_state *state, int which, float *value);
+
+/* A reset that keeps the parameters as they were set. It is for later hand-overs: the first needs a plain reset. */
+void rov_pid_hand_over(rov_pid_state *state, const float *cmd);
 
 /* Replays embedded reference vectors. Returns 0 if this build reproduces them. */
 int rov_pid_selftest(void);

@@ -64,66 +64,68 @@ void rov_plant_rates(const double *x, const double *u, const double *param, doub
     const double t0 = cos(x[X_THETA]);
     const double t1 = sin(x[X_PHI]);
     const double t2 = cos(x[X_PHI]);
-    const double t3 = x[X_V] * t1 + x[X_W] * t2;
+    const double t3 = (x[X_V] * t1) + (x[X_W] * t2);
     const double t4 = sin(x[X_THETA]);
-    const double t5 = x[X_U] * t0 + t3 * t4;
+    const double t5 = (x[X_U] * t0) + (t3 * t4);
     const double t6 = cos(x[X_PSI]);
-    const double t7 = x[X_V] * t2 - x[X_W] * t1;
+    const double t7 = (x[X_V] * t2) - (x[X_W] * t1);
     const double t8 = sin(x[X_PSI]);
-    const double t9 = (x[X_Q] * t1 + x[X_R] * t2) / t0;
-    const double t10 = param[P_M] * (x[X_V] * x[X_R] - x[X_W] * x[X_Q]) - param[P_W_MINUS_B] * t4;
+    const double t9 = ((x[X_Q] * t1) + (x[X_R] * t2)) / t0;
+    const double t10 = (param[P_M] * ((x[X_V] * x[X_R]) - (x[X_W] * x[X_Q]))) - (param[P_W_MINUS_B] * t4);
     const double t11 = param[P_Z_WDOT] * x[X_W];
     const double t12 = param[P_Y_VDOT] * x[X_V];
-    const double t13 = t10 + (param[P_X_U] * x[X_U] + param[P_X_UU] * (x[X_U] * fabs(x[X_U])));
+    const double t13 = t10 + ((param[P_X_U] * x[X_U]) + (param[P_X_UU] * (x[X_U] * fabs(x[X_U]))));
     const double t14 = param[P_LEVEL_FORE_STBD_GAIN] * u[U_LEVEL_FORE_STBD];
     const double t15 = param[P_LEVEL_FORE_PORT_GAIN] * u[U_LEVEL_FORE_PORT];
     const double t16 = 0.7071067811865475 * t15;
     const double t17 = param[P_LEVEL_AFT_STBD_GAIN] * u[U_LEVEL_AFT_STBD];
     const double t18 = 0.7071067811865475 * t17;
     const double t19 = param[P_LEVEL_AFT_PORT_GAIN] * u[U_LEVEL_AFT_PORT];
-    const double t20 = t13 + (t11 * x[X_Q] - t12 * x[X_R]) + 0.7071067811865475 * t14 + t16 + t18;
+    const double t20 = t13 + ((t11 * x[X_Q]) - (t12 * x[X_R])) + (0.7071067811865475 * t14) + t16 + t18;
     const double t21 = t0 * t1;
-    const double t22 = param[P_M] * (x[X_W] * x[X_P] - x[X_U] * x[X_R]) + param[P_W_MINUS_B] * t21;
+    const double t22 = (param[P_M] * ((x[X_W] * x[X_P]) - (x[X_U] * x[X_R]))) + (param[P_W_MINUS_B] * t21);
     const double t23 = param[P_X_UDOT] * x[X_U];
-    const double t24 = t22 + param[P_Y_VV] * (x[X_V] * fabs(x[X_V])) + (t23 * x[X_R] - t11 * x[X_P]);
-    const double t25 = param[P_M] * (x[X_U] * x[X_Q] - x[X_V] * x[X_P]) + param[P_W_MINUS_B] * (t0 * t2);
-    const double t26 = t25 + (param[P_Z_W] * x[X_W] + param[P_Z_WW] * (x[X_W] * fabs(x[X_W])));
+    const double t24 = t22 + (param[P_Y_VV] * (x[X_V] * fabs(x[X_V]))) + ((t23 * x[X_R]) - (t11 * x[X_P]));
+    const double t25 = (param[P_M] * ((x[X_U] * x[X_Q]) - (x[X_V] * x[X_P]))) + (param[P_W_MINUS_B] * (t0 * t2));
+    const double t26 = t25 + ((param[P_Z_W] * x[X_W]) + (param[P_Z_WW] * (x[X_W] * fabs(x[X_W]))));
     const double t27 = param[P_VERTICAL_FORE_STBD_GAIN] * u[U_VERTICAL_FORE_STBD];
     const double t28 = param[P_VERTICAL_FORE_PORT_GAIN] * u[U_VERTICAL_FORE_PORT];
     const double t29 = param[P_VERTICAL_AFT_STBD_GAIN] * u[U_VERTICAL_AFT_STBD];
     const double t30 = param[P_VERTICAL_AFT_PORT_GAIN] * u[U_VERTICAL_AFT_PORT];
-    const double t31 = t26 + (t12 * x[X_P] - t23 * x[X_Q]) + t27 + t28 + t29 + t30;
+    const double t31 = t26 + ((t12 * x[X_P]) - (t23 * x[X_Q])) + t27 + t28 + t29 + t30;
     const double t32 = param[P_I_YY] * x[X_Q];
     const double t33 = param[P_I_ZZ] * x[X_R];
     const double t34 = (param[P_W] - param[P_W_MINUS_B]) * param[P_Z_B];
-    const double t35 = t32 * x[X_R] - t33 * x[X_Q] + t34 * t21;
+    const double t35 = (t32 * x[X_R]) - (t33 * x[X_Q]) + (t34 * t21);
     const double t36 = param[P_N_RDOT] * x[X_R];
     const double t37 = param[P_M_QDOT] * x[X_Q];
-    const double t38 = t36 * x[X_Q] - t37 * x[X_R] + (t11 * x[X_V] - t12 * x[X_W]);
+    const double t38 = (t36 * x[X_Q]) - (t37 * x[X_R]) + ((t11 * x[X_V]) - (t12 * x[X_W]));
     const double t39 = 0.06010407640085654 * t14;
-    const double t40 = t35 + param[P_K_PP] * (x[X_P] * fabs(x[X_P])) + t38 + t39 + -0.06010407640085654 * t15;
+    const double t40 = t35 + (param[P_K_PP] * (x[X_P] * fabs(x[X_P]))) + t38 + t39 + (-0.06010407640085654 * t15);
     const double t41 = 0.06010407640085654 * t19;
-    const double t42 = t40 + -0.06010407640085654 * t17 + t41 + 0.218 * t27 + -0.218 * t28;
+    const double t42 = t40 + (-0.06010407640085654 * t17) + t41 + (0.218 * t27) + (-0.218 * t28);
     const double t43 = param[P_I_XX] * x[X_P];
-    const double t44 = t33 * x[X_P] - t43 * x[X_R] + t34 * t4;
+    const double t44 = (t33 * x[X_P]) - (t43 * x[X_R]) + (t34 * t4);
     const double t45 = param[P_K_PDOT] * x[X_P];
-    const double t46 = t45 * x[X_R] - t36 * x[X_P] + (t23 * x[X_W] - t11 * x[X_U]);
-    const double t47 = t44 + (param[P_M_Q] * x[X_Q] + param[P_M_QQ] * (x[X_Q] * fabs(x[X_Q]))) + t46 + t39;
-    const double t48 = t47 + 0.06010407640085654 * t15 + 0.06010407640085654 * t17 + t41 + -0.12 * t27;
-    const double t49 = t43 * x[X_Q] - t32 * x[X_P] + param[P_N_RR] * (x[X_R] * fabs(x[X_R]));
-    const double t50 = t49 + (t37 * x[X_P] - t45 * x[X_Q] + (t12 * x[X_U] - t23 * x[X_V]));
-    const double t51 = t50 + -0.18879751057680816 * t14 + 0.18879751057680816 * t15 + -0.18879751057680816 * t17 + 0.18879751057680816 * t19;
-    dx[X_X] = t5 * t6 - t7 * t8 + param[P_CURRENT_X];
-    dx[X_Y] = t5 * t8 + t7 * t6 + param[P_CURRENT_Y];
-    dx[X_Z] = t3 * t0 - x[X_U] * t4 + param[P_CURRENT_Z];
-    dx[X_PHI] = x[X_P] + t9 * t4;
-    dx[X_THETA] = x[X_Q] * t2 - x[X_R] * t1;
+    const double t46 = (t45 * x[X_R]) - (t36 * x[X_P]) + ((t23 * x[X_W]) - (t11 * x[X_U]));
+    const double t47 = t44 + ((param[P_M_Q] * x[X_Q]) + (param[P_M_QQ] * (x[X_Q] * fabs(x[X_Q])))) + t46 + t39;
+    const double t48 = t47 + (0.06010407640085654 * t15) + (0.06010407640085654 * t17) + t41 + (-0.12 * t27);
+    const double t49 = (t43 * x[X_Q]) - (t32 * x[X_P]) + (param[P_N_RR] * (x[X_R] * fabs(x[X_R])));
+    const double t50 = t49 + ((t37 * x[X_P]) - (t45 * x[X_Q]) + ((t12 * x[X_U]) - (t23 * x[X_V])));
+    const double t51 = t50 + (-0.18879751057680816 * t14) + (0.18879751057680816 * t15) + (-0.18879751057680816 * t17)
+                       + (0.18879751057680816 * t19);
+    dx[X_X] = (t5 * t6) - (t7 * t8) + param[P_CURRENT_X];
+    dx[X_Y] = (t5 * t8) + (t7 * t6) + param[P_CURRENT_Y];
+    dx[X_Z] = (t3 * t0) - (x[X_U] * t4) + param[P_CURRENT_Z];
+    dx[X_PHI] = x[X_P] + (t9 * t4);
+    dx[X_THETA] = (x[X_Q] * t2) - (x[X_R] * t1);
     dx[X_PSI] = t9;
-    dx[X_U] = (t20 + 0.7071067811865475 * t19) / (param[P_M] - param[P_X_UDOT]);
-    dx[X_V] = (t24 + -0.7071067811865475 * t14 + t16 + t18 + -0.7071067811865475 * t19) / (param[P_M] - param[P_Y_VDOT]);
+    dx[X_U] = (t20 + (0.7071067811865475 * t19)) / (param[P_M] - param[P_X_UDOT]);
+    dx[X_V] =
+        (t24 + (-0.7071067811865475 * t14) + t16 + t18 + (-0.7071067811865475 * t19)) / (param[P_M] - param[P_Y_VDOT]);
     dx[X_W] = t31 / (param[P_M] - param[P_Z_WDOT]);
-    dx[X_P] = (t42 + 0.218 * t29 + -0.218 * t30) / (param[P_I_XX] - param[P_K_PDOT]);
-    dx[X_Q] = (t48 + -0.12 * t28 + 0.12 * t29 + 0.12 * t30) / (param[P_I_YY] - param[P_M_QDOT]);
+    dx[X_P] = (t42 + (0.218 * t29) + (-0.218 * t30)) / (param[P_I_XX] - param[P_K_PDOT]);
+    dx[X_Q] = (t48 + (-0.12 * t28) + (0.12 * t29) + (0.12 * t30)) / (param[P_I_YY] - param[P_M_QDOT]);
     dx[X_R] = t51 / (param[P_I_ZZ] - param[P_N_RDOT]);
 }
 
@@ -150,4 +152,4 @@ void rov_plant_step(const double *x, const double *u, const double *param, doubl
         next[i] = x[i] + h / 6.0 * (k1[i] + 2.0 * k2[i] + 2.0 * k3[i] + k4[i]);
     }
 }
-/* Digest of the lines above, by which auvdock sees an edit: f93b57216539b8b5 */
+/* Digest of the lines above, by which auvdock sees an edit: 17895e0ec3ce6fc0 */

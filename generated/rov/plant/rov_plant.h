@@ -23,14 +23,22 @@ extern "C" {
 #define ROV_PLANT_STATE_R     11 /* r [rad/s]: yaw rate, body axes */
 
 #define ROV_PLANT_N_CMD 8
-#define ROV_PLANT_CMD_LEVEL_FORE_STBD    0 /* level_fore_stbd [N], -30 to 30: thruster, positive along (0.71, -0.71, 0) in body axes */
-#define ROV_PLANT_CMD_LEVEL_FORE_PORT    1 /* level_fore_port [N], -30 to 30: thruster, positive along (0.71, 0.71, 0) in body axes */
-#define ROV_PLANT_CMD_LEVEL_AFT_STBD     2 /* level_aft_stbd [N], -30 to 30: thruster, positive along (0.71, 0.71, 0) in body axes */
-#define ROV_PLANT_CMD_LEVEL_AFT_PORT     3 /* level_aft_port [N], -30 to 30: thruster, positive along (0.71, -0.71, 0) in body axes */
-#define ROV_PLANT_CMD_VERTICAL_FORE_STBD 4 /* vertical_fore_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
-#define ROV_PLANT_CMD_VERTICAL_FORE_PORT 5 /* vertical_fore_port [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
-#define ROV_PLANT_CMD_VERTICAL_AFT_STBD  6 /* vertical_aft_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
-#define ROV_PLANT_CMD_VERTICAL_AFT_PORT  7 /* vertical_aft_port [N], -30 to 30: thruster, positive along (0, 0, 1) in body axes */
+#define ROV_PLANT_CMD_LEVEL_FORE_STBD    0 /* level_fore_stbd [N], -30 to 30: thruster, positive along (0.71, -0.71,
+                                            * 0) in body axes */
+#define ROV_PLANT_CMD_LEVEL_FORE_PORT    1 /* level_fore_port [N], -30 to 30: thruster, positive along (0.71, 0.71,
+                                            * 0) in body axes */
+#define ROV_PLANT_CMD_LEVEL_AFT_STBD     2 /* level_aft_stbd [N], -30 to 30: thruster, positive along (0.71, 0.71, 0)
+                                            * in body axes */
+#define ROV_PLANT_CMD_LEVEL_AFT_PORT     3 /* level_aft_port [N], -30 to 30: thruster, positive along (0.71, -0.71,
+                                            * 0) in body axes */
+#define ROV_PLANT_CMD_VERTICAL_FORE_STBD 4 /* vertical_fore_stbd [N], -30 to 30: thruster, positive along (0, 0, 1)
+                                            * in body axes */
+#define ROV_PLANT_CMD_VERTICAL_FORE_PORT 5 /* vertical_fore_port [N], -30 to 30: thruster, positive along (0, 0, 1)
+                                            * in body axes */
+#define ROV_PLANT_CMD_VERTICAL_AFT_STBD  6 /* vertical_aft_stbd [N], -30 to 30: thruster, positive along (0, 0, 1) in
+                                            * body axes */
+#define ROV_PLANT_CMD_VERTICAL_AFT_PORT  7 /* vertical_aft_port [N], -30 to 30: thruster, positive along (0, 0, 1) in
+                                            * body axes */
 
 #define ROV_PLANT_N_PARAM 33
 #define ROV_PLANT_PARAM_M                       0 /* m [kg]: mass */
@@ -55,14 +63,22 @@ extern "C" {
 #define ROV_PLANT_PARAM_M_QQ                    19 /* M_qq [kg m^2]: pitch moment from q q */
 #define ROV_PLANT_PARAM_N_RR                    20 /* N_rr [kg m^2]: yaw moment from r r */
 #define ROV_PLANT_PARAM_W                       21 /* W [N]: weight */
-#define ROV_PLANT_PARAM_LEVEL_FORE_STBD_GAIN    22 /* level_fore_stbd_gain: thruster level_fore_stbd: share of its stated thrust */
-#define ROV_PLANT_PARAM_LEVEL_FORE_PORT_GAIN    23 /* level_fore_port_gain: thruster level_fore_port: share of its stated thrust */
-#define ROV_PLANT_PARAM_LEVEL_AFT_STBD_GAIN     24 /* level_aft_stbd_gain: thruster level_aft_stbd: share of its stated thrust */
-#define ROV_PLANT_PARAM_LEVEL_AFT_PORT_GAIN     25 /* level_aft_port_gain: thruster level_aft_port: share of its stated thrust */
-#define ROV_PLANT_PARAM_VERTICAL_FORE_STBD_GAIN 26 /* vertical_fore_stbd_gain: thruster vertical_fore_stbd: share of its stated thrust */
-#define ROV_PLANT_PARAM_VERTICAL_FORE_PORT_GAIN 27 /* vertical_fore_port_gain: thruster vertical_fore_port: share of its stated thrust */
-#define ROV_PLANT_PARAM_VERTICAL_AFT_STBD_GAIN  28 /* vertical_aft_stbd_gain: thruster vertical_aft_stbd: share of its stated thrust */
-#define ROV_PLANT_PARAM_VERTICAL_AFT_PORT_GAIN  29 /* vertical_aft_port_gain: thruster vertical_aft_port: share of its stated thrust */
+#define ROV_PLANT_PARAM_LEVEL_FORE_STBD_GAIN    22 /* level_fore_stbd_gain: thruster level_fore_stbd: share of its
+                                                    * stated thrust */
+#define ROV_PLANT_PARAM_LEVEL_FORE_PORT_GAIN    23 /* level_fore_port_gain: thruster level_fore_port: share of its
+                                                    * stated thrust */
+#define ROV_PLANT_PARAM_LEVEL_AFT_STBD_GAIN     24 /* level_aft_stbd_gain: thruster level_aft_stbd: share of its
+                                                    * stated thrust */
+#define ROV_PLANT_PARAM_LEVEL_AFT_PORT_GAIN     25 /* level_aft_port_gain: thruster level_aft_port: share of its
+                                                    * stated thrust */
+#define ROV_PLANT_PARAM_VERTICAL_FORE_STBD_GAIN 26 /* vertical_fore_stbd_gain: thruster vertical_fore_stbd: share of
+                                                    * its stated thrust */
+#define ROV_PLANT_PARAM_VERTICAL_FORE_PORT_GAIN 27 /* vertical_fore_port_gain: thruster vertical_fore_port: share of
+                                                    * its stated thrust */
+#define ROV_PLANT_PARAM_VERTICAL_AFT_STBD_GAIN  28 /* vertical_aft_stbd_gain: thruster vertical_aft_stbd: share of
+                                                    * its stated thrust */
+#define ROV_PLANT_PARAM_VERTICAL_AFT_PORT_GAIN  29 /* vertical_aft_port_gain: thruster vertical_aft_port: share of
+                                                    * its stated thrust */
 #define ROV_PLANT_PARAM_CURRENT_X               30 /* current_x [m/s]: current along the approach */
 #define ROV_PLANT_PARAM_CURRENT_Y               31 /* current_y [m/s]: current to starboard */
 #define ROV_PLANT_PARAM_CURRENT_Z               32 /* current_z [m/s]: current downwards */
@@ -80,4 +96,4 @@ void rov_plant_step(const double *x, const double *u, const double *param, doubl
 #endif
 
 #endif
-/* Digest of the lines above, by which auvdock sees an edit: 726c68b051c9954b */
+/* Digest of the lines above, by which auvdock sees an edit: dd857016929230f0 */

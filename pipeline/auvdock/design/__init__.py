@@ -65,7 +65,7 @@ class Method:
                 check(law_problem(problem), settings)
 
     def sizes(self, problem: Problem, preset: str, changes: Changes) -> Mapping[str, Changes]:
-        """Further changes that give each size, from the smallest to the usual one. None if the size was stated."""
+        """Further changes that give each size, from the smallest to the usual one. Empty if the size was stated."""
         from auvdock.supervision.mission import law_problem
 
         settings = self.settings(preset, changes, problem.hints_of(Defaults))

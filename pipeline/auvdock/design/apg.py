@@ -11,7 +11,7 @@ from pydantic import Field
 from auvdock.core.controller import Controller
 from auvdock.core.problem import Problem
 from auvdock.design import ddpg
-from auvdock.design.learning.settings import Share, Steps
+from auvdock.design.learning.settings import Positive, Share, Steps
 
 
 class Settings(ddpg.Settings):
@@ -19,6 +19,7 @@ class Settings(ddpg.Settings):
     steps: Steps = 2_000_000
     enough_docked: Share | None = 0.95
     refinements: int = Field(default=20_000, gt=0, le=10**6)
+    caution: Positive = 13
 
 
 PRESETS = {"quick": {"steps": 1_000_000, "refinements": 1000, "imitations": 2000}}
