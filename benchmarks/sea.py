@@ -1,13 +1,14 @@
 """Prints how the checked-in controllers of auv_sea fare, on seeds that nothing was tuned on. About three minutes."""
 
 import sys
+from pathlib import Path
 
 import auvdock
 from auvdock.assess.campaign import campaign
 from auvdock.assess.evaluation import Evaluation
 from auvdock.assess.isolated import Program
-from commands import GENERATED
 
+GENERATED = Path(__file__).parents[1] / "generated"
 FIRST_SEED = 20_000_000
 RUNS = {"sea": 100_000, "blackout": 20_000, "no camera": 10_000, "no dvl": 5_000}
 

@@ -193,8 +193,16 @@ def test_a_run_fails_when_no_controller_meets_the_task(known_designs):
 
 
 def test_a_broken_budget_fails_the_run(known_designs):
-    report = run(project("pid", budget=Budget(flash=100)), "out", quick=True)
-    assert not report.passed and not report.controllers[0].ready and "the budget is 100" in report.failures[0]
+    roomy = run(project("pid", budget=Budget(flash=10**6)), "out", quick=True)
+    sizing = roomy.controllers[0].sizing
+    assert roomy.passed and sizing.reason in Path("out/report.html").read_text()
+
+    most = (sizing.floor.flash + sizing.chosen.flash) // 2
+    report = run(project("pid", budget=Budget(flash=most)), "out", quick=True)
+    assert not report.passed and not report.controllers[0].ready and f"the budget is {most:,}" in report.failures[0]
+
+    hopeless = run(project("pid", budget=Budget(flash=100)), "out", quick=True)
+    assert not hopeless.passed and "no controller can meet the budget" in hopeless.controllers[0].objections[0]
 
 
 def test_c_that_fails_verification_fails_the_run_though_another_is_ready(known_designs, monkeypatch):

@@ -14,6 +14,7 @@ from auvdock.design import credit
 from auvdock.project.fit_summary import FitSummary
 from auvdock.report.assumptions import Assumptions
 from auvdock.report.verdicts import evidence, next_step, objections_from
+from auvdock.sizing import Sizing, sizing_of
 
 
 class Assessment(Record):
@@ -32,6 +33,7 @@ class Assessment(Record):
     outside: Evaluation | None = None  # in the user's own simulator
     proof: Proof | None = None  # absent if the analyser is missing
     energy: Energy | None = None  # in the scenario of the review
+    sizing: Sizing | None = None  # if the project has a budget
 
     @classmethod
     def of(
@@ -61,6 +63,7 @@ class Assessment(Record):
             folder=f"{bundle.task.name}/{kind}" if bundle else None,
             fingerprint=bundle.fingerprint if bundle else None,
             origin=bundle.controller.origin if bundle else {},
+            sizing=sizing_of(bundle.controller) if bundle else None,
             verification=verification,
             proof=proof,
             evaluations=evaluations,

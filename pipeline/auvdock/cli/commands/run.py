@@ -40,8 +40,8 @@ def _show(report: "Report", out: Path) -> None:
         print_table(*conduct(report))
         print()
     for controller in report.controllers:
-        if sizing := controller.origin.get("sizing"):
-            print(sizing["reason"])
+        if controller.sizing:
+            print(controller.sizing.reason)
         if not controller.ready:
             print(f"{controller.method} is not ready: {'; '.join(controller.objections)}.")
     print(*report.notes, sep="\n", end="\n" if report.notes else "")
