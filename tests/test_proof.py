@@ -74,6 +74,10 @@ def test_a_network_with_memory_and_no_limits_is_proved():
         (f'if {RARE} {{ __asm__ volatile(""); }}', "assembly"),
         (f"extern void elsewhere(float *); if {RARE} {{ elsewhere(cmd); }}", "no body"),
         (f"/*@ admit \\false; */ volatile int share = 10 / ({RARE} ? 0 : 1);", "divided by zero"),
+        (f"extern void abort(void); if {RARE} {{ abort(); }}", "may be stopped"),
+        (f"float *memory = state->law.memory; memory[{RARE} ? 2 : 1] = 0.0f;", "out of bounds"),  # into the next member
+        (f"const float *memory = state->law.memory; volatile float read = memory[{RARE} ? -1 : 0];", "out of bounds"),
+        ("volatile int size = (int)sizeof *state;", "as a whole"),
         ("this is not C;", "does not compile"),
         ("typedef float four __attribute__((vector_size(16))); volatile four zeros = {0, 0, 0, 0};", "cannot read"),
     ],
@@ -106,12 +110,30 @@ def test_a_reset_that_forgets_a_member_is_found(motor):
     assert [(at.line, "before it is set" in at.meaning) for at in prove(motor).alarms] == [(line, True)]
 
 
-@pytest.mark.parametrize(("length", "passes"), [(4, True), (5, False)])
+@pytest.mark.parametrize(("length", "passes"), [(10, True), (11, False)])
 def test_an_index_that_is_kept_between_steps_is_followed(motor, length, passes):
-    replace_in(motor / "dc_motor_pid.h", r"\} dc_motor_pid_state;", r"int newest; float ring[4];\n\g<0>")
+    replace_in(motor / "dc_motor_pid.h", r"\} dc_motor_pid_state;", r"int newest; float ring[10];\n\g<0>")
     replace_in(motor / "dc_motor_pid.c", r"void dc_motor_pid_reset\([^;]*?\{", r"\g<0> state->newest = 0;")
     seeded(motor, first=f"state->newest = (state->newest + 1) % {length}; state->ring[state->newest] = obs[0];")
     assert prove(motor).passed == passes
+
+
+def test_a_function_that_is_added_to_the_header_is_called(motor):
+    setter = "static inline void set_gain(dc_motor_pid_state *own, const int which) { own->parameters[which] = 1.0f; }"
+    replace_in(motor / "dc_motor_pid.h", r"int dc_motor_pid_selftest\(void\);", rf"\g<0>\n{setter}")
+    assert {(at.function, "out of bounds" in at.meaning) for at in prove(motor).alarms} == {("set_gain", True)}
+
+
+def test_harmless_edits_are_proved_and_verified(motor):
+    header, source = motor / "dc_motor_pid.h", motor / "dc_motor_pid.c"
+    replace_in(header, r"\} dc_motor_pid_state;", r"unsigned steps;\n\g<0>")
+    replace_in(header, r"const float \*obs, float \*cmd", "const float readings[], float commands[]")
+    replace_in(source, r"void dc_motor_pid_reset\([^;]*?\{", r"\g<0> state->steps = 0u;")
+    seeded(motor, first="#if 1 /* a comment of\n two lines */\nstate->steps++;\n#endif")
+    source.write_text(source.read_text(), encoding="utf-8-sig", newline="\r\n")
+    proof = prove(motor)
+    assert (proof.failures, "dc_motor_pid_step" in proof.functions) == ([], True)
+    assert verify(motor).passed
 
 
 def test_a_step_that_never_returns_proves_nothing(motor):
@@ -145,8 +167,9 @@ def test_a_proved_branch_that_differs_from_the_tuned_one_fails():
     assert proof.tuned.different
 
 
-def test_an_edit_where_the_analyser_does_not_look_fails(motor):
-    line = seeded(motor, last=f"#ifdef __arm__ {MARK}\nif {RARE} {{ cmd[0] = 99.0f; }}\n#endif")
+@pytest.mark.parametrize("directives", ["#ifdef __arm__", "#ifndef __arm__\n(void)0;\n#else"])
+def test_an_edit_where_the_analyser_does_not_look_fails(motor, directives):
+    line = seeded(motor, last=f"{directives} {MARK}\nif {RARE} {{ cmd[0] = 99.0f; }}\n#endif")
     assert [(at.line, "was edited" in at.meaning) for at in prove(motor).alarms] == [(line, True)]
 
 

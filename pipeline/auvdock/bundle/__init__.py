@@ -58,7 +58,7 @@ class Bundle:
         paths = [self.folder / f"{self.controller.name}{suffix}" for suffix in (".c", ".h")]
         if missing := [path for path in paths if not path.is_file()]:
             raise BadInput(f"{missing[0]} is missing; `auvdock generate` writes it again")
-        return {path.name: path.read_text(encoding="utf-8", errors="replace") for path in paths}
+        return {path.name: path.read_text(encoding="utf-8-sig", errors="replace") for path in paths}
 
     @property
     def edited(self) -> bool:

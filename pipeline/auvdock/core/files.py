@@ -24,9 +24,9 @@ def read_toml(path: Path) -> dict[str, Any]:
     with path.open("rb") as stream:
         data = stream.read(MOST_TOML_BYTES + 1)
     if len(data) > MOST_TOML_BYTES:
-        raise BadInput(f"a project file may have {MOST_TOML_BYTES:,} bytes at most")
+        raise BadInput(f"it may have {MOST_TOML_BYTES:,} bytes at most")
     if not data.strip():
-        raise BadInput("it is empty; `auvdock init` writes a project file")
+        raise BadInput("it is empty")
     try:
         text = data.decode("utf-8-sig")
         return tomllib.loads(text)

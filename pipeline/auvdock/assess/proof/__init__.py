@@ -4,9 +4,10 @@ import logging
 import re
 
 from auvdock.assess.proof import driver, eva
-from auvdock.assess.proof.alarms import Alarm, alarms_in
+from auvdock.assess.proof.alarms import Alarm, alarm_at, alarms_in
 from auvdock.assess.proof.eva import missing_analyser
 from auvdock.assess.proof.regions import Region, regions
+from auvdock.assess.proof.state import whole_uses
 from auvdock.assess.proof.tuned import TunedPaths, compare_builds
 from auvdock.bundle import Bundle, Folder, load
 from auvdock.bundle.manifest import FORMAT
@@ -26,8 +27,14 @@ _PROPERTIES = (
 _ASSUMPTIONS = (
     "The caller resets first, makes one call at a time, and passes separate arrays of the sizes in the header.",
     "The compiler is right, the stack is large enough, and floats follow IEEE 754, so there is no -ffast-math.",
+    "A plain char, of which the generated C has none, is signed.",
 )
-_UNSEEN_EDIT = "this branch was edited, but the proof sees only the other; `generate --target portable` leaves only one"
+_UNSEEN_EDIT = (
+    "this branch was edited, and the proof sees only the other; keep edits out of branches that a build chooses"
+)
+_WHOLE_STATE = (
+    "the state is taken as a whole, so the bounds of its arrays cannot be proved; take its members one by one"
+)
 log = logging.getLogger(__name__)
 
 
@@ -55,11 +62,17 @@ def prove(bundle: Folder | Bundle) -> Proof:
         raise BadInput(missing)
     name, sources = bundle.controller.name, bundle.sources()
     log.info("%s: proving", name)
-    calls = driver.calls(name, sources[f"{name}.h"])
-    output = eva.analyse(driver.files(bundle.controller, sources), bundle.target)
-    alarms = alarms_in(output, bundle.controller, sources)
+    calls = driver.calls_of(name, sources[f"{name}.h"])
+    if bundle.edited:  # the generator's own functions are called as it declares them, whatever their arguments' names
+        calls |= {
+            at: given for at, given in driver.calls_of(name, _generated(bundle)[f"{name}.h"]).items() if at in calls
+        }
+    alarms, output = [alarm_at(sources, *place, _WHOLE_STATE) for place in whole_uses(name, sources)], ""
+    if not alarms:
+        output = eva.analyse(driver.files(bundle.controller, sources, calls), bundle.target)
+        alarms = alarms_in(output, bundle.controller, sources)
 
-    unproved = [region for region in regions(sources) if region.marker not in output and region.has_code]
+    unproved = [region for region in regions(sources) if region.has_code and not region.is_kept_in(output)]
     if bundle.edited and not alarms:
         alarms = _unseen_edits(bundle, unproved)
     tuned_lines = [(region.first, region.last) for region in unproved if region.file.endswith(".c")]

@@ -9,14 +9,14 @@ from auvdock.targets.tools import ToolFailed
 
 _MESSAGE = re.compile(r"^\[([^]\n]+)\] (?:([^\s:]+):(\d+): *)?(.*(?:\n .*)*)", re.MULTILINE)
 _MEANINGS = {
-    "out of bounds|invalid pointer|escaping|dangling": "an access may be out of bounds",
+    "out of bounds|invalid pointer|were invalid|escaping|dangling": "an access may be out of bounds",
     "uninitialized|indeterminate": "a value may be read before it is set",
     "signed overflow": "a signed integer may overflow",
     "division by zero": "an integer may be divided by zero",
     "shift": "a shift may be negative or too long",
     "conversion|downcast|non-finite": "a conversion may be out of range",
     "assembly": "the proof cannot see into assembly",
-    "[Nn]either code nor|implicit-function": "the proof cannot see into a function that has no body here",
+    "[Nn]either code nor|implicit-function": "the proof cannot see into a function that recurses or has no body",
 }
 _DEFINITION = re.compile(r"^(?!typedef)\w[^;={}(]*?\b(\w+)\([^;{}]*\)\s*\{", re.MULTILINE)
 
@@ -43,6 +43,10 @@ def alarms_in(output: str, controller: Controller, sources: Mapping[str, str]) -
             command = controller.commands[int(beyond[1])]
             meaning = f"the command {command.name} may leave its limits of {command.low:g} to {command.high:g}"
             found.setdefault((*place, meaning), f"it may be {beyond[2]}")
+        elif text.startswith("Frama_C_show_each_stop"):
+            found.setdefault((*place, "the program may be stopped"), "by abort or exit")
+        elif text.startswith("Warning:") and file not in sources and "uninitialized" in text:
+            found.setdefault((*place, "a step may return with a command unset"), "on a path that does not write it")
         elif text.startswith("Warning:"):
             meanings = (meaning for words, meaning in _MEANINGS.items() if re.search(words, f"{kind} {text}"))
             found.setdefault((*place, next(meanings, "this was not proved")), text.removeprefix("Warning: "))
@@ -56,10 +60,11 @@ def alarms_in(output: str, controller: Controller, sources: Mapping[str, str]) -
         raise ToolFailed(f"frama-c did not finish: {errors[0] if errors else 'it gave no reason'}")
     if not found and "Frama_C_show_each_step_returns" not in output:
         found[source, step, "a reset or a step never returns"] = "so nothing follows from the proof"
-    return [
-        Alarm(file=file, line=line, function=_function_at(sources.get(file, ""), line), meaning=f"{meaning} ({said})")
-        for (file, line, meaning), said in found.items()
-    ]
+    return [alarm_at(sources, file, line, f"{meaning} ({said})") for (file, line, meaning), said in found.items()]
+
+
+def alarm_at(sources: Mapping[str, str], file: str, line: int, meaning: str) -> Alarm:
+    return Alarm(file=file, line=line, function=_function_at(sources.get(file, ""), line), meaning=meaning)
 
 
 def _line_of_commands(name: str, source: str) -> int:

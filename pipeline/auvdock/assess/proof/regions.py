@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-_DIRECTIVE = r"[ \t]*#[ \t]*(?:if|elif|else|endif)(?:.*\\\n)*.*\n"
+_DIRECTIVE = r"[ \t]*#[ \t]*(?:if|elif|else|endif)(?:/\*(?s:.*?)\*/|\\\n|.)*\n"
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,10 @@ class Region:
     @property
     def marker(self) -> str:
         return f"analysed_{self.file[-1]}_{self.first}_"
+
+    def is_kept_in(self, output: str) -> bool:
+        """By the warning itself, and not by a line that the compiler quotes beneath another."""
+        return bool(re.search(rf"(?m)^\S+:\d+:\d+: .*{self.marker}", output))
 
     @property
     def marked(self) -> str:

@@ -4,6 +4,8 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import numpy as np
+
 from auvdock.assess.isolated import IsolatedPilot
 from auvdock.assess.verify.cases import FLOWN, NULL_HANDOVERS, ODD_HANDOVERS, Cases, made_cases
 from auvdock.assess.verify.closed_loop import PLANT_TOLERANCE, ClosedLoop
@@ -15,7 +17,7 @@ from auvdock.assess.verify.hot_formulas import HotFormulas
 from auvdock.assess.verify.missions import recorded
 from auvdock.assess.verify.parameters import tuned_steps, wrong_tuning
 from auvdock.assess.verify.step_comparison import compare_steps, wrong_after_reset
-from auvdock.assess.verify.steps import StepAnswers, Steps
+from auvdock.assess.verify.steps import StepAnswers, Steps, memory_labels
 from auvdock.assess.verify.tables import table_cases
 from auvdock.assess.verify.twins import Twins
 from auvdock.bundle import Bundle
@@ -64,7 +66,9 @@ class Trial:
         if controller.carries_rounding:  # whole runs would drift apart, so only first steps remain, for the hand-over
             aimed += filter(None, (recorded(c, controller, cases) for cases in broad if cases.name not in _HANDOVERS))
             broad = [cases.part(1, slice(_COUNTED_RUNS)) for cases in broad if cases.name in _HANDOVERS]
-        if controller.tunables:
+        if controller.tunables and self._has_own_layout(c):
+            self.note("parameters", True, "only the self-test tried the setter, since the state has other members")
+        elif controller.tunables:
             fault = wrong_tuning(c, controller)
             self.note("parameters", not fault, fault or "the setter takes each within its range, and nothing else")
             aimed.append(tuned_steps(c, controller, aimed or broad))
@@ -121,10 +125,19 @@ class Trial:
     def _check_header_and_reset(self, c: IsolatedPilot, broad: list[Cases]) -> None:
         macros = wrong_macros(self._bundle)
         self.note("header", not macros, "; ".join(macros) or "its indices and period are the saved controller's")
-        if self._controller.carries_rounding or self._controller.ports or self._controller.tunables:
+        controller = self._controller
+        if (controller.carries_rounding or controller.ports or controller.tunables) and not self._has_own_layout(c):
             [handovers] = (cases.handover for cases in broad if cases.name == ODD_HANDOVERS)
             word = wrong_after_reset(c, self._reference, handovers)
             self.note("reset", not word, word or "it leaves the reference's memory")
+
+    def _has_own_layout(self, c: IsolatedPilot) -> bool:
+        """An edit may add to the state, unless the controller is compared in single steps from its memory."""
+        controller = self._controller
+        if controller.carries_rounding or controller.ports:
+            return False
+        c.reset(np.zeros((1, len(controller.commands))))
+        return c.memory().size != len(memory_labels(controller))
 
     def _note_selftest(self, name: str, passed: bool) -> None:
         self.note(name, passed, f"the C {'reproduces' if passed else 'does not reproduce'} its embedded answers")

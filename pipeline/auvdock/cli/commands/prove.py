@@ -32,7 +32,7 @@ def _show(result: "Proof") -> None:
         print(f"For every sequence of calls of {', '.join(endings)}, with any values:")
         print(*(f"  {sentence}" for sentence in result.properties), sep="\n")
         print("It is assumed that:", *(f"  {sentence}" for sentence in result.assumptions), sep="\n")
-        print("Not proved: slew limits, a step's time, and that the law is a good one.")
+        print("Not proved: slew limits, that each call returns and how soon, and that the law is a good one.")
         print(result.tuned or "Every build compiles only the code that was proved.")
     verdict = "proved" if result.passed else "NOT proved"
     print(f"{result.controller} ({result.fingerprint}) is {verdict} by {result.analyser}")
