@@ -50,10 +50,10 @@ def test_a_network_is_the_largest_that_fits_and_still_docks(monkeypatch):
 def test_a_table_is_coarsened_only_along_the_axes_that_were_not_stated(monkeypatch):
     monkeypatch.setattr(layout, "_SMALLER", 0.3)
     limits = project(flash=7500)
-    saved = train("cells", "out", limits, settings={"cells": {"speed": 200}, "samples": 4})
+    saved = train("cells", "out", limits, settings={"cells": {"speed": 201}, "samples": 4})
     position, speed = saved.controller.all_stages["table"].edges
     assert cost(saved, "cortex-m4f").memory.flash <= 7500
-    assert len(speed) == 199 and 3 < len(position) < 100
+    assert len(speed) in (199, 200) and 3 < len(position) < 100  # an axis gives up a cell to stay symmetric
 
 
 @pytest.mark.parametrize(

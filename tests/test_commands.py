@@ -32,7 +32,7 @@ def test_help_and_a_missing_argument_are_no_crash(arguments, status, words):
 
 def test_a_folder_that_cannot_be_written_is_refused_before_training(monkeypatch):
     Path("gone").symlink_to("unmounted")
-    monkeypatch.setattr("auvdock.workflows.training.design", lambda *_: pytest.fail("it trained"))
+    monkeypatch.setattr("auvdock.workflows.training.design_for", lambda *_: pytest.fail("it trained"))
     with pytest.raises(BadInput, match="gone is not a folder"):
         train("pid", "gone/bundle", "dc_motor")
 

@@ -43,8 +43,9 @@ def exports_if_it_stands_alone(sources, compiler):
 @pytest.mark.parametrize("compiler", [["gcc"], ["clang"], M4F], ids=["gcc", "clang", "m4f"])
 def test_strict_build_stands_alone(bundle, compiler):
     bundle = load(GENERATED / bundle)
+    functions = ("reset", "step", "selftest", "set_parameter", "get_parameter", "hand_over", *bundle.controller.ports)
     assert exports_if_it_stands_alone(bundle.sources(), compiler) == {
-        f"{bundle.controller.name}_{function}" for function in ("reset", "step", "selftest", *bundle.controller.ports)
+        f"{bundle.controller.name}_{function}" for function in functions
     }
 
 

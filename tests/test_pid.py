@@ -132,6 +132,6 @@ def test_the_train_command_takes_settings():
 
 def test_a_folder_of_the_users_is_refused_before_any_training(tmp_path, monkeypatch):
     (tmp_path / "notes.txt").write_text("mine")
-    monkeypatch.setattr("auvdock.workflows.training.design", lambda *_: pytest.fail("it began to train"))
+    monkeypatch.setattr("auvdock.workflows.training.design_for", lambda *_: pytest.fail("it began to train"))
     with pytest.raises(BadInput, match="not a bundle"):
         train("ddpg", tmp_path)

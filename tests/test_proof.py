@@ -161,7 +161,7 @@ def test_tuned_lines_are_named_and_compared_and_a_portable_file_has_none():
 
 def test_a_proved_branch_that_differs_from_the_tuned_one_fails():
     source = import_onnx(plain_policy(), name="net", out="net").folder / "net.c"
-    replace_in(source, r"(?s)(#else\n(?:(?!#endif).)*?\] \+= )", r"\g<1>1.0001f * ")
+    replace_in(source, r"(?s)(#ifdef DENSE_TUNED\n.*?#else\n.*?\] \+= )", r"\g<1>1.0001f * ")
     proof = prove("net")
     assert (proof.passed, proof.alarms) == (False, ())
     assert proof.tuned.different

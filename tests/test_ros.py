@@ -248,7 +248,7 @@ def test_an_edited_network_runs_on_the_wall_clock_once_it_has_a_period_even_if_t
     Path("policy.onnx").write_bytes(auvdock.perceptron_model([(np.array([[3, -1]]), np.array([0.5]))]))
     bundle = auvdock.import_onnx("policy.onnx", "Policy", "policy")
     source = bundle.folder / "Policy.c"
-    source.write_text(source.read_text().replace("cmd[i] = wanted[i];", "cmd[i] = 2.0f * wanted[i];"))
+    source.write_text(source.read_text().replace("wish = wanted[i];", "wish = 2.0f * wanted[i];"))
     package = built(bundle, tmp_path)
     for parameters, cause in (({}, "period"), ({"period": 0.05, "require_selftest": True}, "self-test")):
         node = graph.start(package, "controller", parameters, stderr=subprocess.PIPE, text=True)

@@ -51,7 +51,8 @@ def test_a_controller_that_cannot_dock_gives_up_and_stays_near_the_docks_depth(n
     state = dict(zip(names(bundle.task.plant.states), np.moveaxis(flights.history.state, 2, 0), strict=True))
     assert np.abs(state["z"]).max() < 10
     aborted, arrived = raised(flights, Status.ABORTED), raised(flights, Status.ARRIVED)
-    assert aborted[-1].mean() > 0.5 and not (aborted & arrived).any()
+    assert aborted[-1].mean() > 0.4 and (aborted | arrived)[-1].mean() > 0.9  # some starts can still dock
+    assert not (aborted & arrived).any()
     assert (aborted[1:] >= aborted[:-1]).all()
     assert flights.history.cmd[aborted & (state["u"] > 0)][:, 0].max() <= 0
     assert np.abs(state["u"][-1, aborted[len(aborted) // 2]]).max() < 0.5

@@ -69,5 +69,5 @@ def test_the_self_test_sees_a_wrong_estimate(bundle):
 
 def test_one_try_too_many_is_found_in_a_whole_mission():
     bundle = load(copy_of("auv_sea/pid", "."))
-    result = verify(edit(bundle, r"_TRIES\] = (\d+)", lambda found: f"_TRIES] = {int(found[1]) + 1}"))
+    result = verify(edit(bundle, r"\[TUNED_THRESHOLDS_TRIES\] <=", "[TUNED_THRESHOLDS_TRIES] <"))
     assert "counts of every size" in wrong_inputs(result)

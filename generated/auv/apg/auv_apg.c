@@ -1512,8 +1512,8 @@ DENSE_INLINE dense_word dense_lowest_bit(dense_word word, dense_word from)
 /* Adds x times a row of weights to `width` registers of sums. Returns the end of the row. */
 DENSE_INLINE const float *dense_add_row(dense_lanes *sum, int width, const float *row, float x)
 {
-    int done = 0;
 #ifdef DENSE_ARM_FPU
+    int done = 0;
     /* Several turns of the last loop with one load, which compilers do not find, into the registers that are spare. */
     DENSE_UNROLL for (int turn = 0; turn < DENSE_TILE / 8; turn++) {
         if (width < 24 && done + 8 <= width) {
@@ -1573,7 +1573,12 @@ DENSE_INLINE const float *dense_add_row(dense_lanes *sum, int width, const float
     }
 #endif
     DENSE_UNROLL for (int j = 0; j < DENSE_TILE; j++) {
-        if (j >= done && j < width) {
+#ifdef DENSE_ARM_FPU
+        if (j < done) {
+            continue;
+        }
+#endif
+        if (j < width) {
             sum[j] += *(const dense_lanes *)row * x;
             row += DENSE_LANES;
         }

@@ -2384,8 +2384,8 @@ static SAME_FRAME void run_solver(run_solver_io *io)
     float carried_end[10];
     float carried_plan[182];
     for (int turn = 0; turn < 1; turn++) {
-        copy_floats(carried_end, (turn == 0) ? io->end : io->improved_end, 10);
-        copy_floats(carried_plan, (turn == 0) ? io->plan : io->improved, 182);
+        copy_floats(carried_end, io->end, 10);
+        copy_floats(carried_plan, io->plan, 182);
         run_iteration(io, carried_end, carried_plan, io->improved, io->improved_end);
     }
 }

@@ -3809,8 +3809,8 @@ static SAME_FRAME void run_solver(run_solver_io *io)
     float carried_end[16];
     float carried_plan[299];
     for (int turn = 0; turn < 1; turn++) {
-        copy_floats(carried_end, (turn == 0) ? io->end : io->improved_end, 16);
-        copy_floats(carried_plan, (turn == 0) ? io->plan : io->improved, 299);
+        copy_floats(carried_end, io->end, 16);
+        copy_floats(carried_plan, io->plan, 299);
         run_iteration(io, carried_end, carried_plan, io->improved, io->improved_end);
     }
 }

@@ -19,6 +19,7 @@ _RUNS, _OPERATIONS_A_SET = 8192, 150_000_000  # a slow controller gets fewer run
 _EPISODES, _EPISODE_STEPS, _SMOOTHING, _BROKEN_STEPS = 8, 250, 0.95, 0.02
 _NOT_FINITE = (np.nan, -np.nan, np.inf, -np.inf)
 _LARGEST = float(np.finfo(np.float32).max)
+_LAST_BITS = 1e-15  # of the largest entry of a vector
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,15 @@ class Cases:
                 limited = np.clip(followed[step], guard.cmd_low, guard.cmd_high)
                 reference.last = np.where(np.isfinite(followed[step]), limited, reference.last)
             step += 1
-            if before and all(map(np.array_equal, before, (reference.last, *reference.state.values()))):
+            if before and all(map(_is_at_rest, before, (reference.last, *reference.state.values()))):
                 end = step + np.append(repeats[step:-1], False).argmin()  # nothing changes until the inputs do
                 cmd[step:end], status[step:end], step = cmd[step - 1], status[step - 1], int(end)
         return cmd, status
+
+
+def _is_at_rest(before: Array, after: Array) -> bool:
+    """But for its last bits, in which a filter that has settled may go round for ever."""
+    return bool((np.abs(after - before) <= _LAST_BITS * np.abs(before).max(axis=1, keepdims=True, initial=0)).all())
 
 
 class Sampler:

@@ -23,6 +23,8 @@ from auvdock.targets.ports import port_caller
 GUARD, LAW, MATHEMATICS, SELFTEST = "guard and monitor", "laws", "elementary functions", "self-test"
 _WEIGHT_BYTES_A_SET = 1e9  # times steps: unoptimised networks are slow, and their branches are soon reached
 _MOST_LISTED, _SECONDS = 20, 120
+_NO_INLINING = "-Dalways_inline=unused"  # gcov cannot tell the function of an inlined line
+_FOR_THE_PROOF = "(wish == wish)"  # the guard's last test for a NaN, which no input can reach
 
 
 class Branches(Record):
@@ -61,7 +63,7 @@ def branch_coverage(
             ).stdout
 
         try:
-            run("gcc", "-O0", "-ffp-contract=off", "--coverage", "-c", source, "-o", "controller.o")
+            run("gcc", "-O0", "-ffp-contract=off", _NO_INLINING, "--coverage", "-c", source, "-o", "controller.o")
             run("gcc", "--coverage", "controller.o", *harness, "-lm", "-o", "program")
             run(str(Path(folder, "program")), given=script)
             files = json.loads(run("gcov", "--branch-probabilities", "--json-format", "--stdout", "controller.o"))[
@@ -70,7 +72,8 @@ def branch_coverage(
         except (subprocess.SubprocessError, ValueError):
             return ()
     lines = [line for file in files if file["file"] == source for line in file["lines"] if line["branches"]]
-    return _by_part(controller, lines)
+    texts = sources[source].split("\n")
+    return _by_part(controller, [line for line in lines if _FOR_THE_PROOF not in texts[line["line_number"] - 1]])
 
 
 def _affordable(controller: Controller, cases: Cases | Steps, steps: float) -> bytes:
@@ -92,10 +95,8 @@ def _by_part(controller: Controller, lines: list[dict[str, Any]]) -> tuple[Branc
         elif controller.intermittent and len(path) > 1:  # a filter and a supervisor, each large enough to count alone
             stages.setdefault(path[1], []).append(rf"(stage|run)_{word}(_reset)?")
     laws = stages.pop(LAW)
-    patterns = {
-        part: "|".join(functions) for part, functions in stages.items()
-    } | {  # the kernel is inlined even here, and its lines then have no function
-        LAW: "|".join([*laws, r"dense_\w+", ""]),
+    patterns = {part: "|".join(functions) for part, functions in stages.items()} | {
+        LAW: "|".join([*laws, r"dense_\w+"]),
         MATHEMATICS: r"math_\w+",
         SELFTEST: f"{controller.name}_(selftest|[gs]et_parameter|hand_over)|wrong_[a-z]+",  # checked apart
         GUARD: ".*",
