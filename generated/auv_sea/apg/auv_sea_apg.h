@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#define AUV_SEA_APG_FINGERPRINT "434d64a2302a0ad0" /* of the saved controller */
+#define AUV_SEA_APG_FINGERPRINT "1526204e7c5ba7b8" /* of the saved controller */
 #define AUV_SEA_APG_PERIOD_S 0.2f /* seconds between two calls of auv_sea_apg_step */
 
 /* obs holds the sensors' readings. Give each reading once, in the period when it arrives, and a NaN in every period
@@ -211,10 +211,10 @@ void auv_sea_apg_wave_off(auv_sea_apg_state *state);
 /* supervisor.at_rest [m/s], 0.02 to 0.25, designed 0.1: slower than this in the mouth, it has arrived */
 #define AUV_SEA_APG_PARAM_SUPERVISOR_AT_REST 12
 /* supervisor.steepest_pitch [rad], 0.236 to 0.707, designed 0.5497787: the pitch at which the autopilot takes over
- * from a law that is homing */
+ * from the law */
 #define AUV_SEA_APG_PARAM_SUPERVISOR_STEEPEST_PITCH 13
-/* supervisor.deepest [m], 0 to 2, designed 1: the depth below the axis at which the autopilot takes over from a law
- * that is homing */
+/* supervisor.deepest [m], 0 to 2, designed 1: the depth below the axis, in homing, at which the autopilot takes over
+ * from the law */
 #define AUV_SEA_APG_PARAM_SUPERVISOR_DEEPEST 14
 /* governor.final_speed [m/s], 0.65 to 1, designed 0.909: the most speed in the last metres */
 #define AUV_SEA_APG_PARAM_GOVERNOR_FINAL_SPEED 15

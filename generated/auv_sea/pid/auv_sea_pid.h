@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-#define AUV_SEA_PID_FINGERPRINT "e13570d9e123e6a1" /* of the saved controller */
+#define AUV_SEA_PID_FINGERPRINT "11ae14d46de76713" /* of the saved controller */
 #define AUV_SEA_PID_PERIOD_S 0.2f /* seconds between two calls of auv_sea_pid_step */
 
 /* obs holds the sensors' readings. Give each reading once, in the period when it arrives, and a NaN in every period
@@ -253,10 +253,10 @@ void auv_sea_pid_wave_off(auv_sea_pid_state *state);
 /* supervisor.at_rest [m/s], 0.02 to 0.25, designed 0.1: slower than this in the mouth, it has arrived */
 #define AUV_SEA_PID_PARAM_SUPERVISOR_AT_REST 32
 /* supervisor.steepest_pitch [rad], 0.236 to 0.707, designed 0.5497787: the pitch at which the autopilot takes over
- * from a law that is homing */
+ * from the law */
 #define AUV_SEA_PID_PARAM_SUPERVISOR_STEEPEST_PITCH 33
-/* supervisor.deepest [m], 0 to 2, designed 1: the depth below the axis at which the autopilot takes over from a law
- * that is homing */
+/* supervisor.deepest [m], 0 to 2, designed 1: the depth below the axis, in homing, at which the autopilot takes over
+ * from the law */
 #define AUV_SEA_PID_PARAM_SUPERVISOR_DEEPEST 34
 /* governor.final_speed [m/s], 0.65 to 1, designed 0.909: the most speed in the last metres */
 #define AUV_SEA_PID_PARAM_GOVERNOR_FINAL_SPEED 35

@@ -39,7 +39,8 @@ from auvdock.targets.tools import ToolFailed
 from auvdock.workflows.output import Output
 
 _RUNS = {"default": (20_000, 2_000), "quick": (1_000, 300)}  # of each scenario at first, and of a sweep's levels
-_QUICK_MISSIONS = 8_000  # the most that a quick run flies for a verdict where a filter or a station slows each run
+# Where a filter or a station slows each run: the most runs for a quick verdict, and of a sweep's levels.
+_QUICK_MISSIONS, _MISSIONS_A_LEVEL = 8_000, 500
 _AT_ONCE = 2  # processes, since each learner brings its own torch
 _LIBRARIES = ("auvdock", "casadi", "numpy", "torch", "onnx", "onnxruntime")
 log = logging.getLogger(__name__)
@@ -127,7 +128,9 @@ class _Plan:
         """Every scenario, with the sweeps on the hardest one that the task has a requirement for."""
         task, (runs, runs_a_level) = bundle.task, _RUNS[self.preset]
         log.info("%s: evaluating", bundle.controller.name)
-        most = _QUICK_MISSIONS if self.preset == "quick" and (task.sensors or task.station) else MOST_RUNS_TO_DECIDE
+        is_slow = bool(task.sensors or task.station)
+        most = _QUICK_MISSIONS if is_slow and self.preset == "quick" else MOST_RUNS_TO_DECIDE
+        runs_a_level = min(runs_a_level, _MISSIONS_A_LEVEL) if is_slow else runs_a_level
         evaluations = {name: evaluate(bundle, name, runs, decide=True, most_runs=most) for name in task.scenarios}
         base = judged_scenario(task)
         swept = tuple(sweeps(bundle, task.scenario(base), range(runs_a_level)))

@@ -87,10 +87,10 @@ def supervisor(task: Task, pattern: Pattern, estimated: Sequence[Signal], seen: 
 
 def _upset_thresholds(pattern: Pattern) -> dict[str, Tunable]:
     pitch, seabed = pattern.rules.steepest, pattern.dock.seabed
-    then = "at which the autopilot takes over from a law that is homing"
+    then = "at which the autopilot takes over from the law"
     return {
         "steepest_pitch": Tunable.between(0.7 * pitch, 0.3 * pitch, 0.9 * pitch, "rad", f"the pitch {then}"),
-        "deepest": Tunable.between(seabed / 3, 0, 2 * seabed / 3, "m", f"the depth below the axis {then}"),
+        "deepest": Tunable.between(seabed / 3, 0, 2 * seabed / 3, "m", f"the depth below the axis, in homing, {then}"),
     }
 
 
@@ -102,9 +102,10 @@ def _guidance(n: SimpleNamespace, obs: Named, k: SimpleNamespace, seen: Sequence
     virtual = virtual_dock(obs, n.turn, k.virtual_distance, k.height)
     shown = column([ca.if_else(n.on_the_axis, obs[name], virtual[name]) for name in names(seen)])
 
-    # Homing takes a law through turns that it was not designed on, so the autopilot recovers from any upset.
+    # A law may meet turns that it was not designed on, or dive for the axis, so the autopilot recovers from any upset.
     n.too_steep = ca.fabs(_PITCH_LEAD * obs["q"] - obs["theta_r"]) > k.steepest_pitch
-    n.upset = every(no(n.on_the_axis), some(n.too_steep, -obs["z_r"] > k.deepest))
+    n.too_deep = every(-obs["z_r"] > k.deepest, no(n.on_the_axis))
+    n.upset = every(some(n.too_steep, n.too_deep), no(now[Mode.ENTER]))
     n.on_autopilot = some(n.loiters, now[Mode.GO_ROUND], n.upset)
     n.pitch = ca.if_else(every(now[Mode.WAIT], n.seconds <= _STRAIGHT_FOR), 0, -_PITCH_A_METRE * virtual["z_r"])
     level = column([FULL_AHEAD * no(n.loiters), n.pitch, virtual["psi_r"]])
