@@ -21,7 +21,7 @@ import psutil
 import auvdock
 from command_inputs import JOBS, SLOW_JOBS, Job, make_inputs, tidy
 
-REPEATED_UP_TO = 6.0  # seconds. Unless it is chosen by name, a row that takes longer is only run cold.
+REPEATED_UP_TO = 12.0  # seconds. Unless it is chosen by name, a row that takes longer is only run cold.
 IMPORTED = ("matplotlib.pyplot", "onnx", "onnxruntime", "scipy.optimize", "torch")  # before a function is timed
 _SAMPLE_EVERY = 0.05  # seconds
 

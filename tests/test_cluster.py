@@ -100,10 +100,10 @@ def test_a_process_that_dies_or_raises_takes_no_other_with_it():
     assert os.getpid() not in (results["first"], results["second"])
 
 
-def test_a_process_goes_on_to_the_next_call_unless_only_one_of_them_is_heavy():
+def test_a_process_goes_on_to_the_next_call_only_if_both_may_share_it():
     queue = deque((label, os.getpid) for label in ("apg", "dqn", "pid", "mpc"))
     pids = dict(workers.in_own_processes(queue, 1, lambda label: label in ("apg", "dqn")))
-    assert pids["apg"] == pids["dqn"] != pids["pid"] == pids["mpc"]
+    assert pids["apg"] == pids["dqn"] and len({pids["dqn"], pids["pid"], pids["mpc"]}) == 3
 
 
 def test_a_scheduler_that_is_not_there_is_one_line(monkeypatch):

@@ -44,11 +44,11 @@ class Program:
     def of(cls, bundle: Bundle) -> Self:
         return cls(bundle.controller, bundle.sources(), bundle.edited, bundle.parameters)
 
-    def pilot(self) -> AbstractContextManager[Pilot]:
+    def pilot(self, flags: Sequence[str] = EXACT) -> AbstractContextManager[Ported]:
         """C as generated has bounded loops and indices, and is spared the round trip to a child at every step."""
         if self.edited:
-            return IsolatedPilot(self.controller, self.sources, parameters=self.parameters)
-        return nullcontext(HostPilot(self.controller, self.sources, parameters=self.parameters))
+            return IsolatedPilot(self.controller, self.sources, flags, self.parameters)
+        return nullcontext(HostPilot(self.controller, self.sources, flags, self.parameters))
 
 
 class IsolatedPilot(Ported):

@@ -41,36 +41,36 @@ def share_out(
 
 
 def in_own_processes(
-    queue: deque[tuple[Job, Callable[[], Any]]], at_once: int, is_heavy: Callable[[Job], bool] = lambda _: False
+    queue: deque[tuple[Job, Callable[[], Any]]], at_once: int, may_share: Callable[[Job], bool] = lambda _: False
 ) -> Iterator[tuple[Job, Any]]:
     """Each label of `queue` with the result of its call, or its exception, as they finish. The caller may add more.
 
-    A process goes on to the next call with all that it has imported and traced. But heavy calls share none with the
-    others, so that the memory which torch took is free again for those.
+    Calls that `may_share` follow each other in a process, with all that it has imported. Each other one has its own,
+    so that the memory which it took is free again.
     """
     running: dict[Future[Any], tuple[Job, bool, ProcessPoolExecutor]] = {}
-    idle: dict[bool, ProcessPoolExecutor] = {}  # the one that has just finished, by whether its call was heavy
+    idle: list[ProcessPoolExecutor] = []  # the one that has just finished, if it may be shared
     try:
         while queue or running:
             while queue and len(running) < at_once:
                 label, call = queue.popleft()
-                heavy = is_heavy(label)
-                process = idle.pop(heavy, None) or ProcessPoolExecutor(1)
+                shares = may_share(label)
+                process = idle.pop() if shares and idle else ProcessPoolExecutor(1)
                 with _deaf_to_ctrl_c():
-                    running[process.submit(_speaking(call))] = label, heavy, process
+                    running[process.submit(_speaking(call))] = label, shares, process
             while idle:
-                idle.popitem()[1].shutdown(kill_workers=True)
+                idle.pop().shutdown(kill_workers=True)
             finished = wait(running, return_when=FIRST_COMPLETED).done.pop()
-            (label, heavy, process), error = running.pop(finished), finished.exception()
-            if error:  # it may have died, or be short of memory
-                process.shutdown()
+            (label, shares, process), error = running.pop(finished), finished.exception()
+            if shares and not error:  # after one it may have died, or be short of memory
+                idle.append(process)
             else:
-                idle[heavy] = process
+                process.shutdown(kill_workers=not error)
             if isinstance(error, KeyboardInterrupt):
                 raise error
             yield label, CheckFailed(_DIED) if isinstance(error, BrokenExecutor) else error or finished.result()
     finally:
-        for process in (*(process for *_, process in running.values()), *idle.values()):
+        for process in (*(process for *_, process in running.values()), *idle):
             process.shutdown(kill_workers=True)
 
 

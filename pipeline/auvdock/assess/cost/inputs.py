@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from auvdock.assess.isolated import IsolatedPilot
+from auvdock.assess.isolated import Program
 from auvdock.bundle import Bundle
 from auvdock.core.controller import Controller
 from auvdock.core.record import Array
@@ -26,10 +26,10 @@ def handover(controller: Controller) -> Array:
 def ordinary_runs(bundle: Bundle) -> tuple[list[Array], str]:
     """Runs flown by the bundle's C, or random ones where it has no task. Also says which.
 
-    The C meets them in a child process first, so that what would crash the measurement is a failed check.
+    Edited C meets them in a child process first, so that what would crash the measurement is a failed check.
     """
     controller, rng = bundle.controller, np.random.default_rng(0)
-    with IsolatedPilot(controller, bundle.sources()) as pilot:
+    with Program.of(bundle).pilot() as pilot:
         if task := controller.task:
             history = Simulator(task).fly(pilot, task.hardest, range(_RUNS), record=True, periods=_MOST_PERIODS).history
             assert history

@@ -1,6 +1,6 @@
 """The code that only a tuned build compiles is not analysed. It is held to the bits of the code that is."""
 
-from auvdock.assess.isolated import IsolatedPilot
+from auvdock.assess.isolated import Program
 from auvdock.assess.verify.cases import Cases, made_cases
 from auvdock.assess.verify.twins import Twins
 from auvdock.bundle import Bundle
@@ -29,14 +29,14 @@ class TunedPaths(Record):
 
 
 def compare_builds(bundle: Bundle, lines: list[tuple[int, int]]) -> TunedPaths:
-    controller, sources = bundle.controller, bundle.sources()
+    controller, program = bundle.controller, Program.of(bundle)
     has_network = any(isinstance(stage, Network) for stage in controller.all_stages.values())
     builds = [EXACT, _WIDEST] if has_network else [EXACT]
     inputs = [Cases("typical", *candidate_runs(controller)), *made_cases(controller)]
     steps = different = 0
-    with IsolatedPilot(controller, sources, _PROVED) as proved:
+    with program.pilot(_PROVED) as proved:
         for flags in builds:
-            with IsolatedPilot(controller, sources, flags) as tuned:
+            with program.pilot(flags) as tuned:
                 twins = Twins(tuned, proved)
                 for cases in inputs:
                     twins.play_some(cases)
