@@ -14,6 +14,7 @@ from auvdock.targets.rounding import FINE_SHARE, ShakenReferences
 _FINE_SPREADS = 2
 _AT_ONCE = 512  # steps, whose numbers are then small enough to stay in the processor's cache
 _EARLIEST = 16  # steps that are tried on, once a few tries have failed to explain the very first
+_NEARLY_ALL, _MORE_TRIES = 0.99, 10  # of hundreds of numbers that rounding scatters, one is bound to need more tries
 
 
 class Doubts(NamedTuple):
@@ -49,7 +50,10 @@ def unexplained(shaken: ShakenReferences, steps: Steps, doubts: Doubts, tries: i
 
     for number in count():
         rows = np.flatnonzero(np.bincount(doubts.row[is_open]))[: None if fruitless < FEW_TRIES else _EARLIEST]
-        if not len(rows) or fruitless == tries:
+        if not len(rows):
+            break
+        explained = 1 - is_open[doubts.row == rows[0]].mean()
+        if fruitless >= tries * (_MORE_TRIES if explained >= _NEARLY_ALL else 1):
             break
         fine = number % 2
         reference = shaken.by(2 * number, FINE_SHARE) if fine else shaken[2 * number]
