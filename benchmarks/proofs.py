@@ -1,4 +1,4 @@
-"""Prints the table of docs/proof.md: `prove` on each checked-in bundle, or on those given, with an empty cache."""
+"""Prints the figures of docs/proof.md: `prove` on each checked-in bundle, or on those given, with an empty cache."""
 
 import json
 import os
