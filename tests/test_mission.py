@@ -208,3 +208,13 @@ def test_a_limit_on_the_speed_near_the_dock_is_kept(tmp_path):
 def test_a_pattern_that_cannot_be_flown_is_refused(settings, cause):
     with pytest.raises(BadInput, match=cause):
         law_problem(built_in("auv_sea", **settings))
+
+
+def test_the_autopilot_limits_the_pitch_of_a_law_that_dives_during_an_approach():
+    mission = Mission(auvdock.load(GENERATED / "auv_sea/pid"))
+    sources = mission.bundle.sources()
+    dive = "cmd[CMD_DELTA_S] = (obs[0] < 20.0f) ? 0.26f : "  # the virtual dock of homing is always farther
+    sources["auv_sea_pid.c"] = sources["auv_sea_pid.c"].replace("cmd[CMD_DELTA_S] = ", dive, 1)
+    flights = mission.fly("calm", 30, HostPilot(mission.bundle.controller, sources), record=True, periods=600)
+    assert 0.4 < np.nanmax(np.abs(mission.truth(flights, "theta_r"))) < 0.7
+    assert mission.count(flights, "lost") == 0
