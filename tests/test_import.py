@@ -316,7 +316,7 @@ def test_scores_choose_among_the_users_commands():
 
 def test_the_header_of_an_attached_policy_gives_each_index_its_unit_range_and_frame():
     header = import_onnx(plain_policy(), "policy", "bundle", project="auv").sources()["policy.h"]
-    task = load_project("auv").problem.task
+    header, task = re.sub(r"\n +\* ", " ", header), load_project("auv").problem.task  # long comments are broken
     for prefix, signals in (("OBS", task.observations), ("CMD", task.commands)):
         lines = re.findall(
             rf"#define POLICY_{prefix}_\w+ +(\d) /\* (\w+) \[(.+?)\], (\S+) to ([-\d.]+).*?: (.+) \*/", header

@@ -1,5 +1,6 @@
 """Importing ONNX policies with memory."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -222,7 +223,8 @@ def test_a_window_of_steps_needs_no_memory_and_holds_its_weights_once():
     sequence, _ = g.recurrent("GRU", g.input("obs", [6, 1, 4]), 4, 5, 2, direction="bidirectional")
     bundle, rows = import_onnx(path := g.save(sequence), "policy", "bundle"), normal_rows(24)
     np.testing.assert_allclose(c_episode(bundle, rows), onnxruntime_answers(path, rows), atol=1e-5)
-    assert not bundle.controller.state and bundle.sources()["policy.c"].count("_weight[") == 6
+    assert not bundle.controller.state
+    assert len(re.findall(r"static const float \w+_weight\[", bundle.sources()["policy.c"])) == 6
 
 
 @pytest.mark.parametrize(
