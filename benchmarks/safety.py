@@ -18,6 +18,7 @@ from auvdock.targets.reference import ReferencePilot
 RUNS = int(sys.argv[1]) if sys.argv[1:] else 10_000
 SEEDS = range(9_000_000, 9_000_000 + RUNS)
 FEWER = SEEDS[: RUNS // 5]  # where every period is recorded
+KINDS = ("apg", "cells", "ddpg", "dqn", "parametric", "pid")
 FAULTS = {
     "zero frame": Fault(kind="zero", at=(0, 14)),
     "outlier": Fault(kind="outlier", observations=["x_r"], at=(8, 14), size=(-5, 5)),
@@ -81,7 +82,8 @@ def rows(bundle):
 
 
 if __name__ == "__main__":
-    folders = sorted(path.parent for path in Path(__file__).parents[1].glob("generated/auv*/*/bundle.json"))
+    generated = Path(__file__).parents[1] / "generated"
+    folders = [at for problem in ("auv", "auv3d") for at in sorted((generated / problem).iterdir()) if at.name in KINDS]
     soft, safe = zip(*(rows(load(folder)) for folder in folders), strict=True)
     print_table(["soft", "law alone", "clean", *list(FAULTS)[:-1], "0 to 2 pi", "1 Hz, held", "1 Hz, NaN"], soft)
     print()
